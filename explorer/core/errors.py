@@ -1,0 +1,29 @@
+"""The one exception tree. Every message names the cause and, where there is one, the next step."""
+
+
+class ExplorerError(Exception):
+    """A fault that is shown as one message, never as a traceback."""
+
+
+class InputError(ExplorerError):
+    """Something the user gave us cannot be used: a flag, a file, a URL or a key."""
+
+
+class ScenarioError(ExplorerError, ValueError):
+    """A scenario or one of its expressions is malformed, or could not be evaluated."""
+
+
+class BlockedError(ExplorerError):
+    """A request was not sent, or got no answer that says anything about the API."""
+
+
+class BudgetSpentError(ExplorerError):
+    """A limit on turns, cost, requests or time has been reached."""
+
+
+class ModelError(ExplorerError):
+    """The model could not be used, even after retries."""
+
+
+class StoreError(ExplorerError):
+    """The database could not be opened or written."""
