@@ -1,0 +1,1 @@
+"""Conversations with a language model, and what they cost."""
