@@ -1,0 +1,197 @@
+"""What an audit leaves behind. Every text in these records has been masked."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from explorer.core.scenario import Expectation, Scenario, Severity
+from explorer.core.usage import Usage
+
+SEVERITY_ORDER: tuple[Severity, ...] = ("high", "medium", "low")
+
+Origin = Literal["probe", "agent", "checklist", "person"]
+Purpose = Literal["setup", "step", "undo", "login", "guard", "description"]
+
+
+def utc_now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Exchange(BaseModel):
+    """One request and its answer. `status` is None when there was no answer; `fault` says why."""
+
+    number: int = 0
+    actor: str
+    method: str
+    target: str  # the path under the base URL, with its query
+    operation: str | None = None
+    purpose: Purpose = "step"
+    step: str = ""
+    request_headers: dict[str, str] = {}
+    request_body: str = ""
+    status: int | None = None
+    response_headers: dict[str, str] = {}
+    response_body: str = ""
+    fault: str = ""
+    milliseconds: float = 0
+
+
+class Verdict(StrEnum):
+    HELD = "held"
+    VIOLATED = "violated"
+    BLOCKED = "blocked"
+    ERROR = "error"
+
+
+class Violation(BaseModel):
+    expectation: Expectation
+    observed: list[str]
+
+
+class Run(BaseModel):
+    """One execution of a scenario. `reason` explains a run that was blocked or in error."""
+
+    verdict: Verdict
+    violations: list[Violation] = []
+    reason: str = ""
+    exchanges: list[Exchange] = []
+
+
+class Claim(BaseModel):
+    """A scenario, with who makes the claim and how to file it if it is violated."""
+
+    scenario: Scenario
+    origin: Origin
+    kind: str = "rule"  # the kind of check, for coverage: input, state, access, race and so on
+    severity: Severity = "medium"
+    operation: str | None = None  # worked out from the run when left out
+    fault: str | None = None  # the finding's title; the scenario's title states the rule
+    cause: str | None = None  # claims with one cause share one finding
+    item: str | None = None  # the key of the checklist item that it tests
+
+
+class Status(StrEnum):
+    OPEN = "open"
+    CONFIRMED = "confirmed"
+    REJECTED = "rejected"
+    WITHDRAWN = "withdrawn"
+
+
+class Reason(StrEnum):
+    INTENDED = "intended"
+    BAD_TEST = "bad test"
+    DUPLICATE = "duplicate"
+    ENVIRONMENT = "environment"
+    WONT_FIX = "won't fix"
+
+
+class Decision(BaseModel):
+    """Decisions are only ever added; the latest gives a finding its status."""
+
+    status: Status
+    reason: str = ""
+    at: datetime = Field(default_factory=utc_now)
+
+
+class Finding(BaseModel):
+    """A violated scenario that reproduced: `seen` times in `rounds` replays on fresh data."""
+
+    number: int = 0
+    session: int = 0
+    title: str
+    operation: str
+    severity: Severity
+    kind: str
+    origin: Origin
+    fingerprint: str
+    item: str | None = None
+    scenario: Scenario
+    evidence: Run
+    seen: int
+    rounds: int
+    shrunk_from: int | None = None
+    decisions: list[Decision] = []
+
+    @property
+    def id(self) -> str:
+        return f"F-{self.number}"
+
+    @property
+    def status(self) -> Status:
+        return self.decisions[-1].status if self.decisions else Status.OPEN
+
+
+class ItemStatus(StrEnum):
+    HELD = "held"
+    VIOLATED = "violated"
+    BLOCKED = "blocked"
+    SKIPPED = "skipped"
+    NOT_REACHED = "not reached"
+
+
+class Item(BaseModel):
+    """One thing that a checklist asks for. `key` stays the same while its words and context do."""
+
+    key: str
+    number: int
+    text: str
+    headings: list[str] = []
+    notes: list[str] = []
+    status: ItemStatus = ItemStatus.NOT_REACHED
+    reason: str = ""
+    findings: list[str] = []
+
+    @property
+    def tested(self) -> bool:
+        return self.status in (ItemStatus.HELD, ItemStatus.VIOLATED)
+
+
+class Check(BaseModel):
+    """The outcome of one claim, kept for coverage and for checklist statuses."""
+
+    title: str
+    verdict: Verdict
+    origin: Origin
+    kind: str
+    operation: str | None = None
+    item: str | None = None
+    reason: str = ""
+    finding: int | None = None
+
+
+class Turn(BaseModel):
+    """One model call."""
+
+    number: int
+    role: str
+    model: str
+    stop: str
+    text: str
+    calls: list[dict[str, Any]]
+    usage: Usage
+    cost: float | None
+
+
+class Spent(BaseModel):
+    """`cost` is None once a model without a price has been used."""
+
+    turns: int = 0
+    requests: int = 0
+    seconds: float = 0
+    usage: Usage = Usage()
+    cost: float | None = 0
+
+
+class Litter(BaseModel):
+    """Something that an audit made and has not removed. `undo` is the request that would remove it."""
+
+    number: int = 0
+    what: str
+    actor: str
+    undo: str | None = None
+    body: Any = None
+    reason: str = ""
