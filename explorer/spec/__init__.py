@@ -1,0 +1,1 @@
+"""Reading API descriptions."""

@@ -1,0 +1,122 @@
+"""An API description and its operations, whatever format they were read from."""
+
+import json
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+from explorer.core.errors import InputError
+from explorer.spec.openapi import OpenApi
+from explorer.spec.parsing import mapping, prose, sequence
+from explorer.spec.parts import Body, Parameter, Response, Security, SecurityScheme
+from explorer.spec.routing import PLACEHOLDER, Routes
+from explorer.spec.schemas import Schema
+
+__all__ = ["Body", "Description", "Operation", "Parameter", "Response", "Schema", "SecurityScheme"]
+
+
+class Operation:
+    """One method on one path. Its schemas are read on first use and shared: do not change them."""
+
+    def __init__(self, method: str, path: str, definition: dict[str, Any], reader: OpenApi) -> None:
+        self.method = method
+        self.path = path
+        self.key = f"{method} {path}"
+        self.path_names: list[str] = PLACEHOLDER.findall(path)
+        self.operation_id = prose(definition.get("operationId"))
+        self.summary = prose(definition.get("summary"))
+        self.description = prose(definition.get("description"))
+        self.tags = [prose(tag) for tag in sequence(definition.get("tags")) if prose(tag)]
+        self.deprecated = definition.get("deprecated") is True
+        self.security: Security = reader.security(definition)
+        self._definition = definition
+        self._reader = reader
+
+    def __repr__(self) -> str:
+        return f"<Operation {self.key}>"
+
+    @cached_property
+    def parameters(self) -> list[Parameter]:
+        return self._reader.parameters(self._definition, self.path_names)
+
+    @cached_property
+    def body(self) -> Body | None:
+        return self._reader.body(self._definition)
+
+    @cached_property
+    def responses(self) -> dict[str, Response]:
+        """By status as text: "200", "4XX" or "default"."""
+        return self._reader.responses(self._definition)
+
+    def response_for(self, status: int) -> Response | None:
+        keys = (str(status), f"{status // 100}XX", "default")
+        return next((self.responses[key] for key in keys if key in self.responses), None)
+
+    @cached_property
+    def success_schema(self) -> Schema | None:
+        """The body of the lowest 2xx response that has one; of `default` where no 2xx is listed."""
+        statuses = sorted(status for status in self.responses if status.startswith("2")) or ["default"]
+        schemas = (self.responses[status].schema for status in statuses if status in self.responses)
+        return next((schema for schema in schemas if schema is not None), None)
+
+
+class Description:
+    """A view of one self-contained Swagger 2 or OpenAPI 3 document."""
+
+    def __init__(self, document: dict[str, Any], source: str = "", warnings: Iterable[str] = ()) -> None:
+        reader = OpenApi(document)
+        info = mapping(document.get("info"))
+        found = list(warnings)
+        operations = (Operation(*entry, reader) for entry in reader.operations(found))
+        self._document = document
+        self._by_key = {operation.key: operation for operation in operations}
+        self.source = source
+        self.title = prose(info.get("title"))
+        self.version = prose(info.get("version"))
+        self.about = _about(info, sequence(document.get("tags")))
+        self.operations = list(self._by_key.values())
+        self.security_schemes: dict[str, SecurityScheme] = reader.security_schemes()
+        self.servers: list[str] = reader.servers()
+        self.warnings = list(dict.fromkeys(found))
+
+    @classmethod
+    def empty(cls) -> "Description":
+        return cls({"openapi": "3.1.0"})
+
+    def get(self, key: str) -> Operation | None:
+        return self._by_key.get(key)
+
+    def match(self, method: str, path: str) -> tuple[Operation, dict[str, str]] | None:
+        """The operation at a concrete path under the base URL, and its percent-decoded path values."""
+        found = self._routes.find(method.upper(), path)
+        if found is None:
+            return None
+        operation, values = found
+        return operation, dict(zip(operation.path_names, values, strict=False))
+
+    @cached_property
+    def _routes(self) -> Routes[Operation]:
+        routes: Routes[Operation] = Routes()
+        for operation in self.operations:
+            routes.add(operation.method, operation.path, operation)
+        return routes
+
+    def dump(self) -> str:
+        """JSON from which `restore` rebuilds this description without reading anything else."""
+        stored = {"source": self.source, "warnings": self.warnings, "document": self._document}
+        return json.dumps(stored, separators=(",", ":"))
+
+    @classmethod
+    def restore(cls, text: str) -> "Description":
+        try:
+            stored = json.loads(text)
+            document, source, warnings = dict(stored["document"]), stored["source"], stored["warnings"]
+        except (ValueError, KeyError, TypeError):
+            raise InputError("The stored API description is damaged. Start a new audit.") from None
+        return cls(document, source, warnings)
+
+
+def _about(info: dict[str, Any], tags: list[Any]) -> str:
+    described = [tag for tag in map(mapping, tags) if prose(tag.get("description"))]
+    tag_lines = "\n".join(f"{prose(tag.get('name'))}: {prose(tag['description'])}" for tag in described)
+    return "\n\n".join(filter(None, (prose(info.get("summary")), prose(info.get("description")), tag_lines)))
