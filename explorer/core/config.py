@@ -152,9 +152,7 @@ def known_keys() -> set[str]:
 def expand(value: Any, variables: Mapping[str, str]) -> Any:
     def look_up(match: re.Match[str]) -> str:
         if not variables.get(match[1]):
-            raise InputError(
-                f"The config needs the environment variable {match[1]}, which is not set. Export it."
-            )
+            raise InputError(f"The config needs the environment variable {match[1]}, which is not set. Export it.")
         return variables[match[1]].strip("\r\n")
 
     return map_strings(value, lambda text: VARIABLE.sub(look_up, text))
@@ -167,15 +165,8 @@ def base_url(text: str) -> str:
         url = f"http://{url}" if is_loopback(f"http://{url}") else f"https://{url}"
     parts = urlsplit(url)
     if parts.username or parts.query or parts.fragment:
-        raise ValueError(
-            "the URL must hold no credentials, query or fragment; put credentials under [actors]"
-        )
-    if (
-        parts.scheme not in ("http", "https")
-        or not parts.hostname
-        or parts.port == 0
-        or re.search(r"\s", url)
-    ):
+        raise ValueError("the URL must hold no credentials, query or fragment; put credentials under [actors]")
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or re.search(r"\s", url):
         raise ValueError(f"`{text}` is not an HTTP URL like http://127.0.0.1:8000/v1")
     return url
 
@@ -225,9 +216,7 @@ def _secret_places(data: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any], 
         if table["type"] == "login":
             yield from _secret_fields(name, table.get("json") or table.get("form") or {})
         else:
-            yield from (
-                (f"{name}_{key}", table, key) for key in ("token", "password", "value") if key in table
-            )
+            yield from ((f"{name}_{key}", table, key) for key in ("token", "password", "value") if key in table)
 
 
 def _secret_fields(owner: str, table: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any], str]]:

@@ -81,9 +81,7 @@ def _operands(node: ast.expr) -> Iterator[ast.expr]:
         case ast.UnaryOp(op=ast.Not(), operand=inner):
             yield from _operands(inner)
         case ast.Compare(left=left, comparators=rest):
-            yield from (
-                side for side in [left, *rest] if any(isinstance(n, ast.Name) for n in ast.walk(side))
-            )
+            yield from (side for side in [left, *rest] if any(isinstance(n, ast.Name) for n in ast.walk(side)))
         case ast.Call(ast.Name("all" | "any"), [ast.ListComp(ast.Compare(left=left), loops)]):
             yield ast.ListComp(left, loops)
         case ast.Call(ast.Name("isinstance" | "all" | "any"), [first, *_]):
@@ -139,7 +137,7 @@ _OPERATORS = simpleeval.DEFAULT_OPERATORS | {
     ast.Pow: _power,
     ast.Mod: _remainder,
 }
-_FUNCTIONS = (
+_FUNCTIONS: dict[str, Any] = (
     {name: getattr(builtins, name) for name in expressions.BUILT_INS}
     | {name: getattr(functions, name) for name in expressions.OWN_FUNCTIONS}
     | {"range": _range, "round": _round}
@@ -188,8 +186,4 @@ class _Evaluator(simpleeval.EvalWithCompoundTypes):  # type: ignore[misc]
 
 
 def _reads_body(node: ast.AST) -> bool:
-    return (
-        isinstance(node, ast.Call)
-        and isinstance(node.func, ast.Attribute)
-        and node.func.attr in ("json", "get")
-    )
+    return isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr in ("json", "get")

@@ -64,9 +64,7 @@ def parse(source: str) -> ast.expr:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(source.strip(), mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        raise ScenarioError(
-            f"`{source}` is not a Python expression: {error.args[0] if error.args else ''}"
-        ) from None
+        raise ScenarioError(f"`{source}` is not a Python expression: {error.args[0] if error.args else ''}") from None
     if fault := _first_fault(tree, depth=0):
         raise ScenarioError(f"In `{source}`: {fault}.")
     return tree
@@ -177,9 +175,7 @@ def kind_of(node: ast.expr, kinds: Kinds) -> Kind:
             return kinds.get(name, Kind.VALUE)
         case ast.Subscript(value=value, slice=index) if kind_of(value, kinds) is Kind.RESPONSES:
             return Kind.RESPONSES if isinstance(index, ast.Slice) else Kind.RESPONSE
-        case ast.List(elts=[first, *_]) | ast.Tuple(elts=[first, *_]) if (
-            kind_of(first, kinds) is Kind.RESPONSE
-        ):
+        case ast.List(elts=[first, *_]) | ast.Tuple(elts=[first, *_]) if kind_of(first, kinds) is Kind.RESPONSE:
             return Kind.RESPONSES
         case ast.BinOp(left=inner, op=ast.Add()) | ast.IfExp(body=inner):
             return kind_of(inner, kinds)

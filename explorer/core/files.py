@@ -24,9 +24,7 @@ def read_text(path: Path, what: str, limit: int = MEGABYTE) -> str:
     except OSError as error:
         raise InputError(f"Cannot read the {what} {path}: {error.strerror}. Check the path.") from None
     if len(data) > limit:
-        raise InputError(
-            f"The {what} {path} is over the limit of {limit // MEGABYTE} MB. Is it the right file?"
-        )
+        raise InputError(f"The {what} {path} is over the limit of {limit // MEGABYTE} MB. Is it the right file?")
     return decode_text(data, f"{what} {path}")
 
 

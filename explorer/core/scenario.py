@@ -87,9 +87,7 @@ class Step(Part):
         if sum(part is not None for part in (self.body, self.text, self.form or self.files)) > 1:
             raise ScenarioError(f"Step `{self.id}` may have only one of body, form or files, and text.")
         if self.until and (self.times > 1 or self.together or not self.is_read):
-            raise ScenarioError(
-                f"Step `{self.id}`: `until` repeats a single read, without times or together."
-            )
+            raise ScenarioError(f"Step `{self.id}`: `until` repeats a single read, without times or together.")
         return self
 
     @property
@@ -111,7 +109,7 @@ class Step(Part):
     @property
     def payload(self) -> dict[str, Any]:
         """The parts of the request, other than its path, that may hold templates."""
-        files = self.files and {field: upload.model_dump() for field, upload in self.files.items()}
+        files = {field: upload.model_dump() for field, upload in (self.files or {}).items()} or None
         parts = {"query": self.query, "headers": self.headers, "form": self.form, "files": files}
         return parts | {"body": self.body, "text": self.text}
 
@@ -238,9 +236,7 @@ def groups_of(steps: Sequence[Step]) -> list[list[Step]]:
 def _bind(name: str, bound: set[str]) -> None:
     reserved = keyword.iskeyword(name) or name in (COPY_INDEX, "actor", "true", "false", "null")
     if reserved or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
-        raise ScenarioError(
-            f"`{name}` cannot name a step or variable. Use a plain identifier, not a keyword."
-        )
+        raise ScenarioError(f"`{name}` cannot name a step or variable. Use a plain identifier, not a keyword.")
     if name in bound:
         raise ScenarioError(f"The name `{name}` is used twice. Give each step and variable its own.")
     bound.add(name)
@@ -250,6 +246,4 @@ def _require(sources: list[str], bound: set[str], where: str) -> None:
     for source in sources:
         if unknown := expressions.names_in(source) - bound:
             known = ", ".join(sorted(bound)) or "none"
-            raise ScenarioError(
-                f"{where} reads `{min(unknown)}`, which is not defined by then (known: {known})."
-            )
+            raise ScenarioError(f"{where} reads `{min(unknown)}`, which is not defined by then (known: {known}).")

@@ -43,9 +43,7 @@ def _closing_brace(text: str, start: int) -> int:
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             continue
         return end
-    raise ScenarioError(
-        f"`{text[:200]}` has a ${{...}} that is not a closed expression. A literal ${{ is $${{."
-    )
+    raise ScenarioError(f"`{text[:200]}` has a ${{...}} that is not a closed expression. A literal ${{ is $${{.")
 
 
 def escape(value: Any) -> Any:
@@ -81,9 +79,7 @@ def render(value: Any, evaluate: Callable[[str], Any]) -> Any:
             case (Slot(source),):
                 return evaluate(source)
             case parts:
-                return "".join(
-                    part if isinstance(part, str) else str(evaluate(part.source)) for part in parts
-                )
+                return "".join(part if isinstance(part, str) else str(evaluate(part.source)) for part in parts)
 
     return map_strings(value, fill)
 
