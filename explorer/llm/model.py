@@ -90,7 +90,8 @@ def _base_url(text: str) -> str:
         url = httpx.URL(text.strip())
     except (httpx.InvalidURL, UnicodeError):
         url = httpx.URL()
-    if url.scheme not in ("http", "https") or not url.host or not 0 <= (url.port or 0) < 2**16:
+    has_host = url.host and "%" not in url.host  # httpx escapes what cannot be in a host
+    if url.scheme not in ("http", "https") or not has_host or not 0 <= (url.port or 0) < 2**16:
         raise InputError("The model URL is not an HTTP address. Give one such as http://127.0.0.1:11434.")
     if url.userinfo or url.query or url.fragment:
         raise InputError("The model URL cannot hold a password, a query or a fragment. Give its base alone.")
