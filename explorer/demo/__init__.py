@@ -1,0 +1,1 @@
+"""The bundled lending library: an API with bugs that can be switched on one by one."""
