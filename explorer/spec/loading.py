@@ -3,14 +3,17 @@
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 from urllib.request import url2pathname
 
 from explorer.core.errors import InputError
 from explorer.core.files import MEGABYTE, decode_text, read_text
+from explorer.spec.har import from_har
 from explorer.spec.model import Description
 from explorer.spec.parsing import MAX_BYTES, mapping, parse, prose
+from explorer.spec.postman import from_postman
 from explorer.spec.references import bundle
+from explorer.spec.single import EXAMPLE, from_single_operation
 
 Fetch = Callable[[str], bytes]
 """Returns the body at a URL, or raises InputError."""
@@ -38,13 +41,16 @@ USUAL_PLACES = (
 )
 
 
-def load(source: str, fetch: Fetch) -> Description:
-    """The description in a file or at an http(s) URL."""
-    files = _Files(fetch)
-    if source.lower().startswith(("http://", "https://")):
-        return _describe(files.download(source), source, source, files)
-    path = Path(source).expanduser()
-    return _describe(files.open(path), source, path.resolve().as_uri(), files)
+def load(source: str, fetch: Fetch, base_url: str = "") -> Description:
+    """The description in a file or at an http(s) URL.
+
+    A recording holds whole paths; given the API's `base_url`, they are made relative to it.
+    """
+    files = _Files(source, fetch)
+    warnings: list[str] = []
+    document = _as_openapi(files, urlsplit(base_url).path, warnings)
+    warnings += bundle(document, files.location, files.referenced)
+    return Description(document, source, warnings)
 
 
 def discover(base_url: str, fetch: Fetch) -> Description | None:
@@ -63,31 +69,44 @@ def discover(base_url: str, fetch: Fetch) -> Description | None:
 
 
 class _Files:
-    """Reads the files of one description, which share one limit on size."""
+    """Reads the files of one description, which share one place and one limit on size."""
 
-    def __init__(self, fetch: Fetch) -> None:
+    def __init__(self, source: str, fetch: Fetch) -> None:
+        self._is_remote = source.lower().startswith(("http://", "https://"))
+        self._path = Path(source).expanduser() if source.startswith("~/") else Path(source)
         self._fetch = fetch
         self._size = 0
+        self.source = source
+        self.location = source if self._is_remote else self._path.absolute().as_uri()
 
-    def open(self, path: Path) -> Any:
+    def main(self) -> Any:
+        return self._download(self.source) if self._is_remote else self._open(self._path)
+
+    def referenced(self, reference: str) -> Any:
+        try:
+            url = urlsplit(urljoin(self.location, reference))
+            is_nearby = url[:2] == urlsplit(self.location)[:2]
+        except ValueError:
+            is_nearby = False
+        if not is_nearby:
+            raise InputError(f"{reference} is not in the same place as the description. Copy it there.")
+        if self._is_remote:
+            return self._download(url.geturl())
+        path = Path(url2pathname(url.path))
+        # What is read is stored with the session, so a reference must not reach keys or devices.
+        if path.suffix.lower() not in (".json", ".yaml", ".yml"):
+            raise InputError(f"{path} is not a .json, .yaml or .yml file. Rename it.")
+        return self._open(path)
+
+    def _open(self, path: Path) -> Any:
         text = read_text(path, "API description", MAX_BYTES)
         self._count(len(text), str(path))
         return parse(text, str(path))
 
-    def download(self, url: str) -> Any:
+    def _download(self, url: str) -> Any:
         data = self._fetch(url)
         self._count(len(data), url)
         return parse(decode_text(data, f"API description {url}"), url)
-
-    def referenced(self, url: str) -> Any:
-        parts = urlsplit(url)
-        if parts.scheme != "file":
-            return self.download(url)
-        path = Path(url2pathname(parts.path))
-        # What is read is stored with the session, so a reference must not reach keys or devices.
-        if path.suffix.lower() not in (".json", ".yaml", ".yml"):
-            raise InputError("only .json, .yaml and .yml files are read.")
-        return self.open(path)
 
     def _count(self, size: int, source: str) -> None:
         self._size += size
@@ -98,22 +117,30 @@ class _Files:
             )
 
 
-def _describe(data: Any, source: str, location: str, files: _Files) -> Description:
-    document, warnings = _as_openapi(data, source)
-    warnings += bundle(document, location, files.referenced)
-    return Description(document, source, warnings)
-
-
-def _as_openapi(data: Any, source: str) -> tuple[dict[str, Any], list[str]]:
-    document = mapping(data)
-    version = prose(document.get("openapi", document.get("swagger", document.get("swaggerVersion"))))
-    if version.partition(".")[0] in ("2", "3"):
+def _as_openapi(files: _Files, base_path: str, warnings: list[str]) -> dict[str, Any]:
+    document, source = mapping(files.main()), files.source
+    if version := prose(document.get("openapi", document.get("swagger", document.get("swaggerVersion")))):
+        if version.partition(".")[0] not in ("2", "3"):
+            raise InputError(f"{source} is of version {version[:20]}. Convert it to Swagger 2.0 or OpenAPI 3.")
         if not isinstance(document.get("paths") or {}, dict):
             raise InputError(f"`paths` in {source} is not an object. Map each path to its operations.")
-        return document, []
-    if version:
-        raise InputError(f"{source} is of version {version[:20]}. Convert it to Swagger 2.0 or OpenAPI 3.")
-    raise InputError(
-        f"{source} is not an API description: it has no `openapi` or `swagger` version. "
-        "Give an OpenAPI file, a Postman 2 collection, a HAR file or a JSON Schema."
-    )
+        return document
+    # Postman's own API wraps a collection in an object.
+    collection = mapping(document.get("collection")) or document
+    if "info" in collection and "item" in collection:
+        return from_postman(collection, base_path, warnings)
+    if "entries" in mapping(document.get("log")):
+        return from_har(document, base_path, warnings)
+    if "operation" in document:
+        return from_single_operation(document, source, files.referenced)
+    raise InputError(f"{source} {_what_it_is(document)}")
+
+
+def _what_it_is(document: dict[str, Any]) -> str:
+    if "paths" in document:
+        return "has no `openapi` or `swagger` version. Add one, such as `openapi: 3.1.0`."
+    if "$schema" in document or "properties" in document:
+        return f"is a JSON Schema, which names no operation. Give a file like this instead: {EXAMPLE}"
+    if "requests" in document and "order" in document:
+        return "is a Postman 1 collection. Export it again as version 2.1."
+    return "is not an API description. Give an OpenAPI or Swagger file, a Postman collection or a HAR file."

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from explorer.core.errors import InputError
-from explorer.spec.openapi import OpenApi
+from explorer.spec.openapi import INFERRED, OpenApi
 from explorer.spec.parsing import mapping, prose, sequence
 from explorer.spec.parts import Body, Parameter, Response, Security, SecurityScheme
 from explorer.spec.routing import PLACEHOLDER, Routes
@@ -61,7 +61,10 @@ class Operation:
 
 
 class Description:
-    """A view of one self-contained Swagger 2 or OpenAPI 3 document."""
+    """A view of one self-contained Swagger 2 or OpenAPI 3 document.
+
+    Where it is `inferred` from samples, its schemas and statuses are what was seen and promise nothing.
+    """
 
     def __init__(self, document: dict[str, Any], source: str = "", warnings: Iterable[str] = ()) -> None:
         reader = OpenApi(document)
@@ -71,6 +74,7 @@ class Description:
         self._document = document
         self._by_key = {operation.key: operation for operation in operations}
         self.source = source
+        self.inferred = document.get(INFERRED) is True
         self.title = prose(info.get("title"))
         self.version = prose(info.get("version"))
         self.about = _about(info, sequence(document.get("tags")))

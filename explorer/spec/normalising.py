@@ -84,7 +84,7 @@ class Normaliser:
             parts.insert(0, self._references.target(schema.pop("$ref")))
         unmerged = []
         for part in parts:
-            inherited = {k: v for k, v in self._flatten(part, (*ancestors, id(raw))).items() if k != "title"}
+            inherited = self._heritable(self._flatten(part, (*ancestors, id(raw))), raw)
             result = merged(schema, inherited, self._both)
             if result is None:
                 unmerged.append(inherited)
@@ -94,6 +94,15 @@ class Normaliser:
             schema["allOf"] = [*schema.get("allOf", ()), *unmerged]
         self._flattened[id(raw)] = (raw, schema)
         return schema
+
+    def _heritable(self, parent: Schema, child: Any) -> Schema:
+        """A parent's keywords without its title, and without a choice that the child is a branch of."""
+        dropped = {"title"}
+        for key in ("anyOf", "oneOf"):
+            references = filter(None, map(_sole_reference, parent.get(key, ())))
+            if any(self._references.target(reference) is child for reference in references):
+                dropped |= {key, "discriminator"}
+        return {key: value for key, value in parent.items() if key not in dropped}
 
     def _both(self, first: Any, second: Any) -> Any:
         """A raw `allOf` of two schemas: the same object for the same members, so that recursion ends."""

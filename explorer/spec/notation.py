@@ -1,13 +1,14 @@
 """Schemas in a compact TypeScript-like notation."""
 
 import json
-from collections import deque
+from collections import Counter, deque
 from typing import Any
 
 from explorer.spec.schemas import NamedSchema, Schema, declared_types, is_nullable, types_of
 
 _MAX_NESTING = 10
 _MAX_EXAMPLE = 60
+_MIN_SHARED_OBJECT = 80
 _RANGES = {"Length": "len ", "Items": "items ", "Properties": "keys ", "Contains": "matches "}
 _FLAGS = ("readOnly", "writeOnly", "uniqueItems", "deprecated")
 _VALUES = ("multipleOf", "default", "dependentRequired", "contentMediaType", "contentEncoding")
@@ -30,6 +31,7 @@ class Notation:
         self._taken: set[str] = set()
         self._undefined: deque[NamedSchema] = deque()
         self._open: list[int] = []
+        self._objects: Counter[str] = Counter()
 
     def write(self, schema: Schema, description: str = "") -> str:
         """`description` is said of this use, beside whatever the schema says of itself."""
@@ -51,6 +53,21 @@ class Notation:
             lines.append(f"({len(self._undefined)} more deeply nested types are not shown)")
         return lines
 
+    def without_repeats(self, text: str) -> str:
+        """The text with each long unnamed object that recurs in it defined once, under a made-up name."""
+        repeated = [shape for shape, count in self._objects.items() if count > 1 and len(shape) >= _MIN_SHARED_OBJECT]
+        for number, shape in enumerate(sorted(repeated, key=len, reverse=True), start=1):
+            if text.count(shape) > 1:
+                name = self._claim(f"T{number}")
+                text = f"{text.replace(shape, name)}\ntype {name} = {shape}"
+        return text
+
+    def _claim(self, name: str) -> str:
+        while name in self._taken:
+            name += "_"
+        self._taken.add(name)
+        return name
+
     def _define(self) -> str:
         schema = self._undefined.popleft()
         return f"type {self._names[id(schema)]} = {self._shape(schema)}{_notes(schema)}"
@@ -60,10 +77,7 @@ class Notation:
             # Namespaces are long and rarely tell two types apart.
             short = schema.name.rpartition(".")[2]
             name = short if short[:1].isupper() and short not in self._taken else schema.name
-            while name in self._taken:
-                name += "_"
-            self._names[id(schema)] = name
-            self._taken.add(name)
+            self._names[id(schema)] = self._claim(name)
             self._undefined.append(schema)
         return self._names[id(schema)]
 
@@ -105,20 +119,17 @@ class Notation:
 
     def _object(self, schema: Schema) -> str:
         required, properties = schema.get("required", ()), schema.get("properties", {})
-        fields = [
-            f"{name}{'' if name in required else '?'}: {self.write(field)}"
-            for name, field in properties.items()
-        ]
+        fields = [f"{name}{'' if name in required else '?'}: {self.write(field)}" for name, field in properties.items()]
         fields += [name for name in required if name not in properties]
-        fields += [
-            f"[/{key}/]: {self.write(field)}" for key, field in schema.get("patternProperties", {}).items()
-        ]
+        fields += [f"[/{key}/]: {self.write(field)}" for key, field in schema.get("patternProperties", {}).items()]
         others = schema.get("additionalProperties", schema.get("unevaluatedProperties"))
         if isinstance(others, dict) and others:
             fields.append(f"[key]: {self.write(others)}")
+        shape = f"{{{', '.join(fields)}}}"
+        self._objects[shape] += 1
         if others is False:
-            return f"{{{', '.join(fields)}}} closed"
-        return f"{{{', '.join(fields)}}}" if fields else "object"
+            return f"{shape} closed"
+        return shape if fields else "object"
 
 
 def _has_untyped_branch(schema: Schema) -> bool:
@@ -152,11 +163,7 @@ def _range(label: str, low: float | None, high: float | None) -> list[str]:
 def _example(schema: Schema) -> list[str]:
     """An example only of free text, whose look nothing else conveys."""
     first = next(iter(schema.get("examples", ())), None)
-    if (
-        isinstance(first, str)
-        and len(first) <= _MAX_EXAMPLE
-        and not schema.keys() & {"enum", "const", "format"}
-    ):
+    if isinstance(first, str) and len(first) <= _MAX_EXAMPLE and not schema.keys() & {"enum", "const", "format"}:
         return [f"e.g. {_literal(first)}"]
     return []
 

@@ -14,6 +14,9 @@ from explorer.spec.schemas import Schema, types_of
 Node = dict[str, Any]
 
 JSON = "application/json"
+# Marks a document whose schemas were guessed from samples.
+INFERRED = "x-inferred"
+
 _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
 _LOCATIONS = get_args(Location)
 _WILDCARDS = ("*/*", "application/*", "application/*+json")
@@ -191,8 +194,9 @@ class OpenApi:
 
 def _preferred(content: Node) -> tuple[str, Node]:
     """The media type that is easiest to test with, and what the description says of it."""
-    offered = {JSON: content[name] for name in _WILDCARDS if name in content}
-    offered |= {name: entry for name, entry in content.items() if name not in _WILDCARDS}
+    if JSON in content:
+        return JSON, mapping(content[JSON])
+    offered = {JSON if name in _WILDCARDS else name: entry for name, entry in content.items()}
     if not offered:
         return "", {}
     best = min(offered, key=lambda name: (_KINDS_BY_PREFERENCE.index(kind_of(name)), name != JSON))

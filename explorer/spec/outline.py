@@ -50,7 +50,7 @@ def outline(operations: Iterable[Operation]) -> str:
         meanings = (f"{status}{comment(text)}" for status, text in sorted(writer.shared_errors.items()))
         blocks.append(f"Errors, unless noted: {', '.join(meanings)}")
     budget = _NESTED_TYPES_BUDGET + _NESTED_TYPES_BUDGET_PER_OPERATION * len(chosen)
-    return "\n".join(blocks + writer.notation.definitions(budget))
+    return writer.notation.without_repeats("\n".join(blocks + writer.notation.definitions(budget)))
 
 
 class _Writer:
@@ -60,7 +60,7 @@ class _Writer:
         self._latest_parameters: dict[tuple[str, str], str] = {}
 
     def operation(self, operation: Operation) -> str:
-        lines = []
+        lines: list[str] = []
         if operation.description != operation.summary:
             lines += filter(None, map(str.rstrip, _plain(operation.description).splitlines()))
         for location in ("path", "query", "header", "cookie"):

@@ -22,9 +22,7 @@ _WORDS = (
     | dict.fromkeys(("false", "False", "FALSE"), False)
 )
 # A leading zero marks a code such as 01234, which would not survive as a number.
-_NUMBER = re.compile(
-    r"[-+]?(?:(?P<whole>0|[1-9]\d{0,300})|\d*\.\d+|\d+\.|\d+\.?\d*[eE][-+]?\d{1,2})", re.ASCII
-)
+_NUMBER = re.compile(r"[-+]?(?:(?P<whole>0|[1-9]\d{0,300})|\d*\.\d+|\d+\.|\d+\.?\d*[eE][-+]?\d{1,2})", re.ASCII)
 _HTML = re.compile(r"\s*<(!doctype html|html|head|body|!--|meta|script|div|title)", re.IGNORECASE)
 
 
@@ -141,9 +139,7 @@ class _YamlBuilder:
 
     def _close(self) -> None:
         done = self._open.pop()
-        self._add(
-            self._as_mapping(done.items) if done.is_mapping else done.items, done.anchor, done.size_before
-        )
+        self._add(self._as_mapping(done.items) if done.is_mapping else done.items, done.anchor, done.size_before)
 
     def _as_mapping(self, items: list[Any]) -> dict[str, Any]:
         # An unquoted {{placeholder}} parses as a key that is itself a mapping.
@@ -156,16 +152,13 @@ class _YamlBuilder:
 
     def _alias(self, anchor: str) -> None:
         if anchor not in self._anchors:
-            raise InputError(
-                f"{self._source} uses the YAML alias *{anchor} before its anchor is complete. Use $ref instead."
-            )
+            raise InputError(f"{self._source} uses the YAML alias *{anchor} inside or before its anchor. Use $ref.")
         value, size = self._anchors[anchor]
         self._size += size
         self._alias_size += size
         if self._alias_size > MAX_ALIAS_BYTES:
             raise InputError(
-                f"The YAML aliases in {self._source} expand to over {MAX_ALIAS_BYTES // MEGABYTE} MB. "
-                "Use $ref instead."
+                f"The YAML aliases in {self._source} expand to over {MAX_ALIAS_BYTES // MEGABYTE} MB. Use $ref instead."
             )
         self._open[-1].items.append(value)
 

@@ -69,7 +69,8 @@ def _tokens(reference: str) -> list[str]:
 def bundle(document: dict[str, Any], location: str, read: Callable[[str], Any]) -> list[str]:
     """Copy the files that a document refers to into it, and warn of references that lead nowhere.
 
-    `location` is the document's absolute URL, `file:` for a local one. `read` parses the file at a URL.
+    `location` is the document's absolute URL, `file:` for a local one. `read` parses the file at a URL,
+    or refuses to with an InputError.
     """
     return _Bundler(document, location, read).run()
 
@@ -117,14 +118,11 @@ class _Bundler:
         return self._prefixes[url] + pointer
 
     def _add_file(self, url: str) -> str:
-        parts = urlsplit(url)
-        if parts[:2] != urlsplit(self._location)[:2]:
-            raise InputError("only files in the same place as the description are read. Bundle it first.")
         if len(self._prefixes) + len(self._unreadable) > MAX_FILES:
             raise InputError(f"the description spans over {MAX_FILES} files. Bundle it first.")
         content = self._read(url)
         files = self._document[BUNDLE] = mapping(self._document.get(BUNDLE))
-        key = f"{len(files)} {unquote(PurePosixPath(parts.path).name)}".replace("/", "_").replace("~", "_")
+        key = f"{len(files)} {unquote(PurePosixPath(urlsplit(url).path).name)}".replace("/", "_").replace("~", "_")
         files[key] = content
         self._pending.append((url, content))
         return f"#/{BUNDLE}/{quote(key)}"

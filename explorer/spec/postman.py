@@ -1,0 +1,114 @@
+"""Reading a Postman 2.0 or 2.1 collection."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import parse_qsl
+
+from explorer.spec.openapi import JSON
+from explorer.spec.parsing import mapping, prose, sequence
+from explorer.spec.samples import is_secret_name
+from explorer.spec.traffic import Exchange, credentials_in, json_or_none, to_openapi, under_base
+
+Node = dict[str, Any]
+
+_VARIABLE = re.compile(r"\{\{\$?([^{}]+)\}\}")
+_TEXT_OR_VARIABLE = re.compile(rf'("(?:[^"\\]|\\.)*")|{_VARIABLE.pattern}')
+# Not urlsplit: any part of a collection's URL may be a {{variable}}.
+_URL = re.compile(r"(?P<scheme>[^/?#]*://)?([^/?#]*@)?(?P<host>[^/?#]*)(?P<path>[^?#]*)\??(?P<query>[^#]*)")
+_FORMS = {"urlencoded": "application/x-www-form-urlencoded", "formdata": "multipart/form-data"}
+
+
+def from_postman(collection: Node, base_path: str, warnings: list[str]) -> Node:
+    """The collection's requests as OpenAPI. Its scripts are never run."""
+    variables = _pairs(collection.get("variable"))
+    plain = {name: value for name, value in variables.items() if value and not is_secret_name(name)}
+    secrets = [value for name, value in variables.items() if name not in plain]
+    exchanges, server = [], ""
+    for item, folder, auth in _requests(collection, "", {}):
+        request = item["request"] if isinstance(item["request"], dict) else {"url": item["request"]}
+        url = _URL.match(_url_text(request.get("url")))
+        if not url or not url[0]:
+            warnings.append(f"Skipped the request {prose(item.get('name'))}: it has no URL.")
+            continue
+        server = server or _server(url, plain)
+        exchange = _exchange(item, request, url, plain)
+        exchange.path, exchange.tag = under_base(exchange.path, base_path), folder
+        auth = mapping(request.get("auth")) or auth
+        if exchange.credentials is not None or auth.get("type", "noauth") != "noauth":
+            exchange.credentials = (exchange.credentials or []) + _auth_secrets(auth) + secrets
+        exchanges.append(exchange)
+    info = mapping(collection.get("info"))
+    return to_openapi(exchanges, prose(info.get("name")), _description(info), server)
+
+
+def _requests(folder: Node, name: str, auth: Node) -> Iterator[tuple[Node, str, Node]]:
+    auth = mapping(folder.get("auth")) or auth
+    for item in map(mapping, sequence(folder.get("item"))):
+        if "request" in item:
+            yield item, name, auth
+        else:
+            yield from _requests(item, prose(item.get("name")), auth)
+
+
+def _url_text(url: Any) -> str:
+    if not isinstance(url, dict) or prose(url.get("raw")):
+        return prose(mapping(url).get("raw", url))
+    host = prose(url.get("host")) or ".".join(map(prose, sequence(url.get("host"))))
+    path = prose(url.get("path")) or "/".join(map(prose, sequence(url.get("path"))))
+    return f"{host}/{path.removeprefix('/')}" if host or path else ""
+
+
+def _server(url: re.Match[str], variables: dict[str, str]) -> str:
+    filled = _URL.match(_filled((url["scheme"] or "") + url["host"], variables))
+    if not filled or not filled["host"] or "{{" in filled[0]:
+        return ""
+    return f"{filled['scheme'] or 'http://'}{filled['host']}{filled['path']}"
+
+
+def _exchange(item: Node, request: Node, url: re.Match[str], variables: dict[str, str]) -> Exchange:
+    path = re.sub(r"(?<=/):([\w-]+)", r"{\1}", _VARIABLE.sub(r"{\1}", url["path"]))
+    exchange = Exchange(prose(request.get("method")) or "GET", path, prose(item.get("name")))
+    exchange.description = _description(request) or _description(item)
+    query = dict(parse_qsl(url["query"])) | _pairs(mapping(request.get("url")).get("query"))
+    exchange.query = {name: _filled(value, variables) for name, value in query.items()}
+    exchange.credentials = credentials_in(_pairs(request.get("header")))
+    _add_body(exchange, mapping(request.get("body")), variables)
+    for response in map(mapping, sequence(item.get("response"))):
+        if isinstance(response.get("code"), int):
+            exchange.answers.append((response["code"], json_or_none(prose(response.get("body")))))
+    return exchange
+
+
+def _add_body(exchange: Exchange, body: Node, variables: dict[str, str]) -> None:
+    mode = prose(body.get("mode"))
+    if mode in _FORMS and body.get(mode):
+        fields = [mapping(field) for field in sequence(body[mode])]
+        texts = _pairs([field for field in fields if field.get("type") != "file"])
+        exchange.media_type = _FORMS[mode]
+        exchange.body = {name: _filled(value, variables) for name, value in texts.items()}
+        exchange.files = [name for name in _pairs(fields) if name not in texts]
+    elif mode == "raw" and (raw := prose(body.get("raw"))):
+        # A variable left outside quotes has no known type, and would make the JSON unreadable.
+        exchange.body = json_or_none(_TEXT_OR_VARIABLE.sub(lambda m: m[1] or "null", _filled(raw, variables)))
+        exchange.media_type = JSON if raw[0] in "{[" or exchange.body is not None else "text/plain"
+
+
+def _auth_secrets(auth: Node) -> list[str]:
+    settings = auth.get(prose(auth.get("type")))
+    values = mapping(settings) or _pairs(settings)
+    return [prose(value) for name, value in values.items() if name == "value" or is_secret_name(name)]
+
+
+def _filled(text: str, variables: dict[str, str]) -> str:
+    return _VARIABLE.sub(lambda found: variables.get(found[1], found[0]), text)
+
+
+def _description(node: Node) -> str:
+    description = node.get("description")
+    return prose(mapping(description).get("content", description))
+
+
+def _pairs(entries: Any) -> dict[str, str]:
+    keyed = (entry for entry in map(mapping, sequence(entries)) if prose(entry.get("key")))
+    return {prose(entry["key"]): prose(entry.get("value")) for entry in keyed}
