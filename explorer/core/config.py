@@ -87,13 +87,14 @@ class Config(Table):
     def default_actor(self) -> str:
         return next(iter([*self.actors_in("user"), *self.actors]), ANONYMOUS)
 
-    def excludes(self, method: str, *paths: str) -> bool:
-        """Whether the patterns rule out a request, given its path and its operation's template."""
+    def forbids(self, method: str, path: str) -> bool:
+        """Whether `exclude` rules out a request or an operation."""
+        return any(_matches(pattern, method, path) for pattern in self.exclude)
 
-        def matches(patterns: list[str]) -> bool:
-            return any(_matches(pattern, method, path) for pattern in patterns for path in paths)
-
-        return matches(self.exclude) or (bool(self.include) and not matches(self.include))
+    def covers(self, method: str, path: str) -> bool:
+        """Whether a request or an operation is part of the audit."""
+        included = not self.include or any(_matches(pattern, method, path) for pattern in self.include)
+        return included and not self.forbids(method, path)
 
     def reveal(self, value: Any) -> Any:
         """`value` with each `${NAME}` replaced by its secret."""

@@ -17,6 +17,10 @@ class BlockedError(ExplorerError):
     """A request was not sent, or got no answer that says anything about the API."""
 
 
+class UnavailableError(BlockedError):
+    """The API is down, or asks us to slow down."""
+
+
 class BudgetSpentError(ExplorerError):
     """A limit on turns, cost, requests or time has been reached."""
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from pydantic import BaseModel
+
 from explorer.core.records import Check, Exchange, Finding, Item, Spent, Turn
 
 
@@ -13,8 +15,7 @@ class Phase:
     total: int = 0
 
 
-@dataclass(frozen=True)
-class Notice:
+class Notice(BaseModel, frozen=True):
     """A `note` records harmless drift from the description, which is kept out of the findings."""
 
     level: Literal["info", "note", "warning"]
@@ -23,7 +24,7 @@ class Notice:
 
 @dataclass(frozen=True)
 class Speaking:
-    """A piece of the model's remarks as it streams. The whole of them arrives with the `Turn`."""
+    """A remark of the model, while its reply still streams. The `Turn` that follows holds them all."""
 
     text: str
 

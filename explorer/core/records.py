@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from explorer.core.config import Config
 from explorer.core.scenario import Expectation, Scenario, Severity
 from explorer.core.usage import Usage
 
@@ -195,3 +196,36 @@ class Litter(BaseModel):
     undo: str | None = None
     body: Any = None
     reason: str = ""
+
+
+class Ending(StrEnum):
+    """`UNFINISHED` is a session that is still running, or whose process died."""
+
+    UNFINISHED = "unfinished"
+    COMPLETE = "complete"
+    STOPPED = "stopped"
+    FAULT = "fault"
+
+
+class Session(BaseModel):
+    """One audit. `api` names the API across ports and hosts; `reason` says why the audit ended."""
+
+    number: int = 0
+    api: str
+    config: Config
+    explores: bool = True
+    probes: bool = True
+    checklist: str | None = None
+    model: str | None = None
+    started: datetime = Field(default_factory=utc_now)
+    ending: Ending = Ending.UNFINISHED
+    reason: str = ""
+    spent: Spent = Spent()
+
+    @property
+    def id(self) -> str:
+        return f"S-{self.number}"
+
+    @property
+    def mode(self) -> str:
+        return "+".join(["checklist"] * bool(self.checklist) + ["explore"] * self.explores)

@@ -1,0 +1,1 @@
+"""Sending requests: the client, its guard, the actors and the scenario runner."""

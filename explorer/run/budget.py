@@ -1,0 +1,97 @@
+"""The limits of an audit, and its pause and stop switches."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+
+from explorer.core.config import Config
+from explorer.core.errors import BudgetSpentError
+from explorer.core.records import Spent
+from explorer.core.text import counted
+from explorer.core.usage import Usage
+
+
+class Budget:
+    def __init__(self, config: Config, spent: Spent | None = None) -> None:
+        self.config = config
+        self.stopped = asyncio.Event()
+        self._spent = spent.model_copy() if spent else Spent()
+        self._running = asyncio.Event()
+        self._running.set()
+        self._since = time.monotonic()
+
+    @property
+    def spent(self) -> Spent:
+        return self._spent.model_copy(update={"seconds": self._seconds})
+
+    @property
+    def _seconds(self) -> float:
+        return self._spent.seconds + (0 if self.paused else time.monotonic() - self._since)
+
+    @property
+    def paused(self) -> bool:
+        return not self._running.is_set()
+
+    def pause(self) -> None:
+        """Hold every request and model call, and the clock with them."""
+        self._spent.seconds = self._seconds
+        self._running.clear()
+
+    def resume(self) -> None:
+        if self.paused:
+            self._since = time.monotonic()
+            self._running.set()
+
+    def stop(self) -> None:
+        """Let requests in flight finish, so that what they create can be removed, and refuse the next."""
+        self.stopped.set()
+        self.resume()
+
+    @property
+    def turns_left(self) -> int:
+        return self.config.turns - self._spent.turns
+
+    @property
+    def seconds_left(self) -> float | None:
+        return self.config.max_time and max(0.0, self.config.max_time - self._seconds)
+
+    async def take_request(self, *, exempt: bool = False) -> None:
+        """Count one request. Clean-up is exempt from every limit."""
+        if not exempt:
+            await self._running.wait()
+            self.check()
+        self._spent.requests += 1
+
+    async def take_turn(self) -> int:
+        await self._running.wait()
+        self.check()
+        if self.turns_left <= 0:
+            raise BudgetSpentError(f"the limit of {counted(self.config.turns, 'turn')} was reached")
+        if self.config.max_cost and (self._spent.cost or 0) >= self.config.max_cost:
+            raise BudgetSpentError(f"the cost limit of ${self.config.max_cost:g} was reached")
+        self._spent.turns += 1
+        return self._spent.turns
+
+    def charge(self, usage: Usage, cost: float | None) -> None:
+        self._spent.usage += usage
+        self._spent.cost = None if cost is None or self._spent.cost is None else self._spent.cost + cost
+
+    def check(self) -> None:
+        """Raise if no more requests may be sent."""
+        if self.stopped.is_set():
+            raise BudgetSpentError("it was stopped")
+        if self.config.max_requests and self._spent.requests >= self.config.max_requests:
+            raise BudgetSpentError(f"the limit of {counted(self.config.max_requests, 'request')} was reached")
+        if self.seconds_left == 0:
+            raise BudgetSpentError(f"the time limit of {self.config.max_time:g} s was reached")
+
+    def describe_left(self) -> str:
+        left = [counted(self.turns_left, "turn")]
+        if self.config.max_requests:
+            left.append(counted(max(0, self.config.max_requests - self._spent.requests), "request"))
+        if self.seconds_left is not None:
+            left.append(f"{self.seconds_left:.0f} s")
+        if self.config.max_cost:
+            left.append(f"${max(0, self.config.max_cost - (self._spent.cost or 0)):.2f}")
+        return ", ".join(left)

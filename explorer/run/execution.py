@@ -1,0 +1,150 @@
+"""Sending the steps of one run, and remembering what they answered and made."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from explorer.core import templates
+from explorer.core.errors import BlockedError, ScenarioError
+from explorer.core.evaluation import Scope
+from explorer.core.expressions import Kind
+from explorer.core.records import Exchange, Litter, Purpose
+from explorer.core.scenario import UNTIL_INTERVAL, UNTIL_SECONDS, Step, Undo
+from explorer.run.client import Cleared, Client
+from explorer.run.janitor import Janitor
+from explorer.run.messages import Answer, Call
+
+
+class Execution:
+    def __init__(self, client: Client, janitor: Janitor, parent: Execution | None = None) -> None:
+        """With a `parent`, this run reads what the parent made, and leaves it for the parent to remove."""
+        self._client = client
+        self._janitor = janitor
+        self._kinds: dict[str, Kind] = dict(parent._kinds) if parent else {}
+        self.scope = Scope(self._kinds, client.actors.field, client.ownership.note_fresh)
+        self.scope.values |= parent.scope.values if parent else {}
+        self.answers: dict[str, list[Answer]] = dict(parent.answers) if parent else {}
+        self.exchanges: list[Exchange] = []
+        self._made: list[tuple[Step, Undo | None, Litter]] = []
+
+    async def perform(self, group: Sequence[Step], purpose: Purpose = "step") -> None:
+        """Send one step, or a group of `together` steps at once."""
+        for step in group:
+            for name, value in step.let.items():
+                self.scope.values[name] = templates.render(value, self.scope.evaluate)
+        if delay := max(step.wait for step in group):
+            await asyncio.sleep(delay)
+        sends = [(step, await self._client.clear(call, purpose)) for step in group for call in self._calls(step)]
+        for step in group:
+            self.answers[step.id] = []
+        try:
+            if group[0].together and len(sends) > 1:
+                await self._release_together(sends)
+            else:
+                for step, cleared in sends:
+                    self._take(step, await self._send(step, cleared))
+        finally:
+            for step in group:
+                await self._note_effects(step)
+
+    async def clean_up(self) -> None:
+        answers = await self._janitor.sweep([litter for _, _, litter in self._made])
+        self.exchanges += [answer.exchange for answer in answers]
+
+    def with_undo(self, step: Step) -> Step:
+        """The step with the undo that this run worked out for it, and the actor who was allowed to send it."""
+        for made, undo, litter in self._made:
+            if made.id == step.id and undo and litter.undo:
+                actor = None if litter.actor in step.actors else litter.actor
+                return step.model_copy(update={"undo": undo.model_copy(update={"actor": actor})})
+        return step
+
+    def _calls(self, step: Step) -> list[Call]:
+        calls = []
+        for index in range(step.times):
+            if index == 0 or step.varies_by_copy:
+                evaluate = partial(self.scope.evaluate, n=index)
+                path, payload = self._path(step.path, index), templates.render(step.payload, evaluate)
+            calls.append(Call(step.actors[index % len(step.actors)], step.method, path, **payload))
+        return calls
+
+    def _path(self, template: str, index: int) -> str:
+        def segment(source: str) -> Any:
+            if (value := self.scope.evaluate(source, n=index)) in (None, "", ".", ".."):
+                raise BlockedError(f"`{source}` is {value!r}, so {template} would address something else")
+            return value
+
+        return str(templates.render(template, segment))
+
+    async def _send(self, step: Step, cleared: Cleared) -> Answer:
+        deadline = time.monotonic() + UNTIL_SECONDS
+        while True:
+            answer = await self._client.transmit(cleared, step.id)
+            if not step.until:
+                return answer
+            self._kinds[step.id] = Kind.RESPONSE
+            with suppress(ScenarioError):  # what it reads may not be there yet
+                if self.scope.evaluate(step.until, **{step.id: answer}):
+                    return answer
+            if time.monotonic() > deadline:
+                self.exchanges.append(answer.exchange)
+                raise BlockedError(f"`{step.until}` did not come true within {UNTIL_SECONDS} s")
+            await asyncio.sleep(UNTIL_INTERVAL)
+
+    async def _release_together(self, sends: list[tuple[Step, Cleared]]) -> None:
+        waiting = set(range(len(sends)))
+        connected = asyncio.Event()
+
+        def arrive(index: int) -> None:
+            waiting.discard(index)
+            if not waiting:
+                connected.set()
+
+        async def send(index: int, step: Step, cleared: Cleared) -> Answer:
+            async def gate() -> None:
+                arrive(index)
+                await connected.wait()
+
+            try:
+                return await self._client.transmit(cleared, step.id, gate)
+            finally:
+                arrive(index)  # one that fails to connect must not hold up the rest
+
+        results = await asyncio.gather(*(send(i, *pair) for i, pair in enumerate(sends)), return_exceptions=True)
+        for (step, _), result in zip(sends, results, strict=True):
+            if isinstance(result, Answer):
+                self._take(step, result)
+        for result in results:
+            if isinstance(result, BaseException):
+                raise result
+
+    def _take(self, step: Step, answer: Answer) -> None:
+        answers = self.answers[step.id]
+        answers.append(answer)
+        self.exchanges.append(answer.exchange)
+        self._kinds[step.id] = Kind.RESPONSES if step.times > 1 else Kind.RESPONSE
+        self.scope.values[step.id] = answers if step.times > 1 else answer
+
+    async def _note_effects(self, step: Step) -> None:
+        for index, answer in enumerate(self.answers[step.id]):
+            if not answer.is_success:
+                continue
+            if step.method == "DELETE":
+                self._janitor.note_deleted(answer.exchange.target.partition("?")[0])
+            undo = step.undo or self._janitor.derive(step, answer)
+            if undo or answer.status_code == 201:
+                litter = await self._janitor.note(answer, undo and self._undo_call(undo, answer, index))
+                self._made.append((step, undo, litter))
+
+    def _undo_call(self, undo: Undo, answer: Answer, index: int) -> Call | None:
+        method, _, path = undo.request.partition(" ")
+        try:
+            body = templates.render(undo.body, partial(self.scope.evaluate, n=index))
+            return Call(undo.actor or answer.exchange.actor, method, self._path(path, index), body=body)
+        except (ScenarioError, BlockedError):
+            return None

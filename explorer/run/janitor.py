@@ -1,0 +1,131 @@
+"""Removing what an audit makes. Each thing is in the store from the moment it exists until it is gone."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from explorer.core.errors import BlockedError
+from explorer.core.naming import collection_of, identifier_paths, is_id_value, subscripts, value_at
+from explorer.core.records import Litter
+from explorer.core.scenario import ANONYMOUS, INVALID, Step, Undo
+from explorer.core.text import one_line
+from explorer.run.client import Client
+from explorer.run.messages import Answer, Call
+from explorer.spec.model import Operation
+
+GONE = frozenset({404, 410})
+NOT_ALLOWED = frozenset({401, 403})
+
+
+class Janitor:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._journal = client.journal
+        self._pending = {litter.number: litter for litter in self._journal.litter()}
+        # For each path, the litter at or below it, which deleting that path takes along.
+        self._under: dict[str, set[int]] = defaultdict(set)
+        self._deletes = {
+            operation.path.rstrip("/").rpartition("/")[0]: operation
+            for operation in client.description.operations
+            if operation.method == "DELETE" and operation.path.rstrip("/").endswith("}")
+            if not client.config.forbids("DELETE", operation.path)
+        }
+
+    def deletes(self, operation: Operation) -> Operation | None:
+        """The operation that removes what a POST creates: below it, or at the top under the same name."""
+        collection = operation.path.rstrip("/")
+        return self._deletes.get(collection) or self._deletes.get("/" + collection.rpartition("/")[2])
+
+    def derive(self, step: Step, answer: Answer) -> Undo | None:
+        """The undo for a step that has none, where the description makes it plain."""
+        operation = self._client.description.get(answer.exchange.operation or "")
+        path = step.path.partition("?")[0].rstrip("/")
+        if operation and step.method == "PUT" and answer.status_code == 201:
+            removable = self._client.description.get(f"DELETE {operation.path}") and not step.varies_by_copy
+            fresh = "(" in path  # a call in the path would give another value the second time
+            return Undo(request=f"DELETE {path}") if removable and not fresh else None
+        if not operation or step.method != "POST" or not (delete := self.deletes(operation)):
+            return None
+        if not (key := _key_source(step, answer, delete)):
+            return None
+        parent = path if len(delete.path_names) > 1 else delete.path.partition("/{")[0]
+        return Undo(request=f"DELETE {parent}/${{{key}}}{'/' * delete.path.endswith('/')}")
+
+    async def note(self, made: Answer, undo: Call | None) -> Litter:
+        """Store something that was just made, with the request that removes it."""
+        exchange = made.exchange
+        litter = Litter(what=_describe(made), actor=exchange.actor, reason="the API offers no way to delete it")
+        if undo:
+            try:
+                await self._client.clear(undo, "undo")
+            except BlockedError as refusal:
+                litter.reason = str(refusal)
+            else:
+                request = self._client.secrets.mask(f"{undo.method} {undo.path}")
+                litter = Litter(what=litter.what, actor=undo.actor, undo=request, body=undo.body)
+        self._journal.save_litter(litter)
+        self._pending[litter.number] = litter
+        for path in (exchange.target.partition("?")[0], undo.path if undo else ""):
+            segments = path.rstrip("/").split("/")
+            for end in range(3, len(segments) + 1):
+                self._under["/".join(segments[:end])].add(litter.number)
+        return litter
+
+    def note_deleted(self, path: str) -> None:
+        for number in self._under.pop(path.rstrip("/"), set()):
+            self._settle(number)
+
+    async def sweep(self, things: Iterable[Litter] | None = None) -> list[Answer]:
+        """Undo these things, or all that are left, last first. What cannot be undone stays in the store."""
+        answers = []
+        for litter in reversed(list(self._pending.values() if things is None else things)):
+            if litter.undo and litter.number in self._pending:
+                answers += await self._undo(litter, litter.undo)
+        return answers
+
+    async def _undo(self, litter: Litter, request: str) -> list[Answer]:
+        method, _, path = request.partition(" ")
+        config = self._client.config
+        helpers = config.actors_in("admin") + (config.actors_in("user") if litter.actor in (ANONYMOUS, INVALID) else [])
+        answers = []
+        try:
+            for actor in dict.fromkeys([litter.actor, *helpers]):
+                cleared = await self._client.clear(Call(actor, method, path, body=litter.body), "undo", vetted=True)
+                answers.append(answer := await self._client.transmit(cleared))
+                if answer.is_success or answer.status_code in GONE:
+                    litter.actor = actor
+                    self._settle(litter.number)
+                    if method == "DELETE":
+                        self.note_deleted(path)
+                    return answers[-1:]
+                litter.reason = (
+                    f"{request} answered {answer.status_code} {one_line(answer.exchange.response_body, 100)}"
+                )
+                if answer.status_code not in NOT_ALLOWED:
+                    break
+        except BlockedError as fault:
+            litter.reason = str(fault)
+        self._journal.save_litter(litter)
+        return answers[-1:]
+
+    def _settle(self, number: int) -> None:
+        if litter := self._pending.pop(number, None):
+            self._journal.forget_litter(litter)
+
+
+def _key_source(step: Step, answer: Answer, delete: Operation) -> str | None:
+    made = f"{step.id}[n]" if step.times > 1 else step.id
+    if paths := identifier_paths(answer.data, collection_of(delete.path), delete.path_names[-1]):
+        return made + subscripts(paths[0])
+    if "location" in answer.headers:
+        return f"{made}.headers['location'].rstrip('/').rsplit('/', 1)[-1]"
+    return f"{made}.json()" if is_id_value(answer.data) else None
+
+
+def _describe(made: Answer) -> str:
+    exchange = made.exchange
+    paths = identifier_paths(made.data, collection_of(exchange.operation or exchange.target))
+    key = str(value_at(made.data, paths[0])) if paths else ""
+    shown = f" ({paths[0][-1]} {one_line(key, 60)})" if key and key in exchange.response_body else ""
+    return f"{exchange.method} {exchange.target}{shown}"

@@ -1,0 +1,63 @@
+"""Turning a request and its answer into a record that holds no secret."""
+
+from __future__ import annotations
+
+import httpx
+
+from explorer.core.auth import HeaderAuth, LoginAuth
+from explorer.core.config import Config
+from explorer.core.naming import value_at
+from explorer.core.records import Exchange
+from explorer.core.secrets import MASK, Secrets, credentials_in, is_secret_name
+from explorer.run.actors import cookies_of
+from explorer.run.messages import Answer
+
+MAX_STORED_BODY = 64_000
+
+_ROUTINE_HEADERS = frozenset({"host", "accept", "accept-encoding", "user-agent", "content-length", "date", "server"})
+
+
+class Recorder:
+    def __init__(self, config: Config, secrets: Secrets) -> None:
+        self._secrets = secrets
+        methods = [actor.auth for actor in config.actors.values()]
+        self._token_paths = [tuple(m.token_path) for m in methods if isinstance(m, LoginAuth) and m.token]
+        self._login_paths = {m.path for m in methods if isinstance(m, LoginAuth)}
+        self._credential_headers = {m.name.lower() for m in methods if isinstance(m, HeaderAuth)}
+
+    def complete(self, exchange: Exchange, request: httpx.Request, answer: Answer | None) -> None:
+        """Fill in the headers and bodies."""
+        if answer:
+            self._learn(exchange, answer)
+            exchange.status = answer.status_code
+            exchange.response_headers = self._headers(answer.headers)
+            exchange.response_body = self._body(answer.content)
+        exchange.target = self._secrets.mask(exchange.target)
+        exchange.fault = self._secrets.mask(exchange.fault)
+        exchange.request_headers = self._headers(request.headers)
+        exchange.request_body = self._body(request.content)
+
+    def _learn(self, exchange: Exchange, answer: Answer) -> None:
+        issued = [*credentials_in(answer.data), *cookies_of(answer).values()]
+        issued += [value for name, value in answer.headers.items() if is_secret_name(name) and " " not in value]
+        if exchange.target.partition("?")[0] in self._login_paths:
+            issued += [value_at(answer.data, path) for path in self._token_paths]
+        for secret in issued:
+            if isinstance(secret, str):
+                self._secrets.add_issued(secret)
+
+    def _headers(self, headers: httpx.Headers) -> dict[str, str]:
+        return {
+            name: MASK if name in self._credential_headers else self._secrets.mask_header(name, value)
+            for name, value in headers.items()
+            if name not in _ROUTINE_HEADERS
+        }
+
+    def _body(self, content: bytes) -> str:
+        if b"\0" in content[:1000]:
+            return f"[{len(content):,} bytes of binary data]"
+        # Masked with a margin, so that the cut cannot leave half a secret behind.
+        text = self._secrets.mask(content[: 2 * MAX_STORED_BODY].decode(errors="replace"))
+        if len(content) <= MAX_STORED_BODY:
+            return text
+        return f"{text[:MAX_STORED_BODY]}… [{len(content):,} bytes in all]"

@@ -1,0 +1,101 @@
+"""Running a scenario on fresh data and judging it. Verdicts come from here and nowhere else."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from explorer.core.errors import BlockedError, ScenarioError, UnavailableError
+from explorer.core.records import Run, Verdict, Violation
+from explorer.core.scenario import Expectation, Scenario, Step
+from explorer.core.text import one_line
+from explorer.run.client import Client
+from explorer.run.execution import Execution
+from explorer.run.janitor import Janitor
+from explorer.run.messages import Answer
+from explorer.run.turnstile import Turnstile
+
+
+@dataclass(frozen=True)
+class Outcome:
+    run: Run
+    scenario: Scenario  # as it ran, with the undo steps that were worked out
+    answers: dict[str, list[Answer]]
+    judged: list[Expectation]
+    unavailable: bool = False  # blocked by something that may pass, so worth another run
+
+
+class Runner:
+    def __init__(self, client: Client) -> None:
+        self.client = client
+        self.janitor = Janitor(client)
+        self._turnstile = Turnstile()
+
+    def begin(self, parent: Execution | None = None) -> Execution:
+        return Execution(self.client, self.janitor, parent)
+
+    async def run(self, scenario: Scenario, shared: Execution | None = None) -> Outcome:
+        """Run once and clean up. Set-up steps that `shared` has already performed are not sent again."""
+        execution = self.begin(shared)
+        trial = _Trial(scenario, execution, self.client)
+        async with self._turnstile.enter(alone=scenario.exclusive or scenario.is_race):
+            try:
+                await trial.perform()
+            finally:
+                await execution.clean_up()
+        as_run = scenario.model_copy(
+            update={part: [execution.with_undo(s) for s in getattr(scenario, part)] for part in ("setup", "steps")}
+        )
+        return Outcome(
+            trial.result(), as_run, execution.answers, trial.judged, isinstance(trial.fault, UnavailableError)
+        )
+
+
+class _Trial:
+    def __init__(self, scenario: Scenario, execution: Execution, client: Client) -> None:
+        self.scenario = scenario
+        self.execution = execution
+        self.mask = client.secrets.mask
+        self.violations: list[Violation] = []
+        self.judged: list[Expectation] = []
+        self.fault: BlockedError | ScenarioError | None = None
+
+    async def perform(self) -> None:
+        setup = {step.id for step in self.scenario.setup}
+        try:
+            for group, due in self.scenario.stages():
+                if group[0].id in setup and group[0].id in self.execution.answers:
+                    continue
+                await self.execution.perform(group, "setup" if group[0].id in setup else "step")
+                for step in filter(self.scenario.must_succeed, group):
+                    require_success(step, self.execution.answers[step.id])
+                for expectation in due:
+                    self._judge(expectation)
+        except (BlockedError, ScenarioError) as fault:
+            self.fault = fault
+
+    def _judge(self, expectation: Expectation) -> None:
+        scope = self.execution.scope
+        if not scope.evaluate(expectation.holds):
+            observed = [one_line(self.mask(line), 400) for line in scope.explain(expectation.holds)]
+            self.violations.append(Violation(expectation=expectation, observed=observed))
+        self.judged.append(expectation)
+
+    def result(self) -> Run:
+        if self.violations:  # whatever broke afterwards may well be the fault's doing
+            verdict = Verdict.VIOLATED
+        elif self.fault:
+            verdict = Verdict.BLOCKED if isinstance(self.fault, BlockedError) else Verdict.ERROR
+        else:
+            verdict = Verdict.HELD
+        reason = one_line(self.mask(str(self.fault or "")), 600)
+        return Run(verdict=verdict, violations=self.violations, reason=reason, exchanges=self.execution.exchanges)
+
+
+def require_success(step: Step, answers: list[Answer]) -> None:
+    for answer in answers:
+        if not answer.is_success:
+            exchange = answer.exchange
+            raise BlockedError(
+                f"{'the control' if step.control else 'set-up step'} `{step.id}` failed: {exchange.method}"
+                f" {exchange.target} answered {exchange.status} {one_line(exchange.response_body, 300)}"
+            )

@@ -1,0 +1,87 @@
+"""Connections, and the limits on what one response may cost."""
+
+from __future__ import annotations
+
+import asyncio
+import ssl
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing
+from typing import Any
+
+import httpx
+
+from explorer.core.config import Config
+from explorer.core.errors import BlockedError, UnavailableError
+from explorer.core.files import MEGABYTE
+from explorer.core.scenario import DROPPED
+from explorer.run.messages import Answer
+
+MAX_RESPONSE_BYTES = 16 * MEGABYTE
+
+Gate = Callable[[], Awaitable[object]]
+
+
+class Wire:
+    """One connection for each request in flight: httpx's shared pool slows down as it grows."""
+
+    def __init__(self, config: Config) -> None:
+        self._timeout = config.timeout
+        self._tls = _tls_context(config)
+        self._idle: list[httpx.AsyncHTTPTransport] = []
+
+    async def transmit(
+        self, request: httpx.Request, gate: Gate | None = None, limit: int = MAX_RESPONSE_BYTES
+    ) -> Answer:
+        """Send once. `gate` is awaited between connecting and sending."""
+        if gate:
+            request.extensions["trace"] = _tracing(gate)
+        connection = self._idle.pop() if self._idle else httpx.AsyncHTTPTransport(verify=self._tls)
+        reusable = False
+        try:
+            async with asyncio.timeout(self._timeout):
+                answer = await _read(await connection.handle_async_request(request), request, limit)
+            reusable = not answer.is_server_error  # servers often close the connection after a crash
+        except TimeoutError:
+            raise BlockedError(f"no complete answer within {self._timeout:g} s") from None
+        except (httpx.RemoteProtocolError, httpx.ReadError, httpx.WriteError):
+            answer = Answer(DROPPED, text="The connection was dropped.", request=request)
+        except (httpx.LocalProtocolError, httpx.DecodingError) as error:
+            raise BlockedError(f"the exchange is not valid HTTP ({type(error).__name__})") from None
+        except (httpx.TransportError, ssl.SSLError) as error:
+            raise UnavailableError(f"cannot connect: {error or type(error).__name__}") from None
+        finally:
+            if reusable:
+                self._idle.append(connection)
+            else:
+                await connection.aclose()
+        return answer
+
+    async def aclose(self) -> None:
+        while self._idle:
+            await self._idle.pop().aclose()
+
+
+async def _read(response: httpx.Response, request: httpx.Request, limit: int) -> Answer:
+    content = bytearray()
+    async with aclosing(response):
+        async for chunk in response.aiter_bytes():
+            content += chunk
+            if len(content) > limit:
+                raise BlockedError(f"the response is over the limit of {limit // MEGABYTE} MB")
+    answer = Answer(response.status_code, content=bytes(content), request=request)
+    answer.headers = response.headers  # set afterwards, so that the body is not decompressed twice
+    return answer
+
+
+def _tracing(gate: Gate) -> Callable[[str, Any], Awaitable[None]]:
+    async def trace(event: str, details: Any) -> None:
+        if event == "http11.send_request_headers.started":
+            await gate()
+
+    return trace
+
+
+def _tls_context(config: Config) -> ssl.SSLContext:
+    # Loading the trusted certificates takes 50 ms, which plain HTTP need not pay.
+    secure = any(url.startswith("https:") for url in (config.url, config.spec or ""))
+    return httpx.create_ssl_context() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)

@@ -1,0 +1,1 @@
+"""sessions/explorer.db: every request, turn, finding and decision."""

@@ -1,0 +1,83 @@
+"""The SQLite file: opening it, migrating it, and turning its faults into clear errors."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import sqlite_utils
+from pydantic import BaseModel
+
+from explorer.core.errors import StoreError
+from explorer.store.schema import migrations
+
+Record = TypeVar("Record", bound=BaseModel)
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self._explained():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self._connection = sqlite3.connect(path, timeout=30, isolation_level=None)
+            self._migrate(sqlite_utils.Database(self._connection, execute_plugins=False))
+
+    def _migrate(self, db: sqlite_utils.Database) -> None:
+        known = {migration.name for migration in migrations.pending(sqlite_utils.Database(memory=True))}
+        if any(applied.name not in known for applied in migrations.applied(db)):
+            self.close()
+            raise StoreError(f"{self.path} was written by a newer explorer and is left as it is. Upgrade explorer.")
+        self._connection.execute("PRAGMA journal_mode = WAL")
+        self._connection.execute("PRAGMA synchronous = NORMAL")
+        if migrations.pending(db):
+            with self.transaction():  # so that two explorers starting at once do not both migrate
+                migrations.apply(db)
+
+    def execute(self, sql: str, *values: Any) -> int:
+        """Run one statement, and return the row that it inserted."""
+        with self._explained():
+            return self._connection.execute(sql, _encoded(values)).lastrowid or 0
+
+    def rows(self, sql: str, *values: Any) -> list[Any]:
+        with self._explained():
+            return self._connection.execute(sql, _encoded(values)).fetchall()
+
+    def records(self, kind: type[Record], sql: str, *values: Any) -> list[Record]:
+        """For a query that selects `data`, and then the row's number if the record has one."""
+        return [
+            kind.model_validate(json.loads(data) | ({"number": number[0]} if number else {}))
+            for data, *number in self.rows(sql, *values)
+        ]
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self.execute("BEGIN IMMEDIATE")
+        with self._explained(), self._connection:
+            yield
+
+    def close(self) -> None:
+        self._connection.close()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            damaged = "not a database" in str(error) or "malformed" in str(error)
+            advice = "Move it aside to start a new one" if damaged else "Check free space and permissions"
+            raise StoreError(f"Cannot use {self.path}: {error}. {advice}.") from None
+
+
+def _encoded(values: Sequence[Any]) -> list[Any]:
+    return [
+        to_json(value.model_dump(exclude_defaults=True)) if isinstance(value, BaseModel) else value for value in values
+    ]
+
+
+def to_json(value: Any) -> bytes:
+    """ASCII JSON, which unlike SQLite's text can hold lone surrogates and integers of any size."""
+    return json.dumps(value, default=str, separators=(",", ":")).encode()

@@ -1,0 +1,96 @@
+"""What outlives one audit: sessions, findings, decisions and kept scenarios."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from explorer.core.errors import InputError
+from explorer.core.records import SEVERITY_ORDER, Claim, Decision, Exchange, Finding, Session
+from explorer.store.database import Database, to_json
+
+DEFAULT_PATH = Path("sessions/explorer.db")
+
+
+class Store:
+    def __init__(self, path: Path = DEFAULT_PATH) -> None:
+        self.db = Database(path)
+
+    def close(self) -> None:
+        self.db.close()
+
+    def add_session(self, session: Session, description: str) -> Session:
+        text = description.encode(errors="surrogatepass")
+        digest = hashlib.sha256(text).hexdigest()
+        with self.db.transaction():
+            self.db.execute("INSERT OR IGNORE INTO descriptions VALUES (?, ?)", digest, zlib.compress(text, 1))
+            session.number = self.db.execute("INSERT INTO sessions (description, data) VALUES (?, ?)", digest, session)
+        return session
+
+    def save_session(self, session: Session) -> None:
+        self.db.execute("UPDATE sessions SET data = ? WHERE number = ?", session, session.number)
+
+    def sessions(self) -> list[Session]:
+        """Newest first."""
+        return self.db.records(Session, "SELECT data, number FROM sessions ORDER BY number DESC")
+
+    def session(self, name: str | None = None) -> Session:
+        """The session called `S-3` or `3`, or the latest."""
+        query = "SELECT data, number FROM sessions WHERE ?1 IS NULL OR number = ?1 ORDER BY number DESC LIMIT 1"
+        if found := self.db.records(Session, query, None if name is None else _number(name, "S")):
+            return found[0]
+        if name is None:
+            raise InputError("There is no audit in this folder yet. Run `explorer URL` or `explorer demo` first.")
+        raise InputError(f"There is no session {name}. `explorer sessions` lists them.")
+
+    def description(self, session: Session) -> str:
+        query = "SELECT d.data FROM descriptions d JOIN sessions s ON s.description = d.digest WHERE s.number = ?"
+        return zlib.decompress(self.db.rows(query, session.number)[0][0]).decode(errors="surrogatepass")
+
+    def findings(self, session: Session | None = None) -> list[Finding]:
+        """The findings of one session or of all, the most severe first."""
+        found = self._findings("?1 IS NULL OR session = ?1", session and session.number)
+        return sorted(found, key=lambda finding: (SEVERITY_ORDER.index(finding.severity), finding.number))
+
+    def finding(self, name: str) -> Finding:
+        if found := self._findings("number = ?", _number(name, "F")):
+            return found[0]
+        raise InputError(f"There is no finding {name}. `explorer findings` lists them.")
+
+    def _findings(self, condition: str, value: int | None) -> list[Finding]:
+        findings = self.db.records(Finding, f"SELECT data, number FROM findings WHERE {condition}", value)
+        for finding in findings:
+            query = "SELECT data FROM decisions WHERE finding = ? ORDER BY number"
+            finding.decisions = self.db.records(Decision, query, finding.number)
+        return findings
+
+    def save_finding(self, finding: Finding) -> None:
+        """Insert a new finding and give it its number, or replace what is known of a stored one."""
+        data = finding.model_copy(update={"decisions": []})
+        values = (finding.number or None, finding.session, finding.fingerprint, data)
+        finding.number = self.db.execute("INSERT OR REPLACE INTO findings VALUES (?, ?, ?, ?)", *values)
+
+    def add_decision(self, finding: Finding, decision: Decision) -> Finding:
+        self.db.execute("INSERT INTO decisions (finding, data) VALUES (?, ?)", finding.number, decision)
+        return self.finding(finding.id)
+
+    def exchange(self, number: int) -> Exchange:
+        return self.db.records(Exchange, "SELECT data, number FROM exchanges WHERE number = ?", number)[0]
+
+    def kept(self, api: str, item: str) -> list[Claim]:
+        rows = self.db.rows("SELECT data FROM kept WHERE api = ? AND item = ?", api, item)
+        return [Claim.model_validate(claim) for (data,) in rows for claim in json.loads(data)]
+
+    def keep(self, api: str, item: str, claims: Sequence[Claim]) -> None:
+        """Remember the claims that test a checklist item, in place of any earlier ones."""
+        data = to_json([claim.model_dump(exclude_defaults=True) for claim in claims])
+        self.db.execute("INSERT OR REPLACE INTO kept VALUES (?, ?, ?)", api, item, data)
+
+
+def _number(name: str, letter: str) -> int:
+    match = re.fullmatch(rf"(?:{letter}-?|#)?([0-9]{{1,15}})", name.strip(), re.IGNORECASE)
+    return int(match[1]) if match else -1
