@@ -1,0 +1,1 @@
+"""Writing scenarios out as pytest files."""

@@ -1,0 +1,19 @@
+"""What the API tests beside this folder share. It needs only pytest and httpx."""
+
+from .fixtures import client_fixture, exclusive, repeated, xfail
+from .secrets import secret
+from .steps import require_success, segment, together, undo, undo_each, until
+
+__all__ = [
+    "client_fixture",
+    "exclusive",
+    "repeated",
+    "require_success",
+    "secret",
+    "segment",
+    "together",
+    "undo",
+    "undo_each",
+    "until",
+    "xfail",
+]

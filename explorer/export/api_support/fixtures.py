@@ -1,0 +1,101 @@
+"""The actors as pytest fixtures, and the decorators that say how a test runs."""
+
+import runpy
+import sqlite3
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, closing
+from functools import cache, partial, wraps
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from . import reports
+from .client import Client
+from .state import BlockedError, current
+from .steps import clean_up
+
+LOCK_SECONDS = 3600
+
+Test = Callable[..., None]
+
+
+def client_fixture(actor: str) -> object:
+    """A fixture that gives a client signed in as `actor`: one from api_settings.py, `anonymous` or `invalid`."""
+
+    @pytest.fixture
+    def client(request: pytest.FixtureRequest) -> Client:
+        if reports.RESOURCES not in request.node.stash:
+            request.node.stash[reports.RESOURCES] = ExitStack()
+            request.node.addfinalizer(partial(_finish, request.node.stash[reports.RESOURCES]))
+            _start(request)
+        settings = _settings(request.path.with_name("api_settings.py"))
+        actors = settings["actors"]
+        signed_in: Client = request.node.stash[reports.RESOURCES].enter_context(Client(settings))
+        if actor == "invalid":
+            signed_in.sign_in_wrongly(actors.get(settings["default_actor"], {"type": "bearer"}))
+        elif actor in actors:
+            signed_in.sign_in(actors[actor])
+        elif actor != "anonymous":
+            raise BlockedError(f"api_settings.py has no actor `{actor}`. Add it, or delete the file and export again.")
+        return signed_in
+
+    return client
+
+
+def repeated(rounds: int) -> Callable[[Test], Test]:
+    """Runs a test so many times on fresh data, for a fault that does not show every time."""
+
+    def decorate(test: Test) -> Test:
+        @wraps(test)
+        def run(**clients: Client) -> None:
+            for _ in range(rounds):
+                test(**clients)
+                if current.unavailable:
+                    return
+                clean_up()
+
+        return run
+
+    return decorate
+
+
+def exclusive(test: Test) -> Test:
+    """Under pytest-xdist, no other API test runs beside this one."""
+    vars(test)["is_exclusive"] = True
+    return test
+
+
+def xfail(reason: str) -> pytest.MarkDecorator:
+    """Marks a bug that is still open. The test fails once the bug is fixed, until this mark is removed."""
+    return pytest.mark.xfail(reason=reason, strict=True, raises=AssertionError)
+
+
+@cache
+def _settings(path: Path) -> dict[str, Any]:
+    if not path.exists():
+        raise BlockedError(f"{path} is missing. Keep it beside the tests, or export them again.")
+    return dict(runpy.run_path(str(path))["SETTINGS"])
+
+
+def _start(request: pytest.FixtureRequest) -> None:
+    # Registered here, not in conftest.py, which may be the user's own.
+    if not request.config.pluginmanager.is_registered(reports):
+        request.config.pluginmanager.register(reports)
+    if hasattr(request.config, "workerinput"):
+        shared = request.getfixturevalue("tmp_path_factory").getbasetemp().parent
+        lock = _locked(shared / "api-tests.lock", alone=hasattr(request.function, "is_exclusive"))
+        request.node.stash[reports.RESOURCES].enter_context(lock)
+
+
+def _finish(resources: ExitStack) -> None:
+    with resources:  # an undo needs its client, and the lock
+        clean_up()
+
+
+def _locked(path: Path, alone: bool) -> AbstractContextManager[object]:
+    """SQLite's file lock: many readers or one writer, on any platform, and freed if the process dies."""
+    database = sqlite3.connect(path, timeout=LOCK_SECONDS, isolation_level=None)
+    database.execute("BEGIN EXCLUSIVE" if alone else "BEGIN")
+    database.execute("SELECT count(*) FROM sqlite_master").fetchall()
+    return closing(database)

@@ -1,0 +1,25 @@
+"""What the running test has left to do, and how it says that it could not be carried out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import httpx
+
+
+class BlockedError(Exception):
+    """The test could not be carried out, so it says nothing about its rule."""
+
+
+@dataclass
+class State:
+    undos: list[Callable[[], httpx.Response]] = field(default_factory=list)
+    # A 429 or a gateway error is not raised at once: copies of the step that succeeded need their undo first.
+    unavailable: httpx.Response | None = None
+
+
+# A process runs one test at a time.
+current = State()
+
+
+def describe(response: httpx.Response) -> str:
+    return f"{response.request.method} {response.request.url.path} answered {response.status_code}"

@@ -1,0 +1,165 @@
+"""The statements of an exported test: the runner's stages, written as plain httpx calls."""
+
+from __future__ import annotations
+
+import ast
+
+from explorer.core import expressions, templates
+from explorer.core.scenario import COPY_INDEX, Scenario, Step, Undo
+from explorer.export.layout import INDENT, assertion, call, name, wrapped
+from explorer.export.values import Values
+
+_SHORTCUTS_WITH_BODY = frozenset({"POST", "PUT", "PATCH"})
+_SHORTCUTS = _SHORTCUTS_WITH_BODY | {"GET", "HEAD", "OPTIONS", "DELETE"}
+_CHANGING_FUNCTIONS = expressions.FRESH_FUNCTIONS | {"now", "today"}
+
+
+def body_lines(scenario: Scenario, values: Values) -> list[str]:
+    return _Body(scenario, values).write()
+
+
+class _Body:
+    def __init__(self, scenario: Scenario, values: Values) -> None:
+        self.scenario = scenario
+        self.values = values
+        self.lines: list[str] = []
+        self.read = {variable for source in scenario.sources() for variable in expressions.names_in(source)}
+
+    def write(self) -> list[str]:
+        for group, due in self.scenario.stages():
+            if self.lines and self.lines[-1] and group[0] is self.scenario.steps[0]:
+                self.lines.append("")
+            self._group(group)
+            for expectation in due:
+                self.lines += assertion(self.values.expression(expectation.holds), expectation.says, INDENT)
+            if due:
+                self.lines.append("")
+        return self.lines if self.lines[-1] else self.lines[:-1]
+
+    def _add(self, value: ast.expr, target: str = "") -> None:
+        self.lines += wrapped(value, INDENT, target and f"{target} = ")
+
+    def _bind(self, group: list[Step]) -> None:
+        for step in group:
+            for variable, value in step.let.items():
+                self._add(self.values.value(value), self.values.variable(variable) if variable in self.read else "_")
+            if step.times == 1 and COPY_INDEX in step.reads():
+                self._add(ast.Constant(0), COPY_INDEX)
+
+    def _group(self, group: list[Step]) -> None:
+        self._bind(group)
+        if wait := max(step.wait for step in group):
+            self._add(self.values.helper("sleep", ast.Constant(wait)))
+        targets = [self.values.variable(step.id) if self._is_needed(step) else "" for step in group]
+        if group[0].together:
+            unpacked = ", ".join(target or "_" for target in targets)
+            target = f"[{unpacked}]" if len(group) == 1 else unpacked
+            self._add(self.values.helper("together", *map(self._held, group)), target if any(targets) else "")
+        else:
+            self._add(self._sent(group[0]), targets[0] or ("_" if group[0].times > 1 else ""))
+        for step in group:
+            if step.undo:
+                self._add(self._undo(step, step.undo))
+        if required := [self._responses(step) for step in group if self.scenario.must_succeed(step)]:
+            self._add(self.values.helper("require_success", *required))
+
+    def _is_needed(self, step: Step) -> bool:
+        return step.id in self.read or step.undo is not None or self.scenario.must_succeed(step)
+
+    def _responses(self, step: Step) -> ast.expr:
+        variable = name(self.values.variable(step.id))
+        return ast.Starred(variable, ast.Load()) if step.times > 1 else variable
+
+    def _sent(self, step: Step) -> ast.expr:
+        request = self._request(step)
+        if step.until:
+            is_ready = _lambda(self.values.expression(step.until), self.values.variable(step.id))
+            return self.values.helper("until", self._deferred(request), is_ready)
+        return _copies(step, request) if step.times > 1 else request
+
+    def _held(self, step: Step) -> ast.expr:
+        """The step's requests, rendered but not yet sent."""
+        request = self._deferred(self._request(step))
+        return _copies(step, request) if step.times > 1 else request
+
+    def _deferred(self, request: ast.Call) -> ast.Call:
+        deferred = self.values.helper("partial", request.func, *request.args)
+        deferred.keywords = request.keywords
+        return deferred
+
+    def _request(self, step: Step) -> ast.Call:
+        parts = {"path": self.values.path(step.path)} | self._options(step)
+        if step.times > 1 and not step.varies_by_copy:
+            templates_of = {"path": step.path, "params": step.query, "headers": step.headers}
+            for part, value in parts.items():
+                if _changes(templates_of.get(part, [step.body, step.form, step.payload["files"], step.text])):
+                    shared = self.values.new_name(f"{self.values.variable(step.id)}_{part}")
+                    self._add(value, shared)
+                    parts[part] = name(shared)
+        return _http_call(self._client(step), step.method, parts)
+
+    def _options(self, step: Step) -> dict[str, ast.expr]:
+        options: dict[str, ast.expr] = {}
+        headers = step.headers
+        if step.text is not None and "content-type" not in map(str.lower, headers):
+            headers = {"Content-Type": "application/json"} | headers
+        if step.query:
+            options["params"] = self.values.value(step.query)
+        if headers:
+            options["headers"] = _dict({key: self.values.text(value) for key, value in headers.items()})
+        if step.body is not None:
+            options["json"] = self.values.value(step.body)
+        if step.form:
+            options["data"] = self.values.value(step.form)
+        if step.files:
+            files = {field: (upload.name, upload.content, upload.type) for field, upload in step.files.items()}
+            options["files"] = _dict({f: ast.Tuple([*map(self.values.text, u)], ast.Load()) for f, u in files.items()})
+        if step.text is not None:
+            options["content"] = self.values.text(step.text)
+        return options
+
+    def _client(self, step: Step) -> ast.expr:
+        clients: list[ast.expr] = [name(self.values.clients[actor]) for actor in step.actors[: step.times]]
+        if len(clients) == 1:
+            return clients[0]
+        turn: ast.expr = name(COPY_INDEX)
+        if step.times > len(clients):
+            turn = ast.BinOp(turn, ast.Mod(), ast.Constant(len(clients)))
+        return ast.Subscript(ast.List(clients, ast.Load()), turn, ast.Load())
+
+    def _undo(self, step: Step, undo: Undo) -> ast.expr:
+        method, _, path = undo.request.partition(" ")
+        parts = {"path": self.values.path(path)}
+        if undo.body is not None:
+            parts["json"] = self.values.value(undo.body)
+        request = _http_call(name(self.values.clients[undo.actor]) if undo.actor else self._client(step), method, parts)
+        made = name(self.values.variable(step.id))
+        if step.times > 1:
+            return self.values.helper("undo_each", made, _lambda(request, COPY_INDEX))
+        return self.values.helper("undo", made, _lambda(request))
+
+
+def _changes(value: object) -> bool:
+    """Whether rendering `value` twice may give two results."""
+    return any(expressions.functions_in(source) & _CHANGING_FUNCTIONS for source in templates.sources_in(value))
+
+
+def _http_call(client: ast.expr, method: str, parts: dict[str, ast.expr]) -> ast.Call:
+    keywords = [ast.keyword(part, value) for part, value in parts.items() if part != "path"]
+    has_body = bool(parts.keys() - {"path", "params", "headers"})
+    if method in (_SHORTCUTS_WITH_BODY if has_body else _SHORTCUTS):
+        return ast.Call(ast.Attribute(client, method.lower(), ast.Load()), [parts["path"]], keywords)
+    return ast.Call(ast.Attribute(client, "request", ast.Load()), [ast.Constant(method), parts["path"]], keywords)
+
+
+def _copies(step: Step, element: ast.expr) -> ast.expr:
+    index = COPY_INDEX if step.varies_by_copy or len(step.actors) > 1 else "_"
+    return ast.ListComp(element, [ast.comprehension(name(index), call("range", ast.Constant(step.times)), [], 0)])
+
+
+def _dict(items: dict[str, ast.expr]) -> ast.expr:
+    return ast.Dict([ast.Constant(key) for key in items], list(items.values()))
+
+
+def _lambda(body: ast.expr, *parameters: str) -> ast.expr:
+    return ast.Lambda(ast.arguments([], [ast.arg(parameter) for parameter in parameters], None, [], [], None, []), body)
