@@ -117,7 +117,7 @@ items:
           body: {book_id: "${book['id']}"}
           times: 6
           together: true
-          undo: {request: "DELETE /loans/${loans['id']}", as: librarian}
+          undo: {request: "DELETE /loans/${loans[n]['id']}", as: librarian}
       expect:
         - {says: Exactly one of six loans succeeds, holds: "sum([r.is_success for r in loans]) == 1", basis: checklist}
 
