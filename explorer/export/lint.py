@@ -28,11 +28,11 @@ def _comparison_rules(node: ast.AST) -> Iterator[str]:
     match node:
         case ast.Compare(_, [ast.Eq() | ast.NotEq()], [ast.Constant(None | True | False) as right]):
             yield "E711" if right.value is None else "E712"
+        case ast.Compare(_, [ast.In() | ast.NotIn()], [ast.Call(ast.Attribute(attr="keys"))]):
+            yield "SIM118"
         case ast.Compare(ast.Constant() | ast.List() | ast.Dict() | ast.UnaryOp(), [ast.cmpop() as operator], _):
             if not isinstance(operator, ast.In | ast.NotIn):
                 yield from ("E711", "E712", "PLR0133", "SIM300")
-        case ast.Compare(_, [ast.In() | ast.NotIn()], [ast.Call(ast.Attribute(attr="keys"))]):
-            yield "SIM118"
 
 
 def _logic_rules(node: ast.AST) -> Iterator[str]:
