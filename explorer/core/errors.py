@@ -21,6 +21,10 @@ class UnavailableError(BlockedError):
     """The API is down, or asks us to slow down."""
 
 
+class ApiDownError(ExplorerError):
+    """The API stayed unavailable for too long to go on."""
+
+
 class BudgetSpentError(ExplorerError):
     """A limit on turns, cost, requests or time has been reached."""
 

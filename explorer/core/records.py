@@ -122,6 +122,11 @@ class Finding(BaseModel):
         return f"F-{self.number}"
 
     @property
+    def stands(self) -> bool:
+        """Whether it still counts as a bug."""
+        return self.status in (Status.OPEN, Status.CONFIRMED)
+
+    @property
     def status(self) -> Status:
         return self.decisions[-1].status if self.decisions else Status.OPEN
 

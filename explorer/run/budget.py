@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import time
+from contextlib import suppress
 
 from explorer.core.config import Config
 from explorer.core.errors import BudgetSpentError
@@ -79,12 +80,22 @@ class Budget:
 
     def check(self) -> None:
         """Raise if no more requests may be sent."""
+        if reason := self._why_ended():
+            raise BudgetSpentError(reason)
+
+    async def ended(self) -> str:
+        """Wait for a stop or the end of the time, and say why."""
+        while not (self.stopped.is_set() or self.seconds_left == 0):
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.stopped.wait(), self.seconds_left)
+        return self._why_ended()
+
+    def _why_ended(self) -> str:
         if self.stopped.is_set():
-            raise BudgetSpentError("it was stopped")
+            return "it was stopped"
         if self.config.max_requests and self._spent.requests >= self.config.max_requests:
-            raise BudgetSpentError(f"the limit of {counted(self.config.max_requests, 'request')} was reached")
-        if self.seconds_left == 0:
-            raise BudgetSpentError(f"the time limit of {self.config.max_time:g} s was reached")
+            return f"the limit of {counted(self.config.max_requests, 'request')} was reached"
+        return f"the time limit of {self.config.max_time:g} s was reached" if self.seconds_left == 0 else ""
 
     def describe_left(self) -> str:
         left = [counted(self.turns_left, "turn")]

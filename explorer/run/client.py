@@ -107,6 +107,19 @@ class Client:
             raise UnavailableError(f"{call.method} {exchange.target}: answered {answer.status_code}")
         return answer
 
+    async def download(self, url: str, actor: str, limit: int) -> Answer:
+        """Read a description, which may lie outside the base URL. Credentials go to the API's origin only."""
+        address, base = httpx.URL(url), httpx.URL(self.config.url)
+        is_home = (address.scheme, address.netloc) == (base.scheme, base.netloc)
+        headers = self._headers | await self.actors.headers(actor) if is_home else STANDARD_HEADERS
+        request = httpx.Request("GET", address, headers=headers)
+        await self.pacing.wait()
+        started = time.perf_counter()
+        answer = await self._wire.transmit(request, limit=limit)
+        exchange = Exchange(actor=actor, method="GET", target=url.partition("?")[0], purpose="description")
+        self._record(exchange, request, Answer(answer.status_code), started)  # the description is stored apart
+        return answer
+
     def _record(self, exchange: Exchange, request: httpx.Request, answer: Answer | None, started: float) -> None:
         exchange.milliseconds = round((time.perf_counter() - started) * 1000, 1)
         self._recorder.complete(exchange, request, answer)

@@ -138,7 +138,7 @@ class Execution:
                 self._janitor.note_deleted(answer.exchange.target.partition("?")[0])
             undo = step.undo or self._janitor.derive(step, answer)
             if undo or answer.status_code == 201:
-                litter = await self._janitor.note(answer, undo and self._undo_call(undo, answer, index))
+                litter = await self._janitor.note(answer, self._undo_call(undo, answer, index) if undo else None)
                 self._made.append((step, undo, litter))
 
     def _undo_call(self, undo: Undo, answer: Answer, index: int) -> Call | None:

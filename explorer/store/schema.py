@@ -7,7 +7,7 @@ migrations = Migrations("explorer")
 # Records are JSON in `data`. The other columns exist to be searched, joined or counted.
 _FIRST_TABLES = """
 CREATE TABLE descriptions (digest TEXT PRIMARY KEY, data BLOB NOT NULL);
-CREATE TABLE sessions (number INTEGER PRIMARY KEY, description TEXT NOT NULL REFERENCES descriptions, data BLOB);
+CREATE TABLE sessions (number INTEGER PRIMARY KEY, description TEXT REFERENCES descriptions, data BLOB NOT NULL);
 CREATE TABLE exchanges (
     number INTEGER PRIMARY KEY, session INTEGER NOT NULL REFERENCES sessions,
     operation TEXT, status INTEGER, data BLOB NOT NULL

@@ -23,13 +23,23 @@ class Store:
     def close(self) -> None:
         self.db.close()
 
-    def add_session(self, session: Session, description: str) -> Session:
-        text = description.encode(errors="surrogatepass")
-        digest = hashlib.sha256(text).hexdigest()
-        with self.db.transaction():
-            self.db.execute("INSERT OR IGNORE INTO descriptions VALUES (?, ?)", digest, zlib.compress(text, 1))
-            session.number = self.db.execute("INSERT INTO sessions (description, data) VALUES (?, ?)", digest, session)
+    def add_session(self, session: Session) -> Session:
+        session.number = self.db.execute("INSERT INTO sessions (data) VALUES (?)", session)
         return session
+
+    def discard_session(self, session: Session) -> None:
+        """Forget an audit that could not start, so that it does not hide the one before."""
+        with self.db.transaction():
+            for table in ("exchanges", "entries"):
+                self.db.execute(f"DELETE FROM {table} WHERE session = ?", session.number)
+            self.db.execute("DELETE FROM sessions WHERE number = ?", session.number)
+
+    def save_description(self, session: Session, description: str) -> None:
+        digest = hashlib.sha256(description.encode()).hexdigest()
+        with self.db.transaction():
+            compressed = zlib.compress(description.encode(), level=1)
+            self.db.execute("INSERT OR IGNORE INTO descriptions VALUES (?, ?)", digest, compressed)
+            self.db.execute("UPDATE sessions SET description = ? WHERE number = ?", digest, session.number)
 
     def save_session(self, session: Session) -> None:
         self.db.execute("UPDATE sessions SET data = ? WHERE number = ?", session, session.number)
@@ -47,13 +57,14 @@ class Store:
             raise InputError("There is no audit in this folder yet. Run `explorer URL` or `explorer demo` first.")
         raise InputError(f"There is no session {name}. `explorer sessions` lists them.")
 
-    def description(self, session: Session) -> str:
+    def description(self, session: Session) -> str | None:
         query = "SELECT d.data FROM descriptions d JOIN sessions s ON s.description = d.digest WHERE s.number = ?"
-        return zlib.decompress(self.db.rows(query, session.number)[0][0]).decode(errors="surrogatepass")
+        rows = self.db.rows(query, session.number)
+        return zlib.decompress(rows[0][0]).decode() if rows else None
 
     def findings(self, session: Session | None = None) -> list[Finding]:
         """The findings of one session or of all, the most severe first."""
-        found = self._findings("?1 IS NULL OR session = ?1", session and session.number)
+        found = self._findings("?1 IS NULL OR session = ?1", session.number if session else None)
         return sorted(found, key=lambda finding: (SEVERITY_ORDER.index(finding.severity), finding.number))
 
     def finding(self, name: str) -> Finding:

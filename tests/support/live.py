@@ -33,7 +33,7 @@ def description_of(document):
 async def open_runner(config, description=None):
     description = description or Description.empty()
     store = Store(Path(":memory:"))
-    journal = Journal(store, store.add_session(Session(api="Test", config=config), description.dump()))
+    journal = Journal(store, store.add_session(Session(api="Test", config=config)))
     client = Client(config, description, journal, Budget(config))
     try:
         yield Runner(client)

@@ -1,0 +1,50 @@
+"""The first message of a conversation: the API, the task, and what is already known."""
+
+from __future__ import annotations
+
+import json
+
+from explorer.core.fixture import Fixture
+from explorer.core.records import Check, Verdict
+from explorer.core.text import one_line
+from explorer.llm.prompts import prompt
+from explorer.spec.outline import index, outline
+from explorer.toolbox.toolbox import Toolbox
+
+ROOM = 50_000  # characters of the description that a first message may hold
+MAX_EARLIER_CHECKS = 150
+
+
+def briefing(toolbox: Toolbox, *, explores: bool, room: int = ROOM) -> str:
+    client, operations = toolbox.client, toolbox.operations
+    full = outline(operations) if len(operations) <= room // 200 else None
+    in_full = full is not None and len(full) <= room
+    checks = toolbox.journal.entries(Check)
+    text = prompt(
+        "briefing",
+        api=client.description,
+        about=client.description.about[: room // 10],
+        operations=full if in_full else index(operations)[:room],
+        in_full=in_full,
+        config=client.config,
+        fixtures=[_fixture_line(fixture) for fixture in toolbox.fixtures.values()],
+        findings=[finding for finding in toolbox.journal.findings() if finding.stands],
+        held=[one_line(c.title, 100) for c in checks if c.verdict is Verdict.HELD][-MAX_EARLIER_CHECKS:],
+        items=toolbox.agenda.open,
+        explores=explores,
+        left=client.budget.describe_left(),
+    )
+    return client.secrets.mask(text)
+
+
+def _fixture_line(fixture: Fixture) -> str:
+    needs = f" (given {', '.join(use.id or use.use for use in fixture.given)})" if fixture.given else ""
+    steps = [
+        f"{step.id} = {step.actors[0]} {step.request} {_compact(step.body or step.form)}".rstrip()
+        for step in fixture.steps
+    ]
+    return one_line(f"{fixture.name}{needs}: {'; '.join(steps)}", 700)
+
+
+def _compact(body: object) -> str:
+    return json.dumps(body, separators=(",", ":"), ensure_ascii=False) if body else ""

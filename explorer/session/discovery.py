@@ -1,0 +1,114 @@
+"""Before an audit: is the API there, what does it offer, and can the actors sign in?"""
+
+from __future__ import annotations
+
+import asyncio
+import json
+from pathlib import Path
+from urllib.parse import urljoin, urlsplit
+
+import httpx
+
+from explorer.core.config import Config
+from explorer.core.errors import BlockedError, InputError
+from explorer.core.records import Session
+from explorer.core.scenario import ANONYMOUS
+from explorer.core.templates import map_strings
+from explorer.run.budget import Budget
+from explorer.run.client import Client
+from explorer.run.messages import Answer, Call
+from explorer.spec.loading import discover, load
+from explorer.spec.model import Description, Operation
+from explorer.spec.parsing import MAX_BYTES
+from explorer.store.journal import Journal
+from explorer.store.store import Store
+
+MAX_REDIRECTS = 3
+
+
+async def read_description(config: Config, journal: Journal | None = None) -> Description:
+    """The description that the config names, else one from the usual places, else an empty one."""
+    journal = journal or Journal(Store(Path(":memory:")), Session(api="", config=config))
+    client = Client(config, Description.empty(), journal, Budget(config))
+    loop = asyncio.get_running_loop()
+
+    def fetch(url: str) -> bytes:
+        return asyncio.run_coroutine_threadsafe(_fetch(client, url), loop).result()
+
+    try:
+        if config.spec:
+            description = await asyncio.to_thread(load, config.spec, fetch, config.url)
+        else:
+            await _download(client, f"{config.url}/", ANONYMOUS)
+            description = await asyncio.to_thread(discover, config.url, fetch) or Description.empty()
+    finally:
+        await client.aclose()
+    # Examples in a description are often working credentials.
+    if client.secrets.mask(text := description.dump()) == text:
+        return description
+    return Description.restore(json.dumps(map_strings(json.loads(text), client.secrets.mask)))
+
+
+async def _fetch(client: Client, url: str) -> bytes:
+    for _ in range(MAX_REDIRECTS + 1):
+        answer = await _download(client, url, ANONYMOUS)
+        if answer.status_code in (401, 403) and client.config.actors and client.config.spec:
+            answer = await _download(client, url, client.config.default_actor)
+        moved = urljoin(url, answer.headers.get("location", ""))
+        if not answer.has_redirect_location or urlsplit(moved)[:2] != urlsplit(url)[:2]:
+            break
+        url = moved
+    if not answer.is_success:
+        raise InputError(f"The description at {url.partition('?')[0]} answered {answer.status_code}. Check --spec.")
+    return answer.content
+
+
+async def _download(client: Client, url: str, actor: str) -> Answer:
+    try:
+        return await client.download(url, actor, MAX_BYTES)
+    except (BlockedError, httpx.InvalidURL) as fault:
+        raise _unreachable(url, fault) from None
+
+
+async def check_access(client: Client) -> None:
+    """Raise an InputError now for what would make every later request meaningless."""
+    plain_reads = [
+        operation
+        for operation in client.description.operations
+        if operation.method == "GET" and not operation.path_names and client.config.covers("GET", operation.path)
+    ]
+    await _download(client, f"{client.config.url}/", ANONYMOUS)
+    try:
+        await _check_base_path(client, plain_reads[:3])
+        for actor in client.config.actors:
+            await client.actors.headers(actor)
+            await _check_credentials(client, actor, [o for o in plain_reads if o.security == "required"][:3])
+    except BlockedError as fault:
+        client.journal.notice("warning", f"Could not try the actors' credentials: {fault}")
+
+
+async def _check_base_path(client: Client, reads: list[Operation]) -> None:
+    url = client.config.url
+    prefix = next((urlsplit(server).path.rstrip("/") for server in client.description.servers), "")
+    if not reads or not prefix.startswith("/") or url.endswith(prefix):
+        return
+    for operation in reads:
+        if (await client.send(Call(ANONYMOUS, "GET", operation.path), "guard")).status_code != 404:
+            return
+    if (await client.send(Call(ANONYMOUS, "GET", prefix + reads[0].path), "guard")).status_code != 404:
+        raise InputError(f"The API is not at {url} but under it. Use {url}{prefix} as the URL.")
+
+
+async def _check_credentials(client: Client, actor: str, reads: list[Operation]) -> None:
+    for operation in reads:
+        if (await client.send(Call(actor, "GET", operation.path), "guard")).status_code != 401:
+            return
+    if reads:
+        raise InputError(
+            f"The API answers 401 to {actor} on {reads[0].key}. Check the credentials of [actors.{actor}]."
+        )
+
+
+def _unreachable(url: str, fault: Exception) -> InputError:
+    parts = urlsplit(url)
+    return InputError(f"No API answers at {parts.scheme}://{parts.netloc} ({fault}). Start it, or check the URL.")

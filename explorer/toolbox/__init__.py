@@ -1,0 +1,1 @@
+"""The tools through which a model tests the API."""

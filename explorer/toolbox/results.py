@@ -1,0 +1,96 @@
+"""Results in as few tokens as will do: a claim that held costs one line."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
+
+from explorer.core.records import Exchange, Verdict
+from explorer.core.text import one_line
+from explorer.verify import identity
+from explorer.verify.examiner import Result
+
+LONG_BODY = 1500
+SHORT_BODY = 450
+
+
+def result_text(label: str, result: Result) -> str:
+    check, run, scenario = result.check, result.outcome.run, result.claim.scenario
+    if check.verdict is Verdict.HELD:
+        return f"{label} held{_gist(result)}: {one_line(check.title, 60)}"
+    if result.finding and not result.is_new:
+        return f"{label} violated, already filed as {result.finding.id}: {check.title}"
+    if finding := result.finding:
+        lines = [f"{label} VIOLATED, filed as {finding.id} (replayed {finding.seen}/{finding.rounds}): {check.title}"]
+    else:
+        lines = [f"{label} {check.verdict}: {check.title}", f"  {check.reason}"]
+    lines += [f"  expected {v.expectation.holds}; {', '.join(v.observed)}" for v in run.violations]
+    if check.verdict is not Verdict.BLOCKED or run.violations:
+        on_trial = {step.id for step in scenario.steps if not step.control}
+        lines += exchange_lines([e for e in run.exchanges if e.step in on_trial], SHORT_BODY)
+    return "\n".join(lines)
+
+
+def exchange_lines(exchanges: Sequence[Exchange], limit: int) -> list[str]:
+    """One line for each run of like responses."""
+    lines = []
+    shown = (exchange for exchange in exchanges if exchange.purpose != "undo")
+    ordered = [e for _, same in groupby(shown, lambda e: e.step) for e in sorted(same, key=lambda e: e.status or 0)]
+    for _, like in groupby(ordered, lambda exchange: (exchange.step, exchange.status)):
+        first, *rest = like
+        copies = f" (x{len(rest) + 1})" if rest else ""
+        said = f"{first.actor} {first.method} {one_line(first.target)} -> {first.status}{copies}"
+        lines.append(f"  {first.step}: {said} {brief_body(first.response_body, limit)}".rstrip())
+    return lines
+
+
+def brief_body(text: str, limit: int) -> str:
+    """A body cut to size. Long lists and strings give way first, so that every key stays in view."""
+    try:
+        data = json.loads(text)
+    except (ValueError, RecursionError):
+        return one_line(text, limit)
+    for items, characters in ((50, 500), (3, 120), (1, 40)):
+        text = json.dumps(_pruned(data, items, characters, depth=8), ensure_ascii=False, separators=(",", ":"))
+        if len(text) <= limit:
+            break
+    return one_line(text, limit)
+
+
+def _pruned(value: Any, items: int, characters: int, depth: int) -> Any:
+    if isinstance(value, list | dict) and not depth:
+        return "…"
+    if isinstance(value, dict):
+        return {key: _pruned(item, items, characters, depth - 1) for key, item in value.items()}
+    if isinstance(value, list):
+        rest = [f"…{len(value) - items} more"] if len(value) > items else []
+        return [_pruned(item, items, characters, depth - 1) for item in value[:items]] + rest
+    return one_line(value, characters) if isinstance(value, str) and len(value) > characters else value
+
+
+def _gist(result: Result) -> str:
+    """The status, and the start of a refusal, so that one given for the wrong reason can be noticed."""
+    if result.claim.scenario.is_race:
+        return f" ({result.check.reason})"
+    exchange = identity.decisive(result.claim.scenario, result.outcome.run)
+    if not exchange or not exchange.status:
+        return ""
+    message = _message(exchange.response_body) if exchange.status in (400, 409, 422) else ""
+    return f" ({exchange.status} {message})" if message else f" ({exchange.status})"
+
+
+def _message(body: str) -> str:
+    try:
+        pending = [json.loads(body)]
+    except (ValueError, RecursionError):
+        return one_line(body, 70)
+    sentences = []
+    while pending:
+        item = pending.pop()
+        if isinstance(item, dict | list):
+            pending += item.values() if isinstance(item, dict) else item
+        elif isinstance(item, str) and " " in item:
+            sentences.append(item)
+    return one_line(max(sentences, key=len, default=""), 70)

@@ -1,0 +1,184 @@
+"""The tools themselves. None can confirm a finding, reach a file or name another host."""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from pydantic import ValidationError
+
+from explorer.core.errors import InputError, ScenarioError
+from explorer.core.fixture import Fixture, expand
+from explorer.core.records import Check, Claim, Exchange, ItemStatus, Status, Verdict
+from explorer.core.scenario import Scenario, Severity
+from explorer.core.text import counted, one_line, problems, suggestion
+from explorer.llm.conversation import ToolSpec
+from explorer.spec.outline import index, outline
+from explorer.toolbox import inputs, results
+from explorer.toolbox.agenda import Agenda
+from explorer.toolbox.drafts import Drafter
+from explorer.verify.examiner import Examiner
+
+MAX_RESULT = 40_000
+
+INPUTS: dict[str, type[inputs.Input]] = {
+    "describe": inputs.Describe,
+    "fixture": inputs.DefineFixture,
+    "send": inputs.Send,
+    "check": inputs.CheckScenario,
+    "vary": inputs.Vary,
+    "withdraw": inputs.Withdraw,
+    "skip": inputs.Skip,
+}
+
+
+@dataclass(frozen=True)
+class Output:
+    text: str
+    is_error: bool = False
+
+
+def tool_specs() -> list[ToolSpec]:
+    return [
+        ToolSpec(
+            name=name, description=" ".join((inspect.getdoc(kind) or "").split()), input_schema=inputs.schema_of(kind)
+        )
+        for name, kind in INPUTS.items()
+    ]
+
+
+class Toolbox:
+    def __init__(self, examiner: Examiner, agenda: Agenda) -> None:
+        self.examiner = examiner
+        self.agenda = agenda
+        self.client = examiner.runner.client
+        self.journal = examiner.journal
+        self.operations = [o for o in self.client.description.operations if self.client.config.covers(o.method, o.path)]
+        self.fixtures = {fixture.name: fixture for fixture in self.journal.entries(Fixture)}
+        self._drafter = Drafter(self.fixtures, self.client.config.default_actor)
+        self._responses: dict[str, list[Exchange]] = {}
+
+    async def call(self, name: str, arguments: Any) -> Output:
+        """Run a tool. A malformed call comes back as an error that the model can fix."""
+        tools: dict[str, Callable[[Any], Awaitable[str]]] = {
+            "describe": self._describe,
+            "fixture": self._fixture,
+            "send": self._send,
+            "check": self._check,
+            "vary": self._vary,
+            "withdraw": self._withdraw,
+            "skip": self._skip,
+        }
+        try:
+            if name not in tools:
+                raise ScenarioError(f"There is no tool `{name}`.{suggestion(name, tools)}")
+            if not isinstance(arguments, dict):
+                raise ScenarioError("The input must be one JSON object.")
+            output = Output(await tools[name](INPUTS[name].model_validate(arguments)))
+        except ValidationError as error:
+            keys = [field.alias or key for key, field in INPUTS[name].model_fields.items()]
+            output = Output(f"Not run. {problems(error, keys)}", is_error=True)
+        except (ScenarioError, InputError) as error:
+            output = Output(f"Not run. {error}", is_error=True)
+        text = self.client.secrets.mask(output.text)
+        cut = f"{text[:MAX_RESULT]}\n[Cut short. Ask for less at once.]" if len(text) > MAX_RESULT else text
+        return Output(cut, output.is_error)
+
+    async def _describe(self, draft: inputs.Describe) -> str:
+        if not draft.operations:
+            return index(self.operations) or "There is no description. Find the operations with `send`."
+        keys = {operation.key for operation in self.operations}
+        chosen = [
+            operation
+            for operation in self.operations
+            if any(part == operation.key if part in keys else part in operation.key for part in draft.operations)
+        ]
+        if not chosen:
+            raise ScenarioError(f"No operation matches.{suggestion(draft.operations[0], keys)}")
+        checks = Counter((check.operation, check.kind) for check in self.journal.entries(Check))
+        covered = {
+            operation.key: ", ".join(f"{n} {kind}" for (key, kind), n in checks.items() if key == operation.key)
+            for operation in chosen
+        }
+        return "\n".join([outline(chosen), *(f"Checks run on {key}: {text}" for key, text in covered.items() if text)])
+
+    async def _fixture(self, draft: inputs.DefineFixture) -> str:
+        fixture = self._drafter.fixture(draft)
+        setup = expand(fixture.given, self.fixtures | {fixture.name: fixture})
+        steps = [step.changed(control=True) for step in fixture.steps]
+        run = (await self.examiner.run(Scenario(title=fixture.name, setup=setup, steps=steps))).run
+        if run.verdict is not Verdict.HELD:
+            raise ScenarioError(f"The fixture `{fixture.name}` does not work: {run.reason}")
+        self.fixtures[fixture.name] = fixture
+        self.journal.put(fixture, key=fixture.name)
+        own = [exchange for exchange in run.exchanges if exchange.purpose == "step"]
+        return "\n".join([f"Fixture `{fixture.name}` works.", *results.exchange_lines(own, results.SHORT_BODY)])
+
+    async def _send(self, draft: inputs.Send) -> str:
+        lines = []
+        for label in draft.show:
+            if label not in self._responses:
+                raise ScenarioError(f"There is no claim {label}.")
+            lines += [label, *results.exchange_lines(self._responses[label], results.LONG_BODY)]
+        if draft.steps or not draft.show:
+            run = (await self.examiner.run(self._drafter.look(draft, draft.steps))).run
+            lines += results.exchange_lines([e for e in run.exchanges if e.purpose == "step"], results.LONG_BODY)
+            lines += [f"Stopped: {run.reason}"] if run.reason else []
+        return "\n".join(lines)
+
+    async def _check(self, draft: inputs.CheckScenario) -> str:
+        if not draft.cases:
+            return await self._claim(self._drafter.check(draft, None), draft.item, draft.severity)
+        drafts = [
+            (case.title, partial(self._drafter.check, draft, case), draft.item, draft.severity) for case in draft.cases
+        ]
+        return "\n".join([await self._case(*arguments) for arguments in drafts])
+
+    async def _vary(self, draft: inputs.Vary) -> str:
+        control = (await self.examiner.run(self._drafter.control(draft))).run
+        if control.verdict is not Verdict.HELD:
+            raise ScenarioError(f"The valid request must work first, but {control.reason}")
+        lines = []
+        for case in draft.cases:
+            build = partial(self._drafter.variation, draft, case)
+            lines.append(await self._case(case.title, build, case.item or draft.item, case.severity or draft.severity))
+        return "\n".join(lines)
+
+    async def _case(self, title: str, build: Callable[[], Scenario], item: int | None, severity: Severity) -> str:
+        """One malformed case does not cost the others."""
+        try:
+            return await self._claim(build(), item, severity)
+        except (ScenarioError, ValidationError) as error:
+            return f"Not run: {one_line(title, 60)}. {problems(error) if isinstance(error, ValidationError) else error}"
+
+    async def _claim(self, scenario: Scenario, item: int | None, severity: Severity) -> str:
+        key = self.agenda.numbered(item).key if item is not None and self.agenda.items else None
+        result = await self.examiner.examine(Claim(scenario=scenario, origin="agent", severity=severity, item=key))
+        self.agenda.record(result)
+        label = f"C{len(self._responses) + 1}"
+        self._responses[label] = result.outcome.run.exchanges
+        return results.result_text(label, result)
+
+    async def _withdraw(self, draft: inputs.Withdraw) -> str:
+        lines = []
+        for name in draft.findings:
+            finding = self.journal.store.finding(re.sub(r"\s", "", name))
+            if (finding.session, finding.origin, finding.status) != (self.journal.session.number, "agent", Status.OPEN):
+                lines.append(f"{finding.id} stays: only your own unreviewed findings can be withdrawn.")
+                continue
+            self.examiner.withdraw(finding, draft.reason)
+            self.agenda.withdraw(finding)
+            lines.append(f"{finding.id} is withdrawn.")
+        return " ".join(lines)
+
+    async def _skip(self, draft: inputs.Skip) -> str:
+        item = self.agenda.numbered(draft.item)
+        if item.tested:
+            return f"Item {item.number} was tested, and stays {item.status}."
+        self.agenda.mark(item, ItemStatus.SKIPPED, draft.reason)
+        return f"Item {item.number} is skipped. {counted(len(self.agenda.open), 'item')} still open."

@@ -1,0 +1,164 @@
+"""Runs claims. A violation that reproduces on fresh data is filed, once for each cause."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass
+
+from explorer.core.errors import ApiDownError
+from explorer.core.records import Check, Claim, Decision, Finding, Status, Verdict
+from explorer.core.scenario import DROPPED, Scenario
+from explorer.run.execution import Execution
+from explorer.run.runner import Outcome, Runner
+from explorer.verify import identity
+from explorer.verify.shrinking import shrink
+
+REPLAYS = 3
+RACE_ATTEMPTS = 6  # rounds in which a race must show for the first time
+RACE_REPLAYS = 10
+RETRY_PAUSES = (0.2, 1.0, 4.0)
+MAX_OUTAGES = 12  # runs in a row, over all claims, that may find the API unavailable before the audit gives up
+
+
+@dataclass(frozen=True)
+class Result:
+    claim: Claim
+    outcome: Outcome
+    check: Check
+    finding: Finding | None = None
+    is_new: bool = False
+
+
+@dataclass(frozen=True)
+class Replay:
+    """`evidence` is a violated run, if there was one."""
+
+    seen: int
+    rounds: int
+    evidence: Outcome | None
+
+    def convinces(self, scenario: Scenario) -> bool:
+        return self.seen > 0 if scenario.is_race else self.seen == REPLAYS
+
+
+class Examiner:
+    def __init__(self, runner: Runner) -> None:
+        self.runner = runner
+        self.journal = runner.client.journal
+        self._filed = {finding.fingerprint: finding.id for finding in self.journal.findings()}
+        self._filing: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._outages = 0
+
+    async def examine(self, claim: Claim, shared: Execution | None = None) -> Result:
+        """Only the first run may use `shared` set-up; replays make their own."""
+        outcome = await self.run(claim.scenario, shared)
+        for _ in range(RACE_ATTEMPTS - 1 if claim.scenario.is_race else 0):
+            if outcome.run.verdict is Verdict.HELD:
+                outcome = await self.run(claim.scenario, shared)
+        return await self.conclude(claim, outcome)
+
+    async def conclude(self, claim: Claim, outcome: Outcome) -> Result:
+        """Record the outcome of a claim's first run, reproducing and filing it if it is a violation."""
+        run = outcome.run
+        exchange = identity.decisive(claim.scenario, run)
+        operation = claim.operation or (exchange and (exchange.operation or _line(exchange.method, exchange.target)))
+        check = Check(
+            title=claim.scenario.title,
+            verdict=run.verdict,
+            origin=claim.origin,
+            kind="race" if claim.scenario.is_race else claim.kind,
+            operation=operation or None,
+            item=claim.item,
+            reason=run.reason,
+        )
+        finding, is_new = None, False
+        if run.verdict is Verdict.VIOLATED:
+            finding, is_new = await self._file_once(claim, outcome, check)
+            check.finding = finding.number if finding else None
+            if not finding:
+                check.verdict, check.reason = Verdict.BLOCKED, "violated once, but not on every replay with fresh data"
+        elif run.verdict is Verdict.HELD and claim.scenario.is_race:
+            check.reason = f"no race observed in {RACE_ATTEMPTS} rounds"
+        self.journal.record(check)
+        return Result(claim, outcome, check, finding, is_new)
+
+    async def run(self, scenario: Scenario, shared: Execution | None = None) -> Outcome:
+        """One run, begun anew if the API was unavailable. No single write is ever sent twice."""
+        for pause in (*RETRY_PAUSES, None):
+            outcome = await self.runner.run(scenario, shared)
+            self._outages = self._outages + 1 if outcome.unavailable else 0
+            if self._outages > MAX_OUTAGES * self.runner.client.config.workers:
+                raise ApiDownError(f"The API stayed unavailable ({outcome.run.reason}). Check it, then resume.")
+            if not outcome.unavailable or outcome.run.violations or pause is None:
+                break
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.runner.client.budget.stopped.wait(), pause)
+        return outcome
+
+    async def replay(self, scenario: Scenario) -> Replay:
+        seen, evidence = 0, None
+        for rounds in range(1, (RACE_REPLAYS if scenario.is_race else REPLAYS) + 1):
+            outcome = await self.run(scenario)
+            if outcome.run.verdict is Verdict.VIOLATED:
+                seen, evidence = seen + 1, outcome
+            elif not scenario.is_race:
+                break
+            if seen == rounds == REPLAYS + 2:  # a race that shows every time needs no more proof
+                break
+        return Replay(seen, rounds, evidence)
+
+    def knows(self, cause: str) -> bool:
+        """Whether a finding with this cause has been filed."""
+        return identity.fingerprint_of(cause) in self._filed
+
+    def withdraw(self, finding: Finding, reason: str) -> None:
+        self.journal.decide(finding, Decision(status=Status.WITHDRAWN, reason=reason))
+        self._filed.pop(finding.fingerprint, None)
+
+    async def _file_once(self, claim: Claim, first: Outcome, check: Check) -> tuple[Finding | None, bool]:
+        operation = check.operation or ""
+        fingerprint = identity.fingerprint(claim, first.run, operation)
+        async with self._filing[fingerprint]:
+            if fingerprint in self._filed:
+                return self.journal.store.finding(self._filed[fingerprint]), False
+            whole = claim.scenario.changed(expect=first.judged)
+            small = shrink(claim.scenario, first.judged)
+            for scenario in [small] if small == whole else [small, whole]:
+                replay = await self.replay(scenario)
+                if replay.evidence and replay.convinces(scenario):
+                    break
+            else:
+                return None, False
+            assert replay.evidence
+            before = len(claim.scenario.all_steps)
+            finding = Finding(
+                title=claim.fault or _title(replay.evidence),
+                operation=operation,
+                severity=claim.severity,
+                kind=check.kind,
+                origin=claim.origin,
+                fingerprint=fingerprint,
+                item=claim.item,
+                scenario=replay.evidence.scenario,
+                evidence=replay.evidence.run,
+                seen=replay.seen,
+                rounds=replay.rounds,
+                shrunk_from=before if len(scenario.all_steps) < before else None,
+            )
+            self.journal.file(finding)
+            self._filed[fingerprint] = finding.id
+            return finding, True
+
+
+def _line(method: str, target: str) -> str:
+    return f"{method} {target.partition('?')[0]}"
+
+
+def _title(outcome: Outcome) -> str:
+    scenario, run = outcome.scenario, outcome.run
+    exchange = identity.decisive(scenario, run)
+    if not exchange or scenario.is_race or not identity.is_about_status(run.violations[0].expectation):
+        return scenario.title
+    return f"{scenario.title.rstrip('.')} (got {'no answer' if exchange.status == DROPPED else exchange.status})"
