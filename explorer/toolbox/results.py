@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
+from explorer.core import trial
 from explorer.core.records import Exchange, Verdict
 from explorer.core.text import one_line
-from explorer.verify import identity
 from explorer.verify.examiner import Result
 
 LONG_BODY = 1500
@@ -74,7 +74,7 @@ def _gist(result: Result) -> str:
     """The status, and the start of a refusal, so that one given for the wrong reason can be noticed."""
     if result.claim.scenario.is_race:
         return f" ({result.check.reason})"
-    exchange = identity.decisive(result.claim.scenario, result.outcome.run)
+    exchange = trial.decisive(result.claim.scenario, result.outcome.run)
     if not exchange or not exchange.status:
         return ""
     message = _message(exchange.response_body) if exchange.status in (400, 409, 422) else ""

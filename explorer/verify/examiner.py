@@ -7,6 +7,7 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 
+from explorer.core import trial
 from explorer.core.errors import ApiDownError
 from explorer.core.records import Check, Claim, Decision, Finding, Status, Verdict
 from explorer.core.scenario import DROPPED, Scenario
@@ -62,7 +63,7 @@ class Examiner:
     async def conclude(self, claim: Claim, outcome: Outcome) -> Result:
         """Record the outcome of a claim's first run, reproducing and filing it if it is a violation."""
         run = outcome.run
-        exchange = identity.decisive(claim.scenario, run)
+        exchange = trial.decisive(claim.scenario, run)
         operation = claim.operation or (exchange and (exchange.operation or _line(exchange.method, exchange.target)))
         check = Check(
             title=claim.scenario.title,
@@ -158,7 +159,7 @@ def _line(method: str, target: str) -> str:
 
 def _title(outcome: Outcome) -> str:
     scenario, run = outcome.scenario, outcome.run
-    exchange = identity.decisive(scenario, run)
-    if not exchange or scenario.is_race or not identity.is_about_status(run.violations[0].expectation):
+    exchange = trial.decisive(scenario, run)
+    if not exchange or scenario.is_race or not trial.is_about_status(run.violations[0].expectation):
         return scenario.title
     return f"{scenario.title.rstrip('.')} (got {'no answer' if exchange.status == DROPPED else exchange.status})"
