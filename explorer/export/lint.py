@@ -64,6 +64,9 @@ def _call_rules(node: ast.AST) -> Iterator[str]:
             yield "C4" + {"dict": "04", "list": "11", "set": "05", "tuple": "09"}[ast.unparse(node.func)]
         case ast.Call(ast.Name("list" | "set" | "sorted"), [ast.Call(ast.Name("list" | "sorted")), *_]):
             yield from ("C413", "C414")
+        case ast.Call(ast.Name("bool" | "float" | "int" | "str") as kind, [ast.Constant(value)]):
+            if type(value).__name__ == kind.id:
+                yield "UP018"
         case ast.FormattedValue(ast.Call(ast.Name("str"))):
             yield "RUF010"
 

@@ -76,7 +76,7 @@ def scenarios(draw):
 
     expectation = {"says": draw(text), "holds": f"[{named(draw(sources))}, last][0]"}
     return {
-        "title": draw(text) + draw(text) or "Untitled",
+        "title": draw(text) or "Untitled",
         "setup": [{"id": first, "request": "GET /thing", "let": {bound: draw(literals)}}],
         "steps": [{"id": "last", **named(draw(steps) | draw(payloads))}],
         "expect": [expectation],
@@ -134,11 +134,9 @@ def run_export(scenario, config):
 
 def take_requests(api):
     def summary(request):
-        kind, _, boundary = request.headers.get("content-type", "").partition("; boundary=")
+        kind = request.headers.get("content-type", "").partition("; boundary=")[0]
         own = [request.headers.get(name) for name in ("authorization", "x-a")]
-        return repr(
-            (request.method, request.path, request.query, kind, own, request.body.replace(boundary.encode(), b""))
-        )
+        return repr((request.method, request.path, request.query, kind, own, re.sub(rb"--\w{32}", b"--", request.body)))
 
     taken, api.requests = sorted(map(summary, api.requests)), []
     return taken

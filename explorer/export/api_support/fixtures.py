@@ -73,9 +73,9 @@ def xfail(reason: str) -> pytest.MarkDecorator:
 
 @cache
 def _settings(path: Path) -> dict[str, Any]:
-    if not path.exists():
-        raise BlockedError(f"{path} is missing. Keep it beside the tests, or export them again.")
-    return dict(runpy.run_path(str(path))["SETTINGS"])
+    if not path.exists() or "SETTINGS" not in (names := runpy.run_path(str(path))):
+        raise BlockedError(f"{path} is missing or has no SETTINGS. Move it aside if it is yours, and export again.")
+    return dict(names["SETTINGS"])
 
 
 def _start(request: pytest.FixtureRequest) -> None:
