@@ -131,6 +131,11 @@ def _round(number: float, ndigits: int | None = None) -> float:
     return round(number, ndigits)
 
 
+def _isinstance(value: Any, kinds: Any) -> bool:
+    """simpleeval refuses the built-in itself."""
+    return isinstance(value, kinds)
+
+
 _OPERATORS = simpleeval.DEFAULT_OPERATORS | {
     ast.Add: operator.add,
     ast.Mult: _multiply,
@@ -140,7 +145,7 @@ _OPERATORS = simpleeval.DEFAULT_OPERATORS | {
 _FUNCTIONS: dict[str, Any] = (
     {name: getattr(builtins, name) for name in expressions.BUILT_INS}
     | {name: getattr(functions, name) for name in expressions.OWN_FUNCTIONS}
-    | {"range": _range, "round": _round}
+    | {"range": _range, "round": _round, "isinstance": _isinstance}
 )
 
 

@@ -121,6 +121,22 @@ class Finding(BaseModel):
     def id(self) -> str:
         return f"F-{self.number}"
 
+    def summary(self) -> dict[str, Any]:
+        """The entry in `findings --json`, whose keys scripts depend on."""
+        first = self.evidence.violations[0]
+        return {
+            "id": self.id,
+            **self.model_dump(
+                include={"title", "operation", "severity", "kind", "origin", "fingerprint", "seen", "rounds"}
+            ),
+            "status": self.status,
+            "reason": self.decisions[-1].reason if self.decisions else "",
+            "rule": self.scenario.title,
+            "expected": first.expectation.holds,
+            "observed": first.observed,
+            "basis": first.expectation.basis,
+        }
+
     @property
     def stands(self) -> bool:
         """Whether it still counts as a bug."""

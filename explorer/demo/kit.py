@@ -20,6 +20,11 @@ TOKENS = {
 }
 
 
+def intro(model: str | None) -> str:
+    stored = "The demo runs its checklist's stored, model-written scenarios against the live library."
+    return f"{stored} Then {model} explores." if model else f"{stored} No model is in use."
+
+
 def stored_scenarios() -> dict[str, list[Scenario]]:
     """The model-written scenarios for each item of the checklist, by the item's text."""
     return read_scenarios(SCENARIOS_FILE)

@@ -41,6 +41,7 @@ class Task:
     probes: bool = True
     stored: Mapping[str, Sequence[Scenario]] = field(default_factory=dict)
     intro: str = ""
+    before_tests: str = ""  # a command that starts the API again, for one that ends with the audit
 
 
 class Audit:

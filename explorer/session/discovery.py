@@ -40,7 +40,8 @@ async def read_description(config: Config, journal: Journal | None = None) -> De
             description = await asyncio.to_thread(load, config.spec, fetch, config.url)
         else:
             await _download(client, f"{config.url}/", ANONYMOUS)
-            description = await asyncio.to_thread(discover, config.url, fetch) or Description.empty()
+            found = await asyncio.to_thread(discover, config.url, fetch)
+            description = found or Description.empty()
     finally:
         await client.aclose()
     # Examples in a description are often working credentials.

@@ -15,10 +15,19 @@ from explorer.store.database import Database, to_json
 
 DEFAULT_PATH = Path("sessions/explorer.db")
 
+_NO_AUDIT = "There is no audit in this folder yet. Run `explorer URL` or `explorer demo` first."
+
 
 class Store:
     def __init__(self, path: Path = DEFAULT_PATH) -> None:
         self.db = Database(path)
+
+    @classmethod
+    def existing(cls) -> Store:
+        """For commands that only read, which must not leave an empty database behind."""
+        if not DEFAULT_PATH.exists():
+            raise InputError(_NO_AUDIT)
+        return cls()
 
     def close(self) -> None:
         self.db.close()
@@ -54,7 +63,7 @@ class Store:
         if found := self.db.records(Session, query, None if name is None else _number(name, "S")):
             return found[0]
         if name is None:
-            raise InputError("There is no audit in this folder yet. Run `explorer URL` or `explorer demo` first.")
+            raise InputError(_NO_AUDIT)
         raise InputError(f"There is no session {name}. `explorer sessions` lists them.")
 
     def description(self, session: Session) -> str | None:

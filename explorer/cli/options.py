@@ -1,0 +1,83 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from explorer.core.config import Config
+    from explorer.session.review import Review
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+FILE = click.Path(path_type=Path)
+POSITIVE = click.FloatRange(min=0, min_open=True)
+
+
+def _all_of(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def apply(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return apply
+
+
+def _not_a_mistyped_command(ctx: click.Context, _: click.Parameter, url: str | None) -> str | None:
+    group = ctx.find_root().command
+    if url and url.isalpha() and isinstance(group, click.Group):
+        for close in difflib.get_close_matches(url, group.commands, n=1, cutoff=0.7):
+            raise click.UsageError(f"There is no command `{url}`. Did you mean `{close}`?")
+    return url
+
+
+url_argument = click.argument("url", required=False, callback=_not_a_mistyped_command)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+session_option = click.option("--session", metavar="ID", help="An earlier session, instead of the latest.")
+config_option = click.option("--config", "config_file", type=FILE, help="The config file.  [default: explorer.toml]")
+headless_option = click.option("--headless", is_flag=True, help="Print plain lines instead of opening the UI.")
+
+api_options = _all_of(
+    click.option("--spec", metavar="PATH|URL", help="The API's description.  [default: looked for]"),
+    config_option,
+    click.option("--include", metavar="PATTERN", multiple=True, help="Send only to these, like '* /books*'."),
+    click.option("--exclude", metavar="PATTERN", multiple=True, help="Never send to these, like 'POST /batch'."),
+    click.option("-H", "--header", "header_lines", metavar="'NAME: VALUE'", multiple=True, help="Add a header."),
+)
+model_options = _all_of(
+    click.option("--model", metavar="ID|none", help="The model.  [default: claude-sonnet-5-6, given a key]"),
+    click.option("--model-url", metavar="URL", help="Another Messages API endpoint. It needs no key."),
+    click.option("--turns", type=click.IntRange(min=0), metavar="N", help="Most model calls.  [default: 45]"),
+    click.option("--max-cost", type=POSITIVE, metavar="USD", help="Make no model call once this is spent."),
+)
+run_options = _all_of(
+    click.option("--checklist", type=FILE, help="Test the items of a Markdown checklist instead of exploring."),
+    headless_option,
+    click.option("--no-probes", is_flag=True, help="Skip the programmed probes."),
+    click.option("--writes", type=click.Choice(["none", "own", "any"]), help="[default: own on loopback, else none]"),
+    click.option("--max-requests", type=click.IntRange(min=1), metavar="N", help="Stop after so many requests."),
+    click.option("--max-time", type=POSITIVE, metavar="S", help="Stop after so many seconds."),
+    click.option("--rate", type=POSITIVE, metavar="N", help="Most requests a second."),
+    click.option("--workers", type=click.IntRange(1, 64), metavar="N", help="Scenarios run side by side."),
+)
+
+
+def load_config(config_file: Path | None, header_lines: Sequence[str] = (), **flags: Any) -> Config:
+    from explorer.core.config import load
+
+    return load(config_file, flags, header_lines)
+
+
+def open_review(session: str | None = None) -> Review:
+    """A stored session, open until the command ends."""
+    from explorer.session.review import Review
+    from explorer.store.store import Store
+
+    store = Store.existing()
+    click.get_current_context().call_on_close(store.close)
+    return Review.open(store, session)

@@ -1,0 +1,144 @@
+"""The front end for scripts and CI: progress on stderr, results on stdout."""
+
+from __future__ import annotations
+
+import asyncio
+import signal
+import time
+from collections import Counter
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import click
+
+from explorer.core.events import Event, Notice, Phase
+from explorer.core.evidence import spent_text
+from explorer.core.records import Ending, Finding, Item, Litter, Spent, Status, Turn
+from explorer.core.text import counted, one_line, printable
+
+if TYPE_CHECKING:
+    from explorer.session.audit import Audit
+    from explorer.session.coverage import Coverage
+    from explorer.session.review import Review
+
+PROGRESS_SECONDS = 5
+MAX_LEFTOVER_LINES = 8
+
+
+def run_headless(audit: Audit) -> None:
+    """The first Ctrl-C or SIGTERM stops the audit and cleans up; a second leaves at once."""
+
+    async def run() -> None:
+        task = asyncio.create_task(audit.run())
+
+        def interrupt() -> None:
+            if audit.budget.stopped.is_set():
+                task.cancel()
+            else:
+                _tell("Stopping and cleaning up. Interrupt again to leave at once.")
+                audit.stop()
+
+        for ending in (signal.SIGINT, signal.SIGTERM):
+            with suppress(NotImplementedError, RuntimeError):  # on Windows, or off the main thread
+                asyncio.get_running_loop().add_signal_handler(ending, interrupt)
+        with suppress(asyncio.CancelledError):
+            await task
+
+    audit.review.subscribe(_Progress(audit.review))
+    asyncio.run(run())
+
+
+class _Progress:
+    def __init__(self, review: Review) -> None:
+        self._config = review.session.config
+        self._phase = Phase("")
+        self._last_line = time.monotonic()
+
+    def __call__(self, event: Event) -> None:
+        match event:
+            case Phase():
+                if event.name not in (self._phase.name, "done"):
+                    _tell(f"{event.name.capitalize()}...")
+                self._phase = event
+            case Notice(level="info" | "warning"):
+                _tell(f"{'Warning: ' * (event.level == 'warning')}{event.text}")
+            case Turn():
+                _tell(f"  turn {event.number}: {one_line(event.text) or counted(len(event.calls), 'call')}")
+            case Finding():
+                _tell(
+                    f"  {'withdrew' if event.status is Status.WITHDRAWN else 'found'} {event.id}: {one_line(event.title)}"
+                )
+            case Spent() if time.monotonic() - self._last_line > PROGRESS_SECONDS and self._phase.total:
+                self._last_line = time.monotonic()
+                _tell(f"  {self._phase.done} of {self._phase.total}; {spent_text(event, self._config)}")
+
+
+def _tell(text: str) -> None:
+    click.echo(printable(text), err=True)
+
+
+def print_summary(review: Review, before_tests: str = "") -> None:
+    session, findings, coverage = review.session, review.findings(), review.coverage()
+    notes = sum(notice.level == "note" for notice in review.notices())
+    facts = [
+        counted(sum(finding.stands for finding in findings), "finding"),
+        *([counted(notes, "note")] if notes else []),
+        f"{coverage.reached} of {counted(coverage.total, 'operation')} reached",
+        spent_text(session.spent, session.config),
+    ]
+    sections = [
+        "\n".join(map(_item_line, review.items())),
+        "\n".join(map(finding_line, findings)),
+        leftovers_text(review.leftovers()),
+        "\n".join(filter(None, [f"{session.id}: {'; '.join(facts)}.", _ending(review), _next(review, before_tests)])),
+    ]
+    click.echo(printable("\n" + "\n\n".join(filter(None, sections))))
+
+
+def finding_line(finding: Finding) -> str:
+    return f"{finding.id:6}{finding.severity:8}{finding.status:11}{one_line(finding.title)}  [{finding.operation}]"
+
+
+def _item_line(item: Item) -> str:
+    detail = ", ".join(item.findings) or one_line(item.reason)
+    return f"{item.status:12}{item.number:3}. {one_line(item.text, 100)}{f' ({detail})' if detail else ''}"
+
+
+def leftovers_text(leftovers: list[Litter], limit: int | None = MAX_LEFTOVER_LINES) -> str:
+    if not leftovers:
+        return ""
+    lines = [f"  {litter.what}: {one_line(litter.reason) or 'not yet undone'}" for litter in leftovers[:limit]]
+    more = [f"  and {len(leftovers) - len(lines):,} more; `explorer cleanup` tries again and lists them all"]
+    return "\n".join([f"Left on the server ({len(leftovers):,}):", *lines, *more[: len(lines) < len(leftovers)]])
+
+
+def _ending(review: Review) -> str:
+    session = review.session
+    if session.ending is Ending.FAULT:
+        return f"Cut short: {session.reason}"
+    if session.ending is Ending.UNFINISHED:
+        return "Left before the end. `explorer cleanup` removes what it created."
+    untested = Counter(str(item.status) for item in review.items() if not item.tested)
+    ended = f"Ended because {session.reason}. " if session.reason else ""
+    return ended + (
+        f"Items untested: {', '.join(f'{n} {status}' for status, n in untested.items())}." if untested else ""
+    )
+
+
+def _next(review: Review, before_tests: str) -> str:
+    findings = review.findings()
+    if first := next((finding for finding in findings if finding.status is Status.OPEN), None):
+        return f"Next: `explorer show {first.id}`, then `explorer confirm {first.id}` to save its test."
+    if any(finding.status is Status.CONFIRMED for finding in findings):
+        return f"Next: {f'`{before_tests}`, then ' if before_tests else ''}`pytest {review.tests}`."
+    return "Next: `explorer coverage` shows what was tested."
+
+
+def coverage_text(coverage: Coverage) -> str:
+    width = max((len(row.operation) for row in coverage.operations), default=0)
+    lines = []
+    for row in coverage.operations:
+        checks = ", ".join(f"{count} {kind}" for kind, count in sorted(row.checks.items())) or "no checks"
+        detail = checks if row.reached else f"not reached: {one_line(row.reason)}"
+        lines.append(f"{row.operation:{width}}  {detail}  {' '.join(row.findings)}".rstrip())
+    return "\n".join([*lines, "", f"{coverage.reached} of {counted(coverage.total, 'operation')} reached."])
