@@ -65,9 +65,8 @@ class _Progress:
             case Turn():
                 _tell(f"  turn {event.number}: {one_line(event.text) or counted(len(event.calls), 'call')}")
             case Finding():
-                _tell(
-                    f"  {'withdrew' if event.status is Status.WITHDRAWN else 'found'} {event.id}: {one_line(event.title)}"
-                )
+                verb = "withdrew" if event.status is Status.WITHDRAWN else "found"
+                _tell(f"  {verb} {event.id}: {one_line(event.title)}")
             case Spent() if time.monotonic() - self._last_line > PROGRESS_SECONDS and self._phase.total:
                 self._last_line = time.monotonic()
                 _tell(f"  {self._phase.done} of {self._phase.total}; {spent_text(event, self._config)}")

@@ -55,9 +55,8 @@ def demo(
         from explorer.session.audit import Task
 
         os.environ.update(variables)
-        config = options.load_config(
-            **settings | {"url": url, "config_file": settings["config_file"] or kit.CONFIG_FILE}
-        )
+        settings.update(url=url, config_file=settings["config_file"] or kit.CONFIG_FILE)
+        config = options.load_config(**settings)
         task = Task(
             checklist=checklist or kit.CHECKLIST_FILE,
             explores=checklist is None and config.model_name is not None,

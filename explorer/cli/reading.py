@@ -42,7 +42,8 @@ def operations(as_json: bool, **settings: Any) -> None:
         for o in description.operations
     ]
     if as_json:
-        return print_json(rows)
+        print_json(rows)
+        return
     width = max((len(str(row["operation"])) for row in rows), default=0)
     for row in rows:
         say(f"{row['operation']:{width}}  {'(excluded) ' * bool(row['excluded'])}{one_line(str(row['summary']), 80)}")

@@ -19,7 +19,8 @@ async def clean_up(store: Store, current: Config) -> tuple[int, list[Litter]]:
     removed, left = 0, []
     for session in store.sessions():
         journal = Journal(store, session)
-        if any(litter.undo for litter in (before := journal.litter())):
+        before = journal.litter()
+        if any(litter.undo for litter in before):
             config = session.config.with_secrets_of(current)
             async with aclosing(Client(config, Review(journal).description, journal, Budget(Config()))) as client:
                 await Janitor(client).sweep()

@@ -73,9 +73,8 @@ class Database:
 
 
 def _encoded(values: Sequence[Any]) -> list[Any]:
-    return [
-        to_json(value.model_dump(exclude_defaults=True)) if isinstance(value, BaseModel) else value for value in values
-    ]
+    # Defaults are written out too, so that a later release may change them without changing what was stored.
+    return [to_json(value.model_dump()) if isinstance(value, BaseModel) else value for value in values]
 
 
 def to_json(value: Any) -> bytes:

@@ -107,7 +107,7 @@ class Store:
 
     def keep(self, api: str, item: str, claims: Sequence[Claim]) -> None:
         """Remember the claims that test a checklist item, in place of any earlier ones."""
-        data = to_json([claim.model_dump(exclude_defaults=True) for claim in claims])
+        data = to_json([claim.model_dump() for claim in claims])
         self.db.execute("INSERT OR REPLACE INTO kept VALUES (?, ?, ?)", api, item, data)
 
 
