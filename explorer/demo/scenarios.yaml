@@ -7,7 +7,7 @@ fixtures:
       - id: book
         as: librarian
         request: POST /books
-        body: {isbn: "${digits(13)}", title: "${unique('Title ')}", author: Ann Author, copies: 1}
+        body: {isbn: "${digits(13)}", title: "${unique('Title ')}", author: Anonymous, copies: 1}
         undo: DELETE /books/${book['id']}
 
   - name: member
@@ -15,7 +15,7 @@ fixtures:
       - id: member
         as: librarian
         request: POST /members
-        body: {name: Robin Reader, email: "${unique()}@example.com"}
+        body: {name: Test member, email: "${unique()}@example.com"}
         undo: DELETE /members/${member['id']}
 
   - name: loan
@@ -57,7 +57,7 @@ items:
         - id: too_many
           as: librarian
           request: POST /books
-          body: {isbn: "${digits(13)}", title: "${unique('Title ')}", author: Ann Author, copies: 101}
+          body: {isbn: "${digits(13)}", title: "${unique('Title ')}", author: Anonymous, copies: 101}
           undo: DELETE /books/${too_many['id']}
       expect:
         - {says: A book with 101 copies is refused, holds: too_many.status_code == 422, basis: checklist}
@@ -81,7 +81,7 @@ items:
         - id: registered
           as: librarian
           request: POST /members
-          body: {name: Robin Reader, email: "${unique('not-an-email-')}"}
+          body: {name: Test member, email: "${unique('not-an-email-')}"}
           undo: DELETE /members/${registered['id']}
       expect:
         - {says: An address without an @ is refused, holds: registered.status_code == 422, basis: checklist}

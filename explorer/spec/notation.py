@@ -157,7 +157,7 @@ def _notes(schema: Schema, description: str = "") -> str:
 def _range(label: str, low: float | None, high: float | None) -> list[str]:
     if low is None and high is None:
         return []
-    return [f"{label}{'' if low is None else low}..{'' if high is None else high}"]
+    return [label + "..".join("" if end is None else str(end).removesuffix(".0") for end in (low, high))]
 
 
 def _example(schema: Schema) -> list[str]:

@@ -9,7 +9,7 @@ items:
         - id: twin
           as: librarian
           request: POST /books
-          body: {isbn: "${book['isbn']}", title: "${unique('Title ')}", author: Ann Author, copies: 1}
+          body: {isbn: "${book['isbn']}", title: "${unique('Title ')}", author: Anonymous, copies: 1}
           undo: DELETE /books/${twin['id']}
       expect:
         - {says: A second book with the ISBN is refused, holds: twin.status_code == 409, basis: spec}

@@ -1,0 +1,75 @@
+import json
+from pathlib import Path
+
+from explorer.demo.bugs import Bug
+from explorer.session.review import Review
+from explorer.store.store import Store
+from tests.support.commands import explorer, explorer_json, with_model
+from tests.support.fake_messages import FakeMessages, calls, refuses, says
+from tests.support.tool_calls import BOOK, book_is_readable, missing_book
+
+TWO_ITEMS = "## Books\n- Unknown books give 404\n  - even large ids\n- Books can be read\n"
+BOTH_TESTED = calls(BOOK, missing_book(item=1), book_is_readable(item=2))
+
+
+def follow(checklist, turns):
+    Path("plan.md").write_text(checklist)
+    with FakeMessages(turns) as fake:
+        result = explorer("--checklist", "plan.md", *with_model(fake))
+    assert fake.rejected == []
+    return result, fake
+
+
+def statuses():
+    return [str(item.status) for item in Review.open(Store()).items()]
+
+
+def test_each_status_comes_from_runs(library):
+    library(Bug.MISSING_BOOK)
+    failing_setup = book_is_readable(item=3, setup=[{"request": "GET /nowhere"}])
+    skips = [("skip", {"item": number, "reason": "No mail server"}) for number in (1, 4)]
+    first = calls(BOOK, missing_book(item=1), book_is_readable(item=2), failing_setup, *skips)
+    result, fake = follow(TWO_ITEMS + "- Blocked\n- Skipped\n- Forgotten\n", [first, *[says("All items hold.")] * 5])
+
+    assert statuses() == ["violated", "held", "blocked", "skipped", "not reached"]
+    assert "No mail server" in result.stdout
+    assert len(fake.requests) == 4, "two nudges, and no more"
+    assert "Books\\n1. Unknown books give 404\\n   - even large ids" in json.dumps(fake.requests[0]["messages"])
+
+
+def test_an_unchanged_item_runs_again_without_a_model_even_on_a_new_port(library):
+    library()
+    assert follow(TWO_ITEMS, [BOTH_TESTED])[0].exit_code == 0
+
+    library(Bug.MISSING_BOOK)
+    result, fake = follow(TWO_ITEMS.replace("- ", "* "), [])
+    assert (result.exit_code, fake.requests, statuses()) == (1, [], ["violated", "held"])
+
+
+def test_only_a_changed_item_goes_to_the_model(library):
+    library()
+    follow(TWO_ITEMS, [BOTH_TESTED])
+    changed = TWO_ITEMS.replace("even large ids", "even negative ids")
+    _, fake = follow(changed, [])
+
+    briefing = json.dumps(fake.requests[0]["messages"])
+    assert "1. Unknown books" in briefing
+    assert "2. Books can be read" not in briefing
+    assert explorer("--checklist", "plan.md", "--model", "none").exit_code == 3
+
+
+def test_a_withdrawn_finding_neither_counts_nor_is_kept(library):
+    library(Bug.MISSING_BOOK)
+    withdrawal = calls(("withdraw", {"findings": "F-1", "reason": "My mistake"}))
+    result, _ = follow("- Unknown books give 404", [calls(missing_book(item=1)), withdrawal])
+    assert (result.exit_code, explorer_json("findings"), statuses()) == (3, [], ["not reached"])
+
+    explorer("--checklist", "plan.md", "--model", "none")
+    assert statuses() == ["not reached"]
+
+
+def test_a_refusal_leaves_items_not_tested(library):
+    library()
+    result, _ = follow(TWO_ITEMS, [refuses()])
+    assert (result.exit_code, statuses()) == (3, ["blocked", "blocked"])
+    assert "not tested: the model refused" in result.stdout

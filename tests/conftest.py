@@ -1,0 +1,40 @@
+import os
+from contextlib import ExitStack
+
+import pytest
+
+from explorer.demo.kit import CONFIG_FILE, TOKENS
+from explorer.demo.server import serving
+
+
+@pytest.fixture(autouse=True)
+def no_ambient_settings(monkeypatch):
+    """No test may find a real model key or a developer's config, or leave a variable behind."""
+    before = set(os.environ)
+    for name in before:
+        if name.startswith(("ANTHROPIC_", "OPENAI_", "EXPLORER_")):
+            monkeypatch.delenv(name)
+    yield
+    for name in set(os.environ) - before:
+        del os.environ[name]
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """An empty working folder."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def library(folder, monkeypatch):
+    """Starts the demo API with the given bugs, configured as `explorer demo --serve` would leave it."""
+    with ExitStack() as servers:
+
+        def start(*bugs):
+            url = servers.enter_context(serving(bugs))
+            for name, value in {"EXPLORER_BASE_URL": url, "EXPLORER_CONFIG": CONFIG_FILE, **TOKENS}.items():
+                monkeypatch.setenv(name, str(value))
+            return url
+
+        yield start
