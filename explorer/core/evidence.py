@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -87,7 +88,7 @@ def status_text(status: int | None, count: int = 1) -> str:
 
 
 def step_lines(finding: Finding) -> list[StepLine]:
-    deciding = {exchange.number for exchange in _judged(finding)[-1:]}
+    deciding = {exchange.number for read in _judged(finding) for exchange in read[-1:]}
     lines = []
     for (purpose, step), group in groupby(finding.evidence.exchanges, _step_of):
         copies = list(group)
@@ -107,7 +108,7 @@ def step_lines(finding: Finding) -> list[StepLine]:
 
 def deciding_exchanges(finding: Finding) -> list[Exchange]:
     """In the order sent: the request on trial, and those whose answers the broken expectations read."""
-    chosen = {exchange.number for exchange in _judged(finding)[-MAX_EXHIBITED_STEPS:]}
+    chosen = {exchange.number for read in _judged(finding) for exchange in read[-MAX_EXHIBITED_STEPS:]}
     if on_trial := trial.decisive(finding.scenario, finding.evidence):
         chosen.add(on_trial.number)
     return [exchange for exchange in finding.evidence.exchanges if exchange.number in chosen]
@@ -164,11 +165,13 @@ def _step_of(exchange: Exchange) -> tuple[str, str]:
     return exchange.purpose, str(exchange.number) if exchange.purpose == "undo" else exchange.step
 
 
-def _judged(finding: Finding) -> list[Exchange]:
-    """One exchange for each step that a broken expectation reads."""
-    read = {name for v in finding.evidence.violations for name in expressions.names_in(v.expectation.holds)}
-    exchanges = [e for e in finding.evidence.exchanges if e.step in read and e.purpose != "undo"]
-    return [next(copies) for _, copies in groupby(exchanges, _step_of)]
+def _judged(finding: Finding) -> Iterator[list[Exchange]]:
+    """For each broken expectation, one exchange of each step that it reads."""
+    sent = (exchange for exchange in finding.evidence.exchanges if exchange.purpose != "undo")
+    steps = [next(copies) for _, copies in groupby(sent, _step_of)]
+    for violation in finding.evidence.violations:
+        read = expressions.names_in(violation.expectation.holds)
+        yield [exchange for exchange in steps if exchange.step in read]
 
 
 def _step_table(steps: list[StepLine]) -> list[str]:

@@ -1,0 +1,7 @@
+"""The terminal UI.
+
+`state` and `listings` turn events into what is on view, with no widget in them. `rows`, `pages`, `overview` and
+`headline` word and colour that. `widgets`, `dialogs` and `screen` put it on screen, and `app` runs the audit.
+
+Text is always built as `Content`, never handed to Textual as a string, which would be read as markup.
+"""

@@ -1,0 +1,70 @@
+"""The audit as a whole: what it was asked to do, and how that went."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from explorer.core.evidence import spent_text
+from explorer.core.records import Status
+from explorer.core.text import counted
+from explorer.session.review import Review
+from explorer.tui import styles
+from explorer.tui.lines import BLANK, Line, labelled, paragraph, section
+from explorer.tui.state import Stage, ViewState
+
+MAX_LEFTOVERS = 50
+
+_WRITES = {
+    "none": "none: only reads are sent",
+    "own": "own: it changes only what it created",
+    "any": "any: it may change or delete existing data",
+}
+_NO_MODEL = "none, so nothing is explored. Set ANTHROPIC_API_KEY or pass --model-url to use one."
+
+
+def outcome(state: ViewState) -> str:
+    """How an audit that is over ended, and what is left for the person to do."""
+    reason = state.session.reason.rstrip(".")
+    ending = {
+        Stage.SPENT: f"Finished: {reason}.",
+        Stage.STOPPED: "Stopped early.",
+        Stage.FAULT: f"Cut short: {reason}.",
+    }.get(state.stage, "Finished.")
+    untested = sum(not item.tested for item in state.plan.rows)
+    gap = f" {counted(untested, 'checklist item')} not tested." if untested else ""
+    return f"{ending} {_review_progress(state)}{gap}"
+
+
+def _review_progress(state: ViewState) -> str:
+    waiting, confirmed, rejected = map(state.findings.count, (Status.OPEN, Status.CONFIRMED, Status.REJECTED))
+    if waiting:
+        return f"{counted(waiting, 'finding')} to review."
+    if confirmed or rejected:
+        return f"All reviewed: {confirmed} confirmed, {rejected} rejected."
+    return "No findings." if state.checked else "Nothing was checked."
+
+
+def overview(state: ViewState, review: Review) -> Iterator[Line]:
+    session, config = state.session, state.session.config
+    yield paragraph(session.api, "bold")
+    if state.running:
+        yield paragraph("A finding is shown once it has been reproduced on fresh data.", styles.MUTED)
+    else:
+        yield paragraph(outcome(state), styles.BAD if state.stage is Stage.FAULT else "")
+    yield BLANK
+    yield labelled("Target", config.url)
+    yield labelled("Writes", _WRITES[config.write_mode])
+    yield labelled("Actors", ", ".join([*config.actors, "anonymous"]))
+    yield labelled("Model", session.model or _NO_MODEL)
+    if session.checklist:
+        yield labelled("Checklist", session.checklist)
+    yield labelled("Checked", counted(state.checked, "claim"))
+    yield labelled("Spent", spent_text(state.spent, config))
+    if state.notices:
+        yield from section("Notices")
+    for notice in state.notices:
+        yield Line(styles.plain(notice.text), styles.cell(notice.level, 10, styles.REMARKS[notice.level][1]))
+    if not state.running and (leftovers := review.leftovers()):
+        yield from section(f"Left in the API: {counted(len(leftovers), 'object')}")
+        for litter in leftovers[:MAX_LEFTOVERS]:
+            yield paragraph(f"{litter.what}: {litter.reason}" if litter.reason else litter.what)

@@ -1,0 +1,160 @@
+"""What the detail pane shows for the selection, on each of its tabs."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+
+from textual.content import Content
+from textual.highlight import highlight
+
+from explorer.core import evidence
+from explorer.core.bodies import Place, body_lines
+from explorer.core.errors import ExplorerError
+from explorer.core.records import Exchange, Finding, Item, Status
+from explorer.core.text import one_line, printable
+from explorer.session.review import Review
+from explorer.tui import styles
+from explorer.tui.lines import BLANK, Line, body, labelled, paragraph, section
+from explorer.tui.listings import Remark, Request
+from explorer.tui.overview import overview
+from explorer.tui.state import Tab, ViewState
+from explorer.tui.styles import BAD, CODE, MUTED, cell, plain
+
+MAX_BODY_LINES = 2000
+
+_FINDERS = {"probe": "a probe", "agent": "the agent", "checklist": "the checklist", "person": "you"}
+
+
+def detail_page(state: ViewState, review: Review, width: int) -> list[Line]:
+    try:
+        return list(_page(state, review, width))
+    except ExplorerError as fault:
+        return [paragraph(str(fault), BAD)]
+
+
+def _page(state: ViewState, review: Review, width: int) -> Iterator[Line]:
+    selection, finding = state.selection, state.finding
+    if isinstance(selection, Item) and state.tab is Tab.EVIDENCE:
+        yield from _item(selection, state)
+    elif finding:
+        yield from _finding(finding, state, review, width)
+    elif isinstance(selection, Request):
+        yield from _exchange(review.exchange(selection.number))
+    elif isinstance(selection, Remark):
+        yield from (Line(Content.styled(*styles.REMARKS[selection.kind])), paragraph(selection.text))
+    else:
+        yield from overview(state, review)
+
+
+def _finding(finding: Finding, state: ViewState, review: Review, width: int) -> Iterator[Line]:
+    match state.tab:
+        case Tab.EVIDENCE:
+            yield from _evidence(finding, width)
+        case Tab.EXCHANGE:
+            for exchange in evidence.deciding_exchanges(finding):
+                yield from (*_exchange(exchange, evidence.deciding_places(finding, exchange)), BLANK)
+        case Tab.TEST:
+            yield from _test(review.test_source(finding))
+        case Tab.HISTORY:
+            yield from _history(finding, state)
+
+
+def _heading(finding: Finding) -> list[Line]:
+    symbol, colour = styles.STATUSES[finding.status]
+    status = "to review" if finding.status is Status.OPEN else finding.status
+    parts = [
+        plain(one_line(finding.operation), CODE),
+        Content.styled(finding.id, MUTED),
+        Content.styled(*styles.SEVERITIES[finding.severity]),
+        Content.styled(f"{symbol} {status}", colour),
+    ]
+    return [paragraph(one_line(finding.title, 400), "bold"), Line(Content("  ").join(parts)), BLANK]
+
+
+def _evidence(finding: Finding, width: int) -> Iterator[Line]:
+    yield from _heading(finding)
+    label = ""
+    for fact in evidence.facts(finding):
+        label = fact.label or label
+        if label != "Rule" or fact.text.rstrip(".") not in finding.title:
+            yield labelled(fact.label, fact.text, f"bold {BAD}" if label == "Observed" else CODE * fact.is_code)
+    yield BLANK
+    yield from _steps(evidence.step_lines(finding), width)
+    for exhibit in evidence.exhibits(finding):
+        yield from (*section(exhibit.caption), *body(exhibit.lines))
+
+
+def _steps(steps: list[evidence.StepLine], width: int) -> Iterator[Line]:
+    names = min(16, max((len(step.step) for step in steps), default=0))
+    actors = min(12, max((len(step.actor) for step in steps), default=0))
+    outcomes = max((len(step.outcome) for step in steps), default=0)
+    requests = max((len(step.method) + 1 + len(step.target) for step in steps), default=0)
+    room = max(12, min(requests, width - names - actors - outcomes - 14))
+    for step in steps:
+        tone = MUTED if step.purpose != "step" else ""
+        text = Content("  ").join(
+            [
+                cell(step.purpose, 5, MUTED) + " " + cell(step.step, names, tone),
+                cell(step.actor, actors, tone),
+                cell(f"{step.method} {step.target}", room, tone),
+                Content(", ").join(styles.status_code(*pair) for pair in step.statuses.items()),
+            ]
+        )
+        yield Line(text.stylize(styles.MARKED), plain("▶ ", BAD)) if step.deciding else Line(text, Content("  "))
+
+
+def _exchange(exchange: Exchange, marks: Collection[Place] = ()) -> Iterator[Line]:
+    yield Line(plain(f"{exchange.method} ", f"bold {CODE}") + plain(one_line(exchange.target, 2000), "bold"))
+    yield paragraph(f"#{exchange.number}  as {exchange.actor}  {exchange.purpose} {exchange.step}", MUTED)
+    yield from _message(exchange.request_headers, exchange.request_body)
+    yield BLANK
+    status = styles.status_code(exchange.status).stylize("bold")
+    yield Line(Content.assemble(("Response ", "bold"), status, (f"  {exchange.milliseconds:.0f} ms", MUTED)))
+    if exchange.fault:
+        yield paragraph(exchange.fault, BAD)
+    yield from _message(exchange.response_headers, exchange.response_body, marks)
+
+
+def _message(headers: Mapping[str, str], text: str, marks: Collection[Place] = ()) -> Iterator[Line]:
+    for name, value in headers.items():
+        yield Line(plain(f"{one_line(name)}: ", MUTED) + plain(one_line(value, 2000)), Content("  "))
+    if text:
+        yield from (BLANK, *body(body_lines(text, marks, MAX_BODY_LINES)))
+
+
+def _test(source: str) -> Iterator[Line]:
+    for line in highlight(printable(source), language="python").split(allow_blank=True):
+        indent = len(line.plain) - len(line.plain.lstrip(" "))
+        yield Line(line[indent:], Content(" " * indent))
+
+
+def _history(finding: Finding, state: ViewState) -> Iterator[Line]:
+    yield from _heading(finding)
+    yield labelled("Found", f"by {_FINDERS[finding.origin]}, in S-{finding.session} ({finding.kind} check)")
+    yield from (labelled("Item", item.text) for item in state.plan.rows if item.key == finding.item)
+    yield labelled("Replayed", evidence.replay_text(finding))
+    yield from section("Decisions")
+    for decision in finding.decisions:
+        text = f"{decision.status}: {decision.reason}" if decision.reason else decision.status
+        yield labelled(f"{decision.at.astimezone():%H:%M:%S}", text, styles.STATUSES[decision.status][1])
+    if not finding.decisions:
+        yield paragraph("None yet.", MUTED)
+    if path := state.saved.get(finding.number):
+        yield labelled("Test", str(path))
+
+
+def _item(item: Item, state: ViewState) -> Iterator[Line]:
+    yield paragraph(item.text, "bold")
+    if item.headings:
+        yield paragraph(" / ".join(item.headings), MUTED)
+    yield from (Line(plain(note), Content("- ")) for note in item.notes)
+    yield BLANK
+    status = f"{item.status}: {item.reason}" if item.reason else item.status
+    yield labelled("Status", status, styles.ITEM_STATUSES[item.status][1])
+    yield from (labelled(finding.id, finding.title) for finding in state.findings_of(item))
+    if checks := state.checks.get(item.key):
+        yield from section("Checks")
+        for check in checks:
+            word, colour = styles.REMARKS[check.verdict]
+            reason = plain(f": {check.reason}" if check.reason else "", MUTED)
+            yield Line(plain(check.title) + reason, cell(word, 10, colour))

@@ -1,0 +1,178 @@
+"""Everything that is on view, worked out from events."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict, deque
+from enum import Enum, StrEnum
+from pathlib import Path
+
+from explorer.core.events import Event, Notice, Phase, Speaking
+from explorer.core.records import Check, Ending, Exchange, Finding, Item, Session, Spent, Status, Turn, Verdict
+from explorer.core.text import counted, one_line
+from explorer.tui.listings import Activity, Findings, Plan, Remark, Request
+
+MAX_REMARK = 4000
+MAX_NOTICES = 50
+MAX_ITEM_CHECKS = 200
+
+Selection = Finding | Item | Request | Remark | None
+
+
+class Pane(StrEnum):
+    FINDINGS = "findings"
+    PLAN = "plan"
+    ACTIVITY = "activity"
+
+
+class Tab(StrEnum):
+    EVIDENCE = "Evidence"
+    EXCHANGE = "Exchange"
+    TEST = "Test"
+    HISTORY = "History"
+
+
+class Stage(Enum):
+    RUNNING = "RUNNING"
+    STOPPING = "STOPPING"
+    FINISHED = "FINISHED"
+    SPENT = "BUDGET SPENT"
+    STOPPED = "STOPPED"
+    FAULT = "CUT SHORT"
+
+
+class ViewState:
+    """`version` grows with every event, so that a redraw can tell whether it has anything to do."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.version = 0
+        self.findings = Findings()
+        self.plan = Plan()
+        self.activity = Activity()
+        self.phase = Phase("starting")
+        self.spent = session.spent
+        self.notices: dict[Notice, None] = {}  # a set that keeps its order
+        self.checks: dict[str, deque[Check]] = defaultdict(lambda: deque(maxlen=MAX_ITEM_CHECKS))
+        self.checked = 0
+        self.latest: Remark | None = None
+        self.saved: dict[int, Path] = {}
+        self.pane = Pane.FINDINGS
+        self.stopping = False
+        self._tab = Tab.EVIDENCE
+
+    def apply(self, event: Event) -> None:
+        self.version += 1
+        match event:
+            case Exchange():
+                self.activity.add(_request(event))
+            case Finding():
+                self.findings.put(event)
+            case Item():
+                self.plan.put(event)
+            case Phase():
+                self.phase = event
+            case Spent():
+                self.spent = event
+            case _:
+                self._note(event)
+
+    def _note(self, event: Check | Notice | Speaking | Turn) -> None:
+        remark = _remark(event)
+        self.activity.add(remark)
+        if not isinstance(event, Turn):
+            self.latest = remark
+        if isinstance(event, Check) and event.verdict in (Verdict.HELD, Verdict.VIOLATED):
+            self.checked += 1
+        if isinstance(event, Check) and event.item:
+            self.checks[event.item].append(event)
+        if isinstance(event, Notice) and event.level != "note" and len(self.notices) < MAX_NOTICES:
+            self.notices[event] = None
+
+    @property
+    def running(self) -> bool:
+        return self.session.ending is Ending.UNFINISHED
+
+    @property
+    def stage(self) -> Stage:
+        if self.running:
+            return Stage.STOPPING if self.stopping else Stage.RUNNING
+        if self.session.ending is Ending.COMPLETE:
+            return Stage.SPENT if self.session.reason else Stage.FINISHED
+        return Stage.STOPPED if self.session.ending is Ending.STOPPED else Stage.FAULT
+
+    @property
+    def progress(self) -> tuple[int, int] | None:
+        """How much of the phase is done, of how much."""
+        if self.phase.total:
+            return self.phase.done, self.phase.total
+        turns = self.session.config.turns
+        return (self.spent.turns, turns) if self.phase.name == "agent" and turns else None
+
+    @property
+    def selection(self) -> Selection:
+        if self.pane is Pane.FINDINGS:
+            return self.findings.selected
+        return self.plan.selected if self.pane is Pane.PLAN else self.activity.selected
+
+    @property
+    def finding(self) -> Finding | None:
+        """The finding that is selected, or that the selected item or check led to."""
+        match self.selection:
+            case Finding() as finding:
+                return finding
+            case Item() as item:
+                return next(iter(self.findings_of(item)), None)
+            case Remark(finding=number):
+                return self.findings.numbered(number)
+        return None
+
+    def findings_of(self, item: Item) -> list[Finding]:
+        return [row for row in self.findings.rows if row.id in item.findings and row.status is not Status.WITHDRAWN]
+
+    @property
+    def tabs(self) -> list[Tab]:
+        """Those that have something to show for the selection."""
+        if self.finding:
+            return list(Tab)
+        return [Tab.EXCHANGE if isinstance(self.selection, Request) else Tab.EVIDENCE]
+
+    @property
+    def tab(self) -> Tab:
+        """The one last chosen, wherever the selection has it."""
+        return self._tab if self._tab in self.tabs else self.tabs[0]
+
+    @tab.setter
+    def tab(self, tab: Tab) -> None:
+        self._tab = tab
+
+    def turn_tab(self, step: int) -> None:
+        if len(tabs := self.tabs) > 1:
+            self._tab = tabs[(tabs.index(self.tab) + step) % len(tabs)]
+
+
+def _request(exchange: Exchange) -> Request:
+    return Request(
+        number=exchange.number,
+        actor=exchange.actor,
+        method=exchange.method,
+        target=one_line(exchange.target),
+        status=exchange.status,
+        milliseconds=round(exchange.milliseconds),
+        purpose=exchange.purpose,
+    )
+
+
+def _remark(event: Check | Notice | Speaking | Turn) -> Remark:
+    match event:
+        case Check():
+            text = f"{event.title}: {event.reason}" if event.reason else event.title
+            return Remark(event.verdict, text[:MAX_REMARK], event.finding)
+        case Notice():
+            return Remark(event.level, event.text[:MAX_REMARK])
+        case Speaking():
+            return Remark("agent", event.text[:MAX_REMARK])
+        case Turn():
+            tools = Counter(str(call.get("name")) for call in event.calls)
+            called = ", ".join(name if count == 1 else f"{name} x{count}" for name, count in tools.items())
+            text = f"Turn {event.number}: {called or 'no calls'} ({counted(event.usage.total, 'token')})"
+            return Remark("turn", text[:MAX_REMARK])
