@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 
 class Table(BaseModel):
@@ -15,7 +15,12 @@ class Table(BaseModel):
 
 class BearerAuth(Table):
     type: Literal["bearer"] = "bearer"
-    token: str
+    token: str = Field(min_length=1)
+
+    @field_validator("token")
+    @classmethod
+    def _without_scheme(cls, token: str) -> str:
+        return token.strip().removeprefix("Bearer ")
 
 
 class BasicAuth(Table):

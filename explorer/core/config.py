@@ -19,7 +19,7 @@ from explorer.core.auth import ActorConfig, Table
 from explorer.core.errors import InputError
 from explorer.core.files import read_text
 from explorer.core.price import Price
-from explorer.core.scenario import ANONYMOUS, INVALID
+from explorer.core.scenario import ANONYMOUS, INVALID, READ_METHODS
 from explorer.core.secrets import is_secret_name
 from explorer.core.templates import map_strings
 from explorer.core.text import problems
@@ -59,6 +59,11 @@ class Config(Table):
     @classmethod
     def _is_base_url(cls, url: str | None) -> str | None:
         return url and base_url(url)
+
+    @field_validator("include", "exclude")
+    @classmethod
+    def _are_patterns(cls, patterns: list[str]) -> list[str]:
+        return [_checked_pattern(pattern) for pattern in patterns]
 
     @field_validator("actors")
     @classmethod
@@ -165,11 +170,12 @@ def base_url(text: str) -> str:
     if "://" not in url:
         url = f"http://{url}" if is_loopback(f"http://{url}") else f"https://{url}"
     parts = urlsplit(url)
-    if parts.username or parts.query or parts.fragment:
+    if "@" in parts.netloc or "?" in url or "#" in url:
         raise ValueError("the URL must hold no credentials, query or fragment; put credentials under [actors]")
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or re.search(r"\s", url):
+    is_one_word = url.isprintable() and " " not in url
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or not is_one_word:
         raise ValueError(f"`{text}` is not an HTTP URL like http://127.0.0.1:8000/v1")
-    return url
+    return parts.scheme + url[len(parts.scheme) :]
 
 
 def is_loopback(url: str) -> bool:
@@ -185,6 +191,16 @@ def _read(path: Path) -> dict[str, Any]:
         return tomllib.loads(read_text(path, "config"))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}. Text values need straight quotes.") from None
+
+
+def _checked_pattern(text: str) -> str:
+    """A pattern that can match nothing would leave unprotected what it was meant to protect."""
+    pattern = " ".join(text.split())
+    if pattern.upper() in {*READ_METHODS, "POST", "PUT", "PATCH", "DELETE"}:
+        return f"{pattern} *"
+    if "://" in pattern or not re.fullmatch(r"([A-Za-z*]+ )?[^ ?]+", pattern):
+        raise ValueError(f"`{text}` is not a pattern like `DELETE /books/*`: one method or *, and a path under the URL")
+    return pattern
 
 
 def _matches(pattern: str, method: str, path: str) -> bool:
@@ -216,8 +232,8 @@ def _secret_places(data: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any], 
         table = actor["auth"]
         if table["type"] == "login":
             yield from _secret_fields(name, table.get("json") or table.get("form") or {})
-        else:
-            yield from ((f"{name}_{key}", table, key) for key in ("token", "password", "value") if key in table)
+        elif key := next(filter(table.get, ("token", "password", "value", "username")), None):
+            yield f"{name}_{key}", table, key  # without a password, a Basic username is an API key
 
 
 def _secret_fields(owner: str, table: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any], str]]:
@@ -231,10 +247,12 @@ def _secret_fields(owner: str, table: dict[str, Any]) -> Iterator[tuple[str, dic
 
 
 def _withhold(data: dict[str, Any]) -> dict[str, str]:
-    withheld = {}
+    withheld: dict[str, str] = {}
     for label, table, key in _secret_places(data):
         if not VARIABLE.search(table[key]):
             name = "EXPLORER_" + re.sub(r"\W", "_", label).upper()
+            while name in withheld:
+                name += "_"
             scheme = re.match(r"(Bearer|Basic|Token) +|", table[key])
             prefix = scheme[0] if scheme else ""
             withheld[name] = table[key].removeprefix(prefix)

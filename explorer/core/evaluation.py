@@ -6,7 +6,7 @@ import ast
 import builtins
 import operator
 import reprlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -14,12 +14,11 @@ import simpleeval
 
 from explorer.core import expressions, functions
 from explorer.core.errors import ScenarioError
-from explorer.core.expressions import Kind, Kinds
+from explorer.core.expressions import MAX_BITS, Kind, Kinds
 
 MAX_WORK = 20_000_000  # characters and items that one evaluation may build
 MAX_LENGTH = 1_000_000
 MAX_RANDOM_LENGTH = 10_000
-MAX_BITS = 4096
 
 _BUILDERS = (ast.BinOp, ast.List, ast.Tuple, ast.Set, ast.Dict, ast.ListComp, ast.DictComp, ast.Call)
 
@@ -131,6 +130,15 @@ def _round(number: float, ndigits: int | None = None) -> float:
     return round(number, ndigits)
 
 
+def _sum(items: Iterable[Any], start: Any = 0) -> Any:
+    if not isinstance(start, list | tuple):
+        return sum(items, start)
+    parts = [start, *items]  # the built-in joins sequences in quadratic time
+    if any(type(part) is not type(start) for part in parts):
+        raise TypeError("sum() can only join sequences of one type")
+    return type(start)(item for part in parts for item in part)
+
+
 def _isinstance(value: Any, kinds: Any) -> bool:
     """simpleeval refuses the built-in itself."""
     return isinstance(value, kinds)
@@ -145,7 +153,7 @@ _OPERATORS = simpleeval.DEFAULT_OPERATORS | {
 _FUNCTIONS: dict[str, Any] = (
     {name: getattr(builtins, name) for name in expressions.BUILT_INS}
     | {name: getattr(functions, name) for name in expressions.OWN_FUNCTIONS}
-    | {"range": _range, "round": _round, "isinstance": _isinstance}
+    | {"range": _range, "round": _round, "sum": _sum, "isinstance": _isinstance}
 )
 
 
@@ -175,15 +183,20 @@ class _Evaluator(simpleeval.EvalWithCompoundTypes):  # type: ignore[misc]
         result = self.nodes[type(node)](node)
         if isinstance(node, _BUILDERS) and not _reads_body(node):
             self._charge(result)
+        elif isinstance(node, ast.Name) and isinstance(result, str | bytes | list | tuple | range):
+            self._spend(len(result))  # a loop can walk one long value again and again, building nothing
         return result
+
+    def _spend(self, work: int) -> None:
+        self.work += work
+        if self.work > MAX_WORK:
+            raise ValueError("it takes too much work")
 
     def _charge(self, value: Any) -> None:
         pending = [value]
         while pending:
             item = pending.pop()
-            self.work += len(item) if isinstance(item, str | bytes | range) else 10
-            if self.work > MAX_WORK:
-                raise ValueError("it takes too much work")
+            self._spend(len(item) if isinstance(item, str | bytes | range) else 10)
             if isinstance(item, list | tuple | set):
                 pending += item
             elif isinstance(item, dict):

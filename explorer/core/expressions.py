@@ -16,6 +16,7 @@ from explorer.core.errors import ScenarioError
 
 MAX_LENGTH = 4000
 MAX_DEPTH = 40
+MAX_BITS = 4096
 
 FRESH_FUNCTIONS = frozenset({"unique", "letters", "digits", "uuid"})
 OWN_FUNCTIONS = FRESH_FUNCTIONS | {"today", "now", "add_days", "timestamp", "quote"}
@@ -91,8 +92,8 @@ def _fault(node: ast.AST) -> str | None:
             return "only named functions can be called"
         case ast.Name(id=name) if name.startswith("__") or name == "actor":
             return f"`{name}` is not available; an actor's details are actor.NAME.FIELD"
-        case ast.Constant(value=value) if not isinstance(value, str | int | float | bytes | None):
-            return f"{value!r} is not a JSON value"
+        case ast.Constant(value=value) if not _is_plain_literal(value):
+            return "a literal must be a JSON value, and a number of modest size"
         case ast.keyword(arg=None | "key") | ast.comprehension(is_async=1):
             return "`**`, `key=` and `async` are not supported; use a list comprehension"
         case ast.Attribute(ctx=ast.Store()) | ast.Subscript(ctx=ast.Store()):
@@ -102,10 +103,14 @@ def _fault(node: ast.AST) -> str | None:
     return None
 
 
+def _is_plain_literal(value: object) -> bool:
+    return value.bit_length() <= MAX_BITS if isinstance(value, int) else isinstance(value, str | float | bytes | None)
+
+
 def actor_field(node: ast.AST) -> tuple[str, str] | None:
     """The actor and field, if `node` is `actor.NAME.FIELD`."""
     match node:
-        case ast.Attribute(ast.Attribute(ast.Name("actor"), name), field):
+        case ast.Attribute(ast.Attribute(ast.Name("actor"), name), field, ast.Load()):
             return name, field
     return None
 

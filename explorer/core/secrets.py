@@ -49,7 +49,6 @@ class Secrets:
     def add(self, secret: str) -> None:
         """Register a credential that the user configured or that an actor signed in with."""
         self._configured.update(dict.fromkeys(_spellings(secret)))
-        self._configured = dict.fromkeys(sorted(self._configured, key=len, reverse=True))
 
     def add_issued(self, secret: str) -> None:
         """Register a credential that the API handed out. Only the latest are kept, to bound the search."""
@@ -59,9 +58,8 @@ class Secrets:
             del self._issued[next(iter(self._issued))]
 
     def mask(self, text: str) -> str:
-        for secret in (*self._issued, *self._configured):
-            if secret not in text:
-                continue
+        present = [secret for secret in (*self._issued, *self._configured) if secret in text]
+        for secret in sorted(present, key=len, reverse=True):  # one secret may be part of another
             if len(secret) >= MIN_ISSUED_LENGTH:
                 text = text.replace(secret, MASK)
             else:  # a short secret may be part of an innocent word

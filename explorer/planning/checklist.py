@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import re
+import textwrap
 import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,13 +19,16 @@ from explorer.core.records import Item
 
 MAX_ITEMS = 5000
 
-_FRONT_MATTER = re.compile(r"\A---\n(?:[\w-]+:.*\n|[ \t]+.*\n)+---\n")
+_FRONT_MATTER = re.compile(r"\A---\n(?:[\w-]+:.*\n|[ \t].*\n)+---\n")
 # Markers that word processors and people use, and Markdown does not know.
 _MARKER = re.compile(
-    r"^( *)(?:[•◦▪▫‣⁃●○■□·–—→✓✔☐☑☒\uf0b7\uf0a7] *|\(?[a-z]\) +|\(\d+\) +|\d+(?:\.\d+)+\.? +|\d+ ?[-:] +|-(?=[A-Z\[]))",  # noqa: RUF001
+    r"^( *)(?:[•◦▪▫‣⁃●○■□·–—→✓✔☐☑☒\uf0b7\uf0a7] *"  # noqa: RUF001
+    r"|\(?[a-z]\) +|\(\d+\) +|\d+(?:\.\d+)+\.? +|\d\d? ?[-:] +|-(?=[A-Z\[]))",
     re.MULTILINE,
 )
 _NUMBERED = re.compile(r"^( *)\d+[.)] ?(?=[^\d\s])", re.MULTILINE)
+# Markdown would read a label between two lists as the end of the item above it.
+_LABEL = re.compile(r"^[^\W\d].*: *\n(?= *[-*+] )", re.MULTILINE)
 _TASK_BOX = re.compile(r"^(\[[ xX✓-]?\]|[☐☑☒])\s*")
 _LISTS = ("bullet_list", "ordered_list")
 
@@ -50,7 +54,8 @@ def parse_checklist(text: str) -> list[Item]:
 def _tidied(text: str) -> str:
     text = unicodedata.normalize("NFC", text).replace("\u00a0", " ").replace("\u200b", "").expandtabs(4)
     text = _NUMBERED.sub(r"\1- ", _MARKER.sub(r"\1- ", _FRONT_MATTER.sub("", text)))
-    markers = re.findall(r"^( *)[-*+] ", text, re.MULTILINE)
+    text = _LABEL.sub(r"\n\g<0>", textwrap.dedent(text))
+    markers = re.findall(r"^( *)(?:[-*+]|\d+[.)]) ", text, re.MULTILINE)
     indent = min(map(len, markers), default=0)  # a list that is indented as a whole is not a code block
     return re.sub(rf"^ {{{indent}}}", "", text, flags=re.MULTILINE)
 
@@ -59,7 +64,8 @@ def _tidied(text: str) -> str:
 class _Outline:
     lines_are_items: bool
     items: dict[str, Item] = field(default_factory=dict)
-    context: list[tuple[int, str]] = field(default_factory=list)  # headings by level, then prose at level 7
+    context: list[tuple[int, str]] = field(default_factory=list)  # headings, and prose at its heading's level
+    after_list: bool = False
 
     def read(self, block: SyntaxTreeNode) -> None:
         if block.type == "heading":
@@ -76,7 +82,10 @@ class _Outline:
                 self.add(line, [])
         elif prose := _text(block):
             level = self.context[-1][0] if self.context else 0
+            if self.context and self.context[-1][1].endswith(":") and prose.endswith(":") and self.after_list:
+                level = self.context.pop()[0]  # one label ends the one before
             self.context.append((level, prose))
+        self.after_list = block.type in _LISTS
 
     def read_table(self, table: SyntaxTreeNode) -> None:
         header, *rows = ([_text(cell) for cell in row.children] for part in table.children for row in part.children)

@@ -42,7 +42,8 @@ class Guard:
             raise BlockedError("refused: it leaves the base URL")
         if "//" in path:
             raise BlockedError("refused: its path has an empty segment")
-        if _STEERING_HEADERS.intersection(request.headers) or "_method" in url.params:
+        names_a_method = "_method" in url.params or re.search(rb"(^|&)_method=", request.content)
+        if _STEERING_HEADERS.intersection(request.headers) or names_a_method:
             raise BlockedError("refused: it overrides the method or the address")
         if len(request.content) > MAX_REQUEST_BYTES:
             raise BlockedError(f"refused: its body is over {MAX_REQUEST_BYTES // MEGABYTE} MB")

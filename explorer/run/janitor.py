@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 
-from explorer.core.errors import BlockedError
+from explorer.core.errors import BlockedError, BudgetSpentError, InputError
 from explorer.core.naming import collection_of, identifier_paths, is_id_value, subscripts, value_at
 from explorer.core.records import Litter
 from explorer.core.scenario import ANONYMOUS, INVALID, Step, Undo
+from explorer.core.secrets import MASK
+from explorer.core.templates import map_strings
 from explorer.core.text import one_line
 from explorer.run.client import Client
 from explorer.run.messages import Answer, Call
@@ -23,6 +26,7 @@ class Janitor:
         self._client = client
         self._journal = client.journal
         self._pending = {litter.number: litter for litter in self._journal.litter()}
+        self._unmasked: dict[int, Call] = {}  # an undo may hold a secret, which the store must not
         # For each path, the litter at or below it, which deleting that path takes along.
         self._under: dict[str, set[int]] = defaultdict(set)
         self._deletes = {
@@ -59,13 +63,15 @@ class Janitor:
         if undo:
             try:
                 await self._client.clear(undo, "undo")
-            except BlockedError as refusal:
+            except (BlockedError, BudgetSpentError) as refusal:
                 litter.reason = str(refusal)
             else:
-                request = self._client.secrets.mask(f"{undo.method} {undo.path}")
-                litter = Litter(what=litter.what, actor=undo.actor, undo=request, body=undo.body)
+                request, body = map_strings([f"{undo.method} {undo.path}", undo.body], self._client.secrets.mask)
+                litter = Litter(what=litter.what, actor=undo.actor, undo=request, body=body)
         self._journal.save_litter(litter)
         self._pending[litter.number] = litter
+        if undo:
+            self._unmasked[litter.number] = undo
         for path in (exchange.target.partition("?")[0], undo.path if undo else ""):
             segments = path.rstrip("/").split("/")
             for end in range(3, len(segments) + 1):
@@ -86,30 +92,36 @@ class Janitor:
 
     async def _undo(self, litter: Litter, request: str) -> list[Answer]:
         method, _, path = request.partition(" ")
+        call = self._unmasked.get(litter.number) or Call(litter.actor, method, path, body=litter.body)
+        if MASK in call.path:  # its 404 would pass for success
+            litter.reason = "its address holds a secret, which was not stored"
+            self._journal.save_litter(litter)
+            return []
         config = self._client.config
         helpers = config.actors_in("admin") + (config.actors_in("user") if litter.actor in (ANONYMOUS, INVALID) else [])
         answers = []
         try:
             for actor in dict.fromkeys([litter.actor, *helpers]):
-                cleared = await self._client.clear(Call(actor, method, path, body=litter.body), "undo", vetted=True)
+                cleared = await self._client.clear(replace(call, actor=actor), "undo", vetted=True)
                 answers.append(answer := await self._client.transmit(cleared))
                 if answer.is_success or answer.status_code in GONE:
                     litter.actor = actor
                     self._settle(litter.number)
                     if method == "DELETE":
-                        self.note_deleted(path)
+                        self.note_deleted(call.path)
                     return answers[-1:]
                 litter.reason = (
                     f"{request} answered {answer.status_code} {one_line(answer.exchange.response_body, 100)}"
                 )
                 if answer.status_code not in NOT_ALLOWED:
                     break
-        except BlockedError as fault:
+        except (BlockedError, BudgetSpentError, InputError) as fault:  # a helper may be unable to sign in
             litter.reason = str(fault)
         self._journal.save_litter(litter)
         return answers[-1:]
 
     def _settle(self, number: int) -> None:
+        self._unmasked.pop(number, None)
         if litter := self._pending.pop(number, None):
             self._journal.forget_litter(litter)
 

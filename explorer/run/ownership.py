@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import parse_qsl, quote, unquote
 
 from explorer.core.errors import BlockedError
 from explorer.core.naming import (
@@ -69,7 +69,8 @@ class Ownership:
         names = list(_path_names(path, match))
         anchored = False
         for position, (kind, value) in enumerate(names):
-            is_target = position == len(names) - 1 and path.rstrip("/").endswith(quote(value)) and call.method != "POST"
+            is_last = position == len(names) - 1 and unquote(path).rstrip("/").endswith(value)
+            is_target = is_last and call.method != "POST"
             if self._is_ours(kind, value):
                 anchored = True
             elif self._is_actor(kind, value) and not (is_target and kind in self._top_level):
@@ -93,9 +94,9 @@ class Ownership:
             self._own.update(name for name in list(_path_names(path, match))[-1:] if not self._is_actor(*name))
         elif call.is_read and kind in _SELF and "{" not in template and template.rstrip("/").endswith(kind):
             self.note_actor(answer.data)
-        for key, value in scalars_in(answer.data):
+        for parent, key, value in _fields(answer.data):
             if is_id_name(key) and is_id_value(value):
-                self._seen.add((noun(key) or kind, str(value)))
+                self._seen.add((self._kind_named(parent, key, kind), str(value)))
                 self._seen_values.add(str(value))
 
     def _claim_created(self, kind: str, call: Call, answer: Answer) -> None:
@@ -128,12 +129,18 @@ class Ownership:
         return value in self._actor_ids and (not value.isdigit() or kind.rpartition("_")[2] in _PEOPLE)
 
     def _body_names(self, call: Call, collection: str) -> Iterator[Name]:
-        data = [call.data, call.query, dict(_query_of(call.path))]
-        for key, value in [*scalars_in(data), *_nested_ids(call.data)]:
-            if is_id_value(value) and (is_id_name(key) or noun(key) in self._top_level):
-                kind = noun(key) or collection
+        in_path = [{name: value} for name, value in parse_qsl(call.path.partition("?")[2])]
+        for parent, key, value in _fields([call.data, call.query, in_path]):
+            if is_id_name(key) or noun(key) in self._top_level:
+                kind = self._kind_named(parent, key, collection)
                 known = (name for name in self._item_parameters if f"_{kind}".endswith(f"_{name}"))
-                yield max(known, key=len, default=kind), str(value)
+                kind = max(known, key=len, default=kind)
+                yield from ((kind, found) for found in _ids_in(key, value))
+
+    def _kind_named(self, parent: str, key: str, collection: str) -> str:
+        """`{"shelf": {"id": 3}}` names shelf 3, and a bare `id` one of the collection."""
+        is_thing = noun(parent) in self._top_level or noun(parent) in _PEOPLE
+        return noun(key) or (noun(parent) if is_thing else collection)
 
     async def _check_reference(self, kind: str, value: str, anchored: bool) -> None:
         if kind in self._top_level:
@@ -180,17 +187,26 @@ def _path_names(path: str, match: Match | None) -> Iterator[Name]:
     yield from ((noun(kind), value) for kind, value in zip(segments[::2], segments[1::2], strict=False))
 
 
-def _query_of(path: str) -> Iterator[tuple[str, str]]:
-    for pair in path.partition("?")[2].split("&"):
-        name, _, value = pair.partition("=")
-        yield name, value
+def _fields(data: Any) -> Iterator[tuple[str, str, Any]]:
+    """Every scalar in a JSON value, after the key of the object that holds it and its own."""
+    pending = [("", "", data)]
+    while pending:
+        parent, key, item = pending.pop()
+        if isinstance(item, dict):
+            pending += [(key, str(name), inner) for name, inner in item.items()]
+        elif isinstance(item, list | tuple):
+            pending += [(parent, key, inner) for inner in item]
+        else:
+            yield parent, key, item
 
 
-def _nested_ids(data: Any) -> Iterator[tuple[str, Any]]:
-    """`{"shelf": {"id": 3}}` names shelf 3."""
-    for key, value in data.items() if isinstance(data, dict) else ():
-        if isinstance(value, dict) and "id" in value:
-            yield key, value["id"]
+def _ids_in(key: str, value: Any) -> list[str]:
+    """The ids that a lenient server could read: 1.0 and true may both mean 1, and `1,2` two things."""
+    if (value is True and is_id_name(key)) or (isinstance(value, float) and value.is_integer()):
+        return [str(int(value))]
+    if isinstance(value, str) and is_id_name(key):
+        return [part.strip() for part in value.split(",") if part.strip()]
+    return [str(value)] if is_id_value(value) else []
 
 
 def _names_a_person(key: str, *, own_id: bool = False) -> bool:

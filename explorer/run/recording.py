@@ -40,11 +40,13 @@ class Recorder:
     def _learn(self, exchange: Exchange, answer: Answer) -> None:
         issued = [*credentials_in(answer.data), *cookies_of(answer).values()]
         issued += [value for name, value in answer.headers.items() if is_secret_name(name) and " " not in value]
-        if exchange.target.partition("?")[0] in self._login_paths:
-            issued += [value_at(answer.data, path) for path in self._token_paths]
         for secret in issued:
-            if isinstance(secret, str):
-                self._secrets.add_issued(secret)
+            self._secrets.add_issued(secret)
+        if answer.is_success and exchange.target.partition("?")[0] in self._login_paths:
+            remember = self._secrets.add if exchange.purpose == "login" else self._secrets.add_issued
+            for path in self._token_paths:
+                if isinstance(token := value_at(answer.data, path), str):
+                    remember(token)
 
     def _headers(self, headers: httpx.Headers) -> dict[str, str]:
         return {

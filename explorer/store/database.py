@@ -48,10 +48,14 @@ class Database:
 
     def records(self, kind: type[Record], sql: str, *values: Any) -> list[Record]:
         """For a query that selects `data`, and then the row's number if the record has one."""
-        return [
-            kind.model_validate(json.loads(data) | ({"number": number[0]} if number else {}))
-            for data, *number in self.rows(sql, *values)
-        ]
+        rows = self.rows(sql, *values)
+        try:
+            return [
+                kind.model_validate(json.loads(data) | ({"number": number[0]} if number else {}))
+                for data, *number in rows
+            ]
+        except (ValueError, TypeError):
+            raise StoreError(f"{self.path} holds a damaged record. Move it aside to start a new one.") from None
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -73,8 +77,14 @@ class Database:
 
 
 def _encoded(values: Sequence[Any]) -> list[Any]:
-    # Defaults are written out too, so that a later release may change them without changing what was stored.
-    return [to_json(value.model_dump()) if isinstance(value, BaseModel) else value for value in values]
+    return [_cell(value) for value in values]
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, BaseModel):
+        # Defaults are written out too, so that a later release may change them without changing what was stored.
+        return to_json(value.model_dump())
+    return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value
 
 
 def to_json(value: Any) -> bytes:

@@ -48,7 +48,7 @@ class Examiner:
     def __init__(self, runner: Runner) -> None:
         self.runner = runner
         self.journal = runner.client.journal
-        self._filed = {finding.fingerprint: finding.id for finding in self.journal.findings()}
+        self._filed = {f.fingerprint: f.id for f in self.journal.findings() if f.status is not Status.WITHDRAWN}
         self._filing: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._outages = 0
 

@@ -16,7 +16,9 @@ def shrink(scenario: Scenario, judged: list[Expectation]) -> Scenario:
         steps.pop()
     kept: list[Step] = []
     for step in reversed([*scenario.setup, *steps]):
-        if needed.intersection(step.binds) or not _is_idle(step, scenario):
+        # With only reads after it, a read may be the very act on trial, as with a view counter.
+        precedes_write = any(not later.is_read for later in kept)
+        if needed.intersection(step.binds) or not (precedes_write and _is_idle(step, scenario)):
             kept.insert(0, step)
             needed |= step.reads()
     setup = [step for step in kept if step in scenario.setup]
@@ -25,5 +27,5 @@ def shrink(scenario: Scenario, judged: list[Expectation]) -> Scenario:
 
 def _is_idle(step: Step, scenario: Scenario) -> bool:
     """A plain read among the steps. One in set-up may be there to prove that the thing was readable."""
-    has_role = step.control or step.until or step.wait or step.together or step in scenario.setup
+    has_role = step.control or step.until or step.wait or step.together or step.times > 1 or step in scenario.setup
     return step.is_read and not has_role

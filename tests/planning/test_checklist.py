@@ -1,0 +1,64 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from explorer.core.errors import InputError
+from explorer.planning.checklist import parse_checklist, read_checklist
+
+TEXTS = ["A café needs a <name>", "404 for /books/*"]
+MARKERS = ["- ", "* ", "+ ", "• ", "•\t", "1. ", "1) ", "(1) ", "a) ", "1.2 ", "1 - ", "- [ ] ", "- [x] ", "☐ ", "[ ] "]
+
+
+def texts(source):
+    return [item.text for item in parse_checklist(source)]
+
+
+@pytest.mark.parametrize("marker", [*MARKERS, "", "\t", "    - ", "\t1.\t"])
+def test_any_marker(marker):
+    assert texts("".join(f"{marker}{text}\n" for text in TEXTS)) == TEXTS
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("title", ["# Plan\n\n", "My plan\n", "---\ntitle: Plan\n---\n"])
+def test_a_saved_file_keeps_its_keys(tmp_path, encoding, title):
+    body = "".join(f"- {text}\n" for text in TEXTS)
+    (path := tmp_path / "plan.md").write_text(title + body, encoding=encoding, newline="\r\n")
+    assert [item.key for item in read_checklist(path)] == [item.key for item in parse_checklist(body)]
+
+
+def test_headings_and_nested_notes_are_context():
+    (item,) = parse_checklist("# Plan\n## Old\n## Loans\n- Fees add up\n\t- [ ] 50 a day\n")
+    assert (item.headings, item.notes) == (["Plan", "Loans"], ["50 a day"])
+    assert item.key != parse_checklist("## Loans\n- Fees add up\n  - 60 a day\n")[0].key
+
+
+def test_labels_between_lists_are_headings():
+    items = parse_checklist("Books:\n- One\nLoans:\n- Two\n")
+    assert [(item.headings, item.text) for item in items] == [(["Books:"], "One"), (["Loans:"], "Two")]
+
+
+def test_a_status_code_is_not_numbering():
+    assert texts("Titles are required\n404: a missing book\n") == ["Titles are required", "404: a missing book"]
+
+
+def test_a_table():
+    (item,) = parse_checklist("| # | Check | Who |\n|-|-|-|\n| 1 | Fees add up | admin |\n")
+    assert (item.text, item.notes) == ("Fees add up", ["Who: admin"])
+
+
+def test_a_rule_above_an_indented_list_is_not_front_matter():
+    assert len(texts("---\n" + "".join(f"    - Item {number}\n" for number in range(40)))) == 40
+
+
+@pytest.mark.parametrize(("content", "message"), [(b"# Plan\n", "no items"), (b"PK\3\4\0\0\0\0", "not a text file")])
+def test_unusable_files(tmp_path, content, message):
+    (path := tmp_path / "plan.md").write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        read_checklist(path)
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(st.lists(st.sampled_from([*MARKERS, "\n", "\n", "\t", "# ", "> ", "|a|\n|-|\n", "|", "```", "<!--", "é:"])))
+def test_any_text_gives_numbered_items(parts):
+    items = parse_checklist("".join(parts))
+    assert [item.number for item in items if item.text] == list(range(1, len(items) + 1))
