@@ -187,8 +187,10 @@ def is_loopback(url: str) -> bool:
 
 
 def _read(path: Path) -> dict[str, Any]:
+    # Text pasted from a web page has no-break spaces, which TOML refuses outside quotes.
+    text = re.sub(r"""(?m)^[^"'\n]*""", lambda start: start[0].replace("\u00a0", " "), read_text(path, "config"))
     try:
-        return tomllib.loads(read_text(path, "config"))
+        return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}. Text values need straight quotes.") from None
 

@@ -63,7 +63,7 @@ class Secrets:
             if len(secret) >= MIN_ISSUED_LENGTH:
                 text = text.replace(secret, MASK)
             else:  # a short secret may be part of an innocent word
-                text = re.sub(rf"(?<![A-Za-z0-9\[]){re.escape(secret)}(?![A-Za-z0-9])", MASK, text)
+                text = re.sub(rf"{re.escape(MASK)}|(?<![A-Za-z0-9]){re.escape(secret)}(?![A-Za-z0-9])", MASK, text)
         return _JWT.sub(MASK, text) if "eyJ" in text else text
 
     def mask_header(self, name: str, value: str) -> str:

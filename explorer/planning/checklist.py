@@ -29,6 +29,7 @@ _MARKER = re.compile(
 _NUMBERED = re.compile(r"^( *)\d+[.)] ?(?=[^\d\s])", re.MULTILINE)
 # Markdown would read a label between two lists as the end of the item above it.
 _LABEL = re.compile(r"^[^\W\d].*: *\n(?= *[-*+] )", re.MULTILINE)
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 _TASK_BOX = re.compile(r"^(\[[ xX✓-]?\]|[☐☑☒])\s*")
 _LISTS = ("bullet_list", "ordered_list")
 
@@ -52,6 +53,7 @@ def parse_checklist(text: str) -> list[Item]:
 
 
 def _tidied(text: str) -> str:
+    text = _COLOUR_CODE.sub("", text)
     text = unicodedata.normalize("NFC", text).replace("\u00a0", " ").replace("\u200b", "").expandtabs(4)
     text = _NUMBERED.sub(r"\1- ", _MARKER.sub(r"\1- ", _FRONT_MATTER.sub("", text)))
     text = _LABEL.sub(r"\n\g<0>", textwrap.dedent(text))

@@ -101,3 +101,14 @@ def test_a_secret_that_holds_another_is_masked_whole():
     secrets.add_issued("abcdefgh")
     secrets.add("abcdefgh/tail")
     assert secrets.mask("abcdefgh/tail abcdefgh%2Ftail") == "[secret] [secret]"
+
+
+def test_a_short_secret_is_masked_as_a_whole_word():
+    secrets = Secrets()
+    secrets.add("pw")
+    secrets.add("secret")
+    assert secrets.mask("[pw] upward secret") == "[[secret]] upward [secret]"
+
+
+def test_no_break_spaces_count_only_inside_quotes(read):
+    assert read("model\u00a0=\u00a0'a\u00a0b'").model == "a\u00a0b"

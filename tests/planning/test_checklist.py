@@ -62,3 +62,7 @@ def test_unusable_files(tmp_path, content, message):
 def test_any_text_gives_numbered_items(parts):
     items = parse_checklist("".join(parts))
     assert [item.number for item in items if item.text] == list(range(1, len(items) + 1))
+
+
+def test_colour_codes_hide_no_item():
+    assert texts("\x1b[32m- One\x1b[0m\n- Two\n") == ["One", "Two"]
