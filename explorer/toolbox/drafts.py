@@ -40,11 +40,12 @@ class Drafter:
 
     def check(self, draft: CheckScenario, case: CheckCase | None) -> Scenario:
         basis = _basis(draft)
+        draft = _cast(draft, case.let) if case else draft
         setup, steps = self._setup(draft), self._steps(draft.steps, draft, "step")
         expect = [
             _status(step, raw["status"], basis) for step, raw in zip(steps, draft.steps, strict=True) if "status" in raw
         ]
-        title = case.title if case else draft.title
+        title = _case_title(draft.title, case.title) if case else draft.title
         for entry in draft.expect:
             fields = {"holds": entry} if isinstance(entry, str) else entry
             expect.append(Expectation.model_validate({"says": title, "basis": basis} | fields))
@@ -91,6 +92,20 @@ class Drafter:
             except ValidationError as error:
                 raise ScenarioError(f"Step `{data['id']}`: {problems(error, STEP_KEYS)}") from None
         return steps
+
+
+def _cast(draft: CheckScenario, variables: dict[str, Any]) -> CheckScenario:
+    """A case may choose the actors, with `"as": "${who}"`."""
+
+    def cast(step: dict[str, Any]) -> dict[str, Any]:
+        slot = re.fullmatch(r"\$\{(\w+)\}", str(step.get("as")))
+        return step | {"as": variables[slot[1]]} if slot and slot[1] in variables else step
+
+    return draft.model_copy(update={part: list(map(cast, getattr(draft, part))) for part in ("setup", "steps")})
+
+
+def _case_title(rule: str, case: str) -> str:
+    return case if " must " in case else f"{rule}: {case}"
 
 
 def _same_data(one: str, other: str) -> str:

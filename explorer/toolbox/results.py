@@ -8,12 +8,14 @@ from itertools import groupby
 from typing import Any
 
 from explorer.core import trial
+from explorer.core.expressions import names_in
 from explorer.core.records import Exchange, Verdict
-from explorer.core.text import one_line
+from explorer.core.text import one_line, printable
 from explorer.verify.examiner import Result
 
 LONG_BODY = 1500
 SHORT_BODY = 450
+FEW_STEPS = 3
 
 
 def result_text(label: str, result: Result) -> str:
@@ -26,9 +28,18 @@ def result_text(label: str, result: Result) -> str:
         lines = [f"{label} VIOLATED, filed as {finding.id} (replayed {finding.seen}/{finding.rounds}): {check.title}"]
     else:
         lines = [f"{label} {check.verdict}: {check.title}", f"  {check.reason}"]
-    lines += [f"  expected {v.expectation.holds}; {', '.join(v.observed)}" for v in run.violations]
+    for violation in run.violations:
+        observed = ", ".join(one_line(line, 240) for line in violation.observed)
+        lines.append(f"  false: {one_line(violation.expectation.says, 80)}; {observed}")
+    if run.violations and len(scenario.expect) > len(run.violations):
+        held = len(result.outcome.judged) - len(run.violations)
+        lines.append(
+            f"  other expectations: {held} held, {len(scenario.expect) - len(result.outcome.judged)} not judged"
+        )
     if check.verdict is not Verdict.BLOCKED or run.violations:
         on_trial = {step.id for step in scenario.steps if not step.control}
+        if len(on_trial) > FEW_STEPS and run.violations:
+            on_trial &= {name for violation in run.violations for name in names_in(violation.expectation.holds)}
         lines += exchange_lines([e for e in run.exchanges if e.step in on_trial], SHORT_BODY)
     return "\n".join(lines)
 
@@ -38,7 +49,7 @@ def exchange_lines(exchanges: Sequence[Exchange], limit: int) -> list[str]:
     lines = []
     shown = (exchange for exchange in exchanges if exchange.purpose != "undo")
     ordered = [e for _, same in groupby(shown, lambda e: e.step) for e in sorted(same, key=lambda e: e.status or 0)]
-    for _, like in groupby(ordered, lambda exchange: (exchange.step, exchange.status)):
+    for _, like in groupby(ordered, lambda exchange: (exchange.step, exchange.status, exchange.target)):
         first, *rest = like
         copies = f" (x{len(rest) + 1})" if rest else ""
         said = f"{first.actor} {first.method} {one_line(first.target)} -> {first.status}{copies}"
@@ -56,7 +67,7 @@ def brief_body(text: str, limit: int) -> str:
         text = json.dumps(_pruned(data, items, characters, depth=8), ensure_ascii=False, separators=(",", ":"))
         if len(text) <= limit:
             break
-    return one_line(text, limit)
+    return printable(text if len(text) <= limit else f"{text[:limit]}…")
 
 
 def _pruned(value: Any, items: int, characters: int, depth: int) -> Any:
