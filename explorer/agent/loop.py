@@ -66,9 +66,10 @@ class Agent:
         return results
 
     def _status(self) -> str:
-        budget = self._toolbox.client.budget
+        budget, items = self._toolbox.client.budget, self._toolbox.agenda.open
+        unjudged, self._toolbox.unjudged = self._toolbox.unjudged, []
         return prompt(
-            "status", left=budget.describe_left(), last=budget.turns_left == 1, items=self._toolbox.agenda.open
+            "status", left=budget.describe_left(), last=budget.turns_left == 1, items=items, unjudged=unjudged
         )
 
     def _nudge(self, conversation: Conversation) -> bool:

@@ -66,7 +66,7 @@ class Claiming(Staged):
 
 
 class CheckCase(Input):
-    title: str
+    title: str = Field(description="This case's rule, with 'must'")
     let: dict[str, Any]
 
 
@@ -78,13 +78,13 @@ class CheckScenario(Claiming):
     expect: Expect = []
     exclusive: bool = Field(False, description="Other scenarios would disturb it (totals, paging)")
     cases: list[CheckCase] = Field(
-        [], max_length=MAX_CASES, description="Run it once for each case, with that case's variables"
+        [], max_length=MAX_CASES, description="Run it once for each case. Its variables work in `given`, `as` and steps"
     )
 
 
 class Variation(Input):
     title: str = Field(description="The rule, with 'must'")
-    set: dict[str, Any] = Field({}, description="Merged into the body")
+    set: dict[str, Any] = Field({}, description="Merged into the body, at any depth")
     unset: Annotated[list[str], BeforeValidator(_listed)] = Field([], description="Body fields to drop; a.b nests")
     query: dict[str, Any] = Field({}, description="Merged; null drops one")
     headers: dict[str, str] = {}

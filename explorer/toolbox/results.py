@@ -85,7 +85,8 @@ def _gist(result: Result) -> str:
     """The status, and the start of a refusal, so that one given for the wrong reason can be noticed."""
     if result.claim.scenario.is_race:
         return f" ({result.check.reason})"
-    exchange = trial.decisive(result.claim.scenario, result.outcome.run)
+    refusals = (e for e in result.outcome.run.exchanges if e.purpose == "step" and (e.status or 0) >= 400)
+    exchange = next(refusals, None) or trial.decisive(result.claim.scenario, result.outcome.run)
     if not exchange or not exchange.status:
         return ""
     message = _message(exchange.response_body) if exchange.status in (400, 409, 422) else ""

@@ -60,6 +60,7 @@ class Toolbox:
         self.journal = examiner.journal
         self.operations = [o for o in self.client.description.operations if self.client.config.covers(o.method, o.path)]
         self.fixtures = {fixture.name: fixture for fixture in self.journal.entries(Fixture)}
+        self.unjudged: list[str] = []  # claims that got no verdict, until the model has been reminded of them
         self._drafter = Drafter(self.fixtures, self.client.config.default_actor)
         self._responses: dict[str, list[Exchange]] = {}
 
@@ -162,6 +163,8 @@ class Toolbox:
         self.agenda.record(result)
         label = f"C{len(self._responses) + 1}"
         self._responses[label] = result.outcome.run.exchanges
+        if result.check.verdict in (Verdict.BLOCKED, Verdict.ERROR):
+            self.unjudged.append(label)
         return results.result_text(label, result)
 
     async def _withdraw(self, draft: inputs.Withdraw) -> str:

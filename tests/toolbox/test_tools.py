@@ -72,7 +72,14 @@ def test_cases_run_a_check_once_each_and_can_change_a_fixture(library):
         "cases": [{"title": f"{n} copies", "let": {"copies": n, "wanted": code}} for n, code in ((1, 201), (0, 409))],
     }
     _, findings = use(library(Bug.ZERO_COPIES), BOOK, ("check", check))
-    assert [finding.title for finding in findings] == ["0 copies (got 201)"]
+    assert [finding.title for finding in findings] == ["Copies: 0 copies (got 201)"]
+
+
+def test_cases_can_choose_the_actor(library):
+    step = {"id": "me", "as": "${who}", "request": "GET /me", "status": 401}
+    cases = [{"title": f"{who} must be refused", "let": {"who": who}} for who in ("invalid", "bob")]
+    _, findings = use(library(), ("check", {"title": "Access", "steps": [step], "cases": cases}))
+    assert [finding.title for finding in findings] == ["bob must be refused (got 200)"]
 
 
 def test_like_responses_are_collapsed_and_a_repeat_is_not_filed_again(library):
