@@ -73,7 +73,7 @@ class Sheet(ModalScreen[None]):
 
     def __init__(self, title: str, write: Callable[[], Iterator[Line]]) -> None:
         super().__init__()
-        self._page = Page(lambda _width: list(write()))
+        self._page = Page(lambda _room: list(write()))
         self._page.add_class("dialog")
         self._page.border_title, self._page.border_subtitle = plain(title), plain("esc closes")
 

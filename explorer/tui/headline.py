@@ -7,12 +7,12 @@ from textual.content import Content
 from explorer.core.evidence import cost_text
 from explorer.core.text import counted, one_line
 from explorer.tui import styles
-from explorer.tui.overview import outcome
+from explorer.tui.overview import caveat, outcome
 from explorer.tui.state import Stage, ViewState
 from explorer.tui.styles import ACCENT, FAINT, MUTED, cell, plain
 
 BAR_COLUMNS = 8
-MIN_TARGET_COLUMNS = 15
+MIN_TARGET_COLUMNS = 9
 
 _WRITES = {"none": ("READ ONLY", "success"), "own": ("WRITES OWN", "warning"), "any": ("WRITES ANY", "error")}
 _STAGES = {Stage.RUNNING: "primary", Stage.FINISHED: "success", Stage.FAULT: "error"}
@@ -35,7 +35,8 @@ def headline(state: ViewState, width: int) -> Content:
 
 def status_line(state: ViewState, width: int) -> Content:
     if not state.running:
-        return plain(one_line(outcome(state), 400), styles.BAD if state.stage is Stage.FAULT else "")
+        colour = styles.BAD if state.stage is Stage.FAULT else ""
+        return plain(one_line(outcome(state), 400), colour) + plain(caveat(state), MUTED)
     if state.stopping:
         return plain("Stopping, and removing what the audit created. Press q to leave at once.", styles.DOUBTFUL)
     if not state.latest:

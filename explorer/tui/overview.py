@@ -35,6 +35,13 @@ def outcome(state: ViewState) -> str:
     return f"{ending} {_review_progress(state)}{gap}"
 
 
+def caveat(state: ViewState) -> str:
+    """Points to what the overview explains, which has long since scrolled out of the activity."""
+    warnings = sum(notice.level == "warning" for notice in state.notices)
+    caveats = [counted(warnings, "warning")] * bool(warnings) + ["no model"] * (not state.session.model)
+    return f"  {', '.join(caveats).capitalize()}: press o for details." if caveats else ""
+
+
 def _review_progress(state: ViewState) -> str:
     waiting, confirmed, rejected = map(state.findings.count, (Status.OPEN, Status.CONFIRMED, Status.REJECTED))
     if waiting:

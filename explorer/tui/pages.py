@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping
 
 from textual.content import Content
+from textual.geometry import Size
 from textual.highlight import highlight
 
 from explorer.core import evidence
@@ -21,35 +22,39 @@ from explorer.tui.state import Tab, ViewState
 from explorer.tui.styles import BAD, CODE, MUTED, cell, plain
 
 MAX_BODY_LINES = 2000
+ROOM_FOR_HEADING = 16
 
 _FINDERS = {"probe": "a probe", "agent": "the agent", "checklist": "the checklist", "person": "you"}
 
 
-def detail_page(state: ViewState, review: Review, width: int) -> list[Line]:
+def detail_page(state: ViewState, review: Review, room: Size) -> list[Line]:
     try:
-        return list(_page(state, review, width))
+        return list(_page(state, review, room))
     except ExplorerError as fault:
         return [paragraph(str(fault), BAD)]
 
 
-def _page(state: ViewState, review: Review, width: int) -> Iterator[Line]:
+def _page(state: ViewState, review: Review, room: Size) -> Iterator[Line]:
     selection, finding = state.selection, state.finding
     if isinstance(selection, Item) and state.tab is Tab.EVIDENCE:
         yield from _item(selection, state)
     elif finding:
-        yield from _finding(finding, state, review, width)
+        yield from _finding(finding, state, review, room)
     elif isinstance(selection, Request):
         yield from _exchange(review.exchange(selection.number))
     elif isinstance(selection, Remark):
-        yield from (Line(Content.styled(*styles.REMARKS[selection.kind])), paragraph(selection.text))
+        yield from (
+            paragraph(selection.kind.capitalize(), styles.REMARKS[selection.kind][1]),
+            paragraph(selection.text),
+        )
     else:
         yield from overview(state, review)
 
 
-def _finding(finding: Finding, state: ViewState, review: Review, width: int) -> Iterator[Line]:
+def _finding(finding: Finding, state: ViewState, review: Review, room: Size) -> Iterator[Line]:
     match state.tab:
         case Tab.EVIDENCE:
-            yield from _evidence(finding, width)
+            yield from _evidence(finding, room)
         case Tab.EXCHANGE:
             for exchange in evidence.deciding_exchanges(finding):
                 yield from (*_exchange(exchange, evidence.deciding_places(finding, exchange)), BLANK)
@@ -71,17 +76,24 @@ def _heading(finding: Finding) -> list[Line]:
     return [paragraph(one_line(finding.title, 400), "bold"), Line(Content("  ").join(parts)), BLANK]
 
 
-def _evidence(finding: Finding, width: int) -> Iterator[Line]:
-    yield from _heading(finding)
+def _evidence(finding: Finding, room: Size) -> Iterator[Line]:
+    yield from (
+        _heading(finding)
+        if room.height >= ROOM_FOR_HEADING
+        else [labelled(finding.id, one_line(finding.title), "bold")]
+    )
     label = ""
     for fact in evidence.facts(finding):
         label = fact.label or label
         if label != "Rule" or fact.text.rstrip(".") not in finding.title:
             yield labelled(fact.label, fact.text, f"bold {BAD}" if label == "Observed" else CODE * fact.is_code)
     yield BLANK
-    yield from _steps(evidence.step_lines(finding), width)
+    steps = evidence.step_lines(finding)
+    yield from _steps([step for step in steps if step.purpose != "undo"], room.width)
     for exhibit in evidence.exhibits(finding):
         yield from (*section(exhibit.caption), *body(exhibit.lines))
+    if undone := [step for step in steps if step.purpose == "undo"]:
+        yield from (*section("Clean-up"), *_steps(undone, room.width))
 
 
 def _steps(steps: list[evidence.StepLine], width: int) -> Iterator[Line]:

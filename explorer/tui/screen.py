@@ -44,14 +44,14 @@ LOOKING: list[BindingType] = [
     Binding("1", "pane('findings')", "Findings", show=False),
     Binding("2", "pane('plan')", "Plan", show=False),
     Binding("3", "pane('activity')", "Activity", show=False),
-    Binding("tab", "turn_pane(1)", "pane", tooltip="Next list"),
+    Binding("tab", "turn_pane(1)", "list", tooltip="Next list"),
     Binding("shift+tab", "turn_pane(-1)", "Previous list", show=False),
     Binding("enter", "open", "open", key_display="enter", tooltip="Go into the detail pane"),
     Binding("escape", "back", "back", tooltip="Back to the list"),
-    Binding("right_square_bracket", "turn_tab(1)", "tab", tooltip="Next detail tab"),
+    Binding("right_square_bracket", "turn_tab(1)", "view", tooltip="Next detail tab"),
     Binding("left_square_bracket", "turn_tab(-1)", "Previous detail tab", show=False),
     Binding("f", "follow", "follow", tooltip="Follow the activity, or stop following"),
-    Binding("z", "zoom", "zoom", tooltip="Give the pane the whole screen, or give it back"),
+    Binding("z", "zoom", "Give the pane the whole screen, or give it back", show=False),
     Binding("o", "overview", "overview", tooltip="The audit's settings, notices and leftovers"),
     Binding("question_mark", "help", "help", tooltip="This help"),
     Binding(
@@ -74,7 +74,7 @@ class AuditScreen(Screen[None], inherit_bindings=False):
             Pane.PLAN: RowList(state.plan, rows.item_row, id=Pane.PLAN),
             Pane.ACTIVITY: RowList(state.activity, rows.activity_row, id=Pane.ACTIVITY),
         }
-        self._detail = Page(lambda width: detail_page(state, review, width), id="detail")
+        self._detail = Page(lambda room: detail_page(state, review, room), id="detail")
         self._headline = Static(id="headline")
         self._status = Static(id="status")
         self._message: Content | None = None  # the answer to the last key, shown until the person moves on

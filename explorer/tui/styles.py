@@ -8,8 +8,8 @@ from explorer.core.evidence import status_text
 from explorer.core.records import ItemStatus, Status, Verdict
 from explorer.core.text import one_line, printable
 
-MUTED = "$foreground 60%"
-FAINT = "$foreground 35%"
+MUTED = "$foreground 72%"
+FAINT = "$foreground 45%"
 GOOD = "$text-success"
 BAD = "$text-error"
 DOUBTFUL = "$text-warning"

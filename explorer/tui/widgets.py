@@ -112,16 +112,17 @@ class RowList(LineView, Generic[Row]):
 
 
 class Page(LineView):
-    """Shows lines that are written for its width."""
+    """Shows lines that are written for its size."""
 
-    def __init__(self, write: Callable[[int], Sequence[Line]], *, id: str | None = None) -> None:
+    def __init__(self, write: Callable[[Size], Sequence[Line]], *, id: str | None = None) -> None:
         super().__init__(id=id)
         self.lines: list[Content] = []
         self._write = write
 
     def rewrite(self, *, from_top: bool = False) -> None:
         if self.columns > 0:
-            self.lines = [part for line in self._write(self.columns) for part in line.wrapped(self.columns)]
+            written = self._write(Size(self.columns, self.size.height))
+            self.lines = [part for line in written for part in line.wrapped(self.columns)]
         self.virtual_size = Size(0, len(self.lines))
         self._show_from(0 if from_top else self.scroll_offset.y)
         self.refresh()
