@@ -11,6 +11,12 @@ from explorer.core.text import words
 
 JsonPath = tuple[str | int, ...]
 
+# The last segments of paths that describe the caller, and the nouns that stand for a person.
+SELF = frozenset({"me", "self", "user", "profile", "account", "whoami", "current"})
+PEOPLE = frozenset({"user", "member", "customer", "owner", "author", "person", "creator", "client"})
+
+KEY_ENDINGS = frozenset({"code", "slug", "key", "number", "no", "ref", "name", "sku", "isbn"})
+
 _ID_WORDS = frozenset({"id", "ids", "uuid", "uid", "guid", "pk"})
 _KEY_WORDS = ("slug", "key", "code", "ref", "reference", "handle", "number", "no", "username", "login", "name")
 _ENVELOPES = ("data", "result", "item", "payload", "response", "value", "record", "object")
@@ -41,6 +47,13 @@ def is_id_name(name: str) -> bool:
     """`id`, `bookId`, `tag_ids` and the like."""
     parts = words(name)
     return bool(parts) and parts[-1] in _ID_WORDS
+
+
+@lru_cache(maxsize=4096)
+def keyed_noun(name: str) -> str:
+    """`shelf` for a name such as `shelfNo` or `shelf_code`; otherwise as `noun`."""
+    parts = words(name)
+    return noun("_".join(parts[:-1])) if len(parts) > 1 and parts[-1] in KEY_ENDINGS - {"name"} else noun(name)
 
 
 def is_id_value(value: Any) -> bool:
@@ -90,6 +103,19 @@ def _rank(key: list[str], kind: str, wanted: list[str]) -> int | None:
     if own[0] in _ID_WORDS:
         return 2
     return 3 + _KEY_WORDS.index(own[0]) if own[0] in _KEY_WORDS else None
+
+
+def listing_in(body: Any) -> JsonPath | None:
+    """Where a response holds its list: bare, or under a key or two beside paging details."""
+    if isinstance(body, list):
+        return ()
+    if not isinstance(body, dict) or "id" in body:
+        return None
+    lists = [key for key, value in body.items() if isinstance(value, list) and key not in ("links", "errors")]
+    if lists:
+        return (max(lists, key=lambda key: len(body[key])),)
+    inner = ((key, listing_in(body[key])) for key in (*_ENVELOPES, "_embedded") if key in body)
+    return next(((key, *path) for key, path in inner if path is not None), None)
 
 
 def value_at(value: Any, path: JsonPath) -> Any:

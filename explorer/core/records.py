@@ -72,6 +72,7 @@ class Claim(BaseModel):
     operation: str | None = None  # worked out from the run when left out
     fault: str | None = None  # the finding's title; the scenario's title states the rule
     cause: str | None = None  # claims with one cause share one finding
+    related: list[str] = []  # other ways to put the cause; a match on any of them is the same finding
     item: str | None = None  # the key of the checklist item that it tests
 
 
@@ -114,6 +115,8 @@ class Finding(BaseModel):
     evidence: Run
     seen: int
     rounds: int
+    aliases: list[str] = []  # the fingerprints of the other violations that were put down to this cause
+    also: list[str] = []  # their titles
     shrunk_from: int | None = None
     decisions: list[Decision] = []
 
@@ -183,6 +186,13 @@ class Check(BaseModel):
     item: str | None = None
     reason: str = ""
     finding: int | None = None
+
+
+class Gap(BaseModel):
+    """Why the probes could not reach an operation."""
+
+    operation: str
+    reason: str
 
 
 class Turn(BaseModel):

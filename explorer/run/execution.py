@@ -56,6 +56,14 @@ class Execution:
         answers = await self._janitor.sweep([litter for _, _, litter in self._made])
         self.exchanges += [answer.exchange for answer in answers]
 
+    async def reconsider(self, step: Step) -> None:
+        """Note anew what a step made, now that the way to undo it has been learnt."""
+        for made, _, litter in self._made:
+            if made.id == step.id:
+                self._janitor.forget(litter.number)
+        self._made = [entry for entry in self._made if entry[0].id != step.id]
+        await self._note_effects(step)
+
     def with_undo(self, step: Step) -> Step:
         """The step with the undo that this run worked out for it, and the actor who was allowed to send it."""
         for made, undo, litter in self._made:
@@ -70,6 +78,7 @@ class Execution:
             if index == 0 or step.varies_by_copy:
                 evaluate = partial(self.scope.evaluate, n=index)
                 path, payload = self._path(step.path, index), templates.render(step.payload, evaluate)
+                payload["text"] = None if step.text is None else str(payload["text"])
             calls.append(Call(step.actors[index % len(step.actors)], step.method, path, **payload))
         return calls
 
@@ -137,7 +146,7 @@ class Execution:
             if step.method == "DELETE":
                 self._janitor.note_deleted(answer.exchange.target.partition("?")[0])
             undo = step.undo or self._janitor.derive(step, answer)
-            if undo or answer.status_code == 201:
+            if undo or self._janitor.has_created(answer):
                 litter = await self._janitor.note(answer, self._undo_call(undo, answer, index) if undo else None)
                 self._made.append((step, undo, litter))
 

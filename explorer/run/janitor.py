@@ -11,7 +11,7 @@ from explorer.core.naming import collection_of, identifier_paths, is_id_value, s
 from explorer.core.records import Litter
 from explorer.core.scenario import ANONYMOUS, INVALID, Step, Undo
 from explorer.core.secrets import MASK
-from explorer.core.templates import map_strings
+from explorer.core.templates import map_strings, rename
 from explorer.core.text import one_line
 from explorer.run.client import Client
 from explorer.run.messages import Answer, Call
@@ -29,6 +29,7 @@ class Janitor:
         self._unmasked: dict[int, Call] = {}  # an undo may hold a secret, which the store must not
         # For each path, the litter at or below it, which deleting that path takes along.
         self._under: dict[str, set[int]] = defaultdict(set)
+        self._taught: dict[str, tuple[str, Undo | None]] = {}
         self._deletes = {
             operation.path.rstrip("/").rpartition("/")[0]: operation
             for operation in client.description.operations
@@ -41,10 +42,20 @@ class Janitor:
         collection = operation.path.rstrip("/")
         return self._deletes.get(collection) or self._deletes.get("/" + collection.rpartition("/")[2])
 
+    def teach(self, operation: Operation, step_id: str, undo: Undo | None) -> None:
+        """Remember that an operation creates something, and the undo for it, written for a step with this id."""
+        self._taught[operation.key] = (step_id, undo)
+
+    def has_created(self, answer: Answer) -> bool:
+        return answer.status_code == 201 or answer.exchange.operation in self._taught
+
     def derive(self, step: Step, answer: Answer) -> Undo | None:
         """The undo for a step that has none, where the description makes it plain."""
         operation = self._client.description.get(answer.exchange.operation or "")
         path = step.path.partition("?")[0].rstrip("/")
+        taught_for, taught = self._taught.get(answer.exchange.operation or "", ("", None))
+        if taught:
+            return Undo(request=rename(taught.request, {taught_for: _response_of(step)}))
         if operation and step.method == "PUT" and answer.status_code == 201:
             removable = self._client.description.get(f"DELETE {operation.path}") and not step.varies_by_copy
             fresh = "(" in path  # a call in the path would give another value the second time
@@ -80,7 +91,7 @@ class Janitor:
 
     def note_deleted(self, path: str) -> None:
         for number in self._under.pop(path.rstrip("/"), set()):
-            self._settle(number)
+            self.forget(number)
 
     async def sweep(self, things: Iterable[Litter] | None = None) -> list[Answer]:
         """Undo these things, or all that are left, last first. What cannot be undone stays in the store."""
@@ -106,7 +117,7 @@ class Janitor:
                 answers.append(answer := await self._client.transmit(cleared))
                 if answer.is_success or answer.status_code in GONE:
                     litter.actor = actor
-                    self._settle(litter.number)
+                    self.forget(litter.number)
                     if method == "DELETE":
                         self.note_deleted(call.path)
                     return answers[-1:]
@@ -120,16 +131,25 @@ class Janitor:
         self._journal.save_litter(litter)
         return answers[-1:]
 
-    def _settle(self, number: int) -> None:
+    def forget(self, number: int) -> None:
         self._unmasked.pop(number, None)
         if litter := self._pending.pop(number, None):
             self._journal.forget_litter(litter)
 
 
+def is_parent(answer: Answer, key: object) -> bool:
+    """Whether a POST answered with the thing that it was sent to, as "add to this" often does."""
+    return answer.status_code != 201 and str(key) in answer.exchange.target.partition("?")[0].split("/")
+
+
+def _response_of(step: Step) -> str:
+    return f"{step.id}[n]" if step.times > 1 else step.id
+
+
 def _key_source(step: Step, answer: Answer, delete: Operation) -> str | None:
-    made = f"{step.id}[n]" if step.times > 1 else step.id
+    made = _response_of(step)
     if paths := identifier_paths(answer.data, collection_of(delete.path), delete.path_names[-1]):
-        return made + subscripts(paths[0])
+        return None if is_parent(answer, value_at(answer.data, paths[0])) else made + subscripts(paths[0])
     if "location" in answer.headers:
         return f"{made}.headers['location'].rstrip('/').rsplit('/', 1)[-1]"
     return f"{made}.json()" if is_id_value(answer.data) else None

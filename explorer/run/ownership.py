@@ -9,10 +9,13 @@ from urllib.parse import parse_qsl, quote, unquote
 
 from explorer.core.errors import BlockedError
 from explorer.core.naming import (
+    PEOPLE,
+    SELF,
     collection_of,
     identifier_paths,
     is_id_name,
     is_id_value,
+    keyed_noun,
     noun,
     records_in,
     scalars_in,
@@ -31,8 +34,6 @@ _IMPROBABLE = re.compile(
     re.IGNORECASE,
 )
 _ABSENT = frozenset({400, 404, 410, 422})
-_SELF = frozenset({"me", "self", "user", "profile", "account", "whoami", "current"})
-_PEOPLE = frozenset({"user", "member", "customer", "owner", "author", "account", "person", "creator", "client"})
 
 
 class Ownership:
@@ -89,10 +90,11 @@ class Ownership:
         template = match[0].path if match else path
         kind = collection_of(template)
         if call.method == "POST":
-            self._claim_created(kind, call, answer)
+            for made in self._description.kinds.made_by(match[0]) if match else [kind]:
+                self._claim_created(made, call, answer)
         elif call.method == "PUT" and template.rstrip("/").endswith("}"):
             self._own.update(name for name in list(_path_names(path, match))[-1:] if not self._is_actor(*name))
-        elif call.is_read and kind in _SELF and "{" not in template and template.rstrip("/").endswith(kind):
+        elif call.is_read and kind in SELF and "{" not in template and template.rstrip("/").endswith(kind):
             self.note_actor(answer.data)
         for parent, key, value in _fields(answer.data):
             if is_id_name(key) and is_id_value(value):
@@ -126,21 +128,22 @@ class Ownership:
     def _is_actor(self, kind: str, value: str) -> bool:
         if value in self._actor_names:
             return True
-        return value in self._actor_ids and (not value.isdigit() or kind.rpartition("_")[2] in _PEOPLE)
+        return value in self._actor_ids and (not value.isdigit() or kind.rpartition("_")[2] in PEOPLE)
 
     def _body_names(self, call: Call, collection: str) -> Iterator[Name]:
         in_path = [{name: value} for name, value in parse_qsl(call.path.partition("?")[2])]
         for parent, key, value in _fields([call.data, call.query, in_path]):
-            if is_id_name(key) or noun(key) in self._top_level:
+            if is_id_name(key) or keyed_noun(key) in self._top_level:
                 kind = self._kind_named(parent, key, collection)
                 known = (name for name in self._item_parameters if f"_{kind}".endswith(f"_{name}"))
                 kind = max(known, key=len, default=kind)
-                yield from ((kind, found) for found in _ids_in(key, value))
+                if kind != collection or is_id_name(key) or call.method != "POST":  # else the new thing's own key
+                    yield from ((kind, found) for found in _ids_in(key, value))
 
     def _kind_named(self, parent: str, key: str, collection: str) -> str:
         """`{"shelf": {"id": 3}}` names shelf 3, and a bare `id` one of the collection."""
-        is_thing = noun(parent) in self._top_level or noun(parent) in _PEOPLE
-        return noun(key) or (noun(parent) if is_thing else collection)
+        is_thing = noun(parent) in self._top_level or noun(parent) in PEOPLE
+        return keyed_noun(key) or (noun(parent) if is_thing else collection)
 
     async def _check_reference(self, kind: str, value: str, anchored: bool) -> None:
         if kind in self._top_level:
@@ -210,7 +213,7 @@ def _ids_in(key: str, value: Any) -> list[str]:
 
 
 def _names_a_person(key: str, *, own_id: bool = False) -> bool:
-    return is_id_name(key) and (noun(key) in _PEOPLE or (own_id and not noun(key)))
+    return is_id_name(key) and (noun(key) in PEOPLE or (own_id and not noun(key)))
 
 
 def _has_content(body: Any) -> bool:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from explorer.core.errors import BlockedError, ScenarioError, UnavailableError
 from explorer.core.records import Run, Verdict, Violation
-from explorer.core.scenario import Expectation, Scenario, Step
+from explorer.core.scenario import Expectation, Scenario, Step, groups_of
 from explorer.core.text import one_line
 from explorer.run.client import Client
 from explorer.run.execution import Execution
@@ -32,6 +33,19 @@ class Runner:
 
     def begin(self, parent: Execution | None = None) -> Execution:
         return Execution(self.client, self.janitor, parent)
+
+    async def prepare(self, execution: Execution, setup: Sequence[Step]) -> None:
+        """Perform set-up that several runs will share. The caller cleans up."""
+        async with self._turnstile.enter(alone=False):
+            for group in groups_of(setup):
+                await execution.perform(group, "setup")
+                for step in group:
+                    require_success(step, execution.answers[step.id])
+
+    async def dismiss(self, execution: Execution) -> None:
+        """Clean up after `prepare`."""
+        async with self._turnstile.enter(alone=False):
+            await execution.clean_up()
 
     async def run(self, scenario: Scenario, shared: Execution | None = None) -> Outcome:
         """Run once and clean up. Set-up steps that `shared` has already performed are not sent again."""

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 
 from pydantic import BaseModel
 
-from explorer.core.records import Check, Verdict
+from explorer.core.records import Check, Gap, Verdict
 from explorer.spec.model import Description, Operation
 from explorer.store.journal import Journal
 
@@ -40,13 +40,15 @@ def measure(journal: Journal, description: Description) -> Coverage:
         if finding.stands:
             findings[finding.operation].append(finding.id)
 
+    gaps = {gap.operation: gap.reason for gap in journal.entries(Gap)}
+
     def row(operation: Operation) -> OperationCoverage:
         seen = statuses.get(operation.key, {})
         reached = any(200 <= status < 300 for status in seen)
         return OperationCoverage(
             operation=operation.key,
             reached=reached,
-            reason="" if reached else _why_not(sorted(seen)),
+            reason="" if reached else gaps.get(operation.key) or _why_not(sorted(seen)),
             requests=sum(seen.values()),
             statuses=sorted(seen),
             checks=checks[operation.key],

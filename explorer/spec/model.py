@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from explorer.core.errors import InputError
+from explorer.spec.kinds import Kinds
 from explorer.spec.openapi import INFERRED, OpenApi
 from explorer.spec.parsing import mapping, prose, sequence
 from explorer.spec.parts import Body, Parameter, Response, Security, SecurityScheme
@@ -29,6 +30,7 @@ class Operation:
         self.tags = [prose(tag) for tag in sequence(definition.get("tags")) if prose(tag)]
         self.deprecated = definition.get("deprecated") is True
         self.security: Security = reader.security(definition)
+        self.scopes = reader.scopes(definition)
         self._definition = definition
         self._reader = reader
 
@@ -104,6 +106,10 @@ class Description:
         for operation in self.operations:
             routes.add(operation.method, operation.path, operation)
         return routes
+
+    @cached_property
+    def kinds(self) -> Kinds:
+        return Kinds(self.operations)
 
     def dump(self) -> str:
         """JSON from which `restore` rebuilds this description without reading anything else."""

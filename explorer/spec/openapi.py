@@ -77,6 +77,12 @@ class OpenApi:
             return "public"
         return "required" if all(alternatives) else "optional"
 
+    def scopes(self, operation: Node) -> list[str]:
+        """The scopes or roles that every way of signing in needs."""
+        alternatives = sequence(operation.get("security", self._document.get("security")))
+        needed = [{prose(s) for scopes in mapping(way).values() for s in sequence(scopes)} for way in alternatives]
+        return sorted(set.intersection(*needed)) if needed else []
+
     def parameters(self, operation: Node, path_names: Iterable[str]) -> list[Parameter]:
         """Exactly the template's path parameters, declared or not, and then the others."""
         in_path = {name: Parameter(name, "path", True, {"type": "string"}) for name in path_names}

@@ -34,7 +34,7 @@ class Violation:
 
 def violations(schema: Schema, value: Any, direction: Direction, formats: bool = False) -> list[Violation]:
     """How a JSON value breaks a schema. Empty, too, where the schema or the value cannot be judged."""
-    validator = _validator(_ByIdentity(schema), direction, formats)
+    validator = _validator(ByIdentity(schema), direction, formats)
     if validator is None:
         return []
     try:
@@ -51,18 +51,18 @@ def _shortened(message: str) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class _ByIdentity:
+class ByIdentity:
     schema: Schema
 
     def __hash__(self) -> int:
         return id(self.schema)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _ByIdentity) and other.schema is self.schema
+        return isinstance(other, ByIdentity) and other.schema is self.schema
 
 
 @lru_cache(maxsize=256)
-def _validator(key: _ByIdentity, direction: Direction, formats: bool) -> jsonschema_rs.Draft202012Validator | None:
+def _validator(key: ByIdentity, direction: Direction, formats: bool) -> jsonschema_rs.Draft202012Validator | None:
     try:
         document = _Unroller(_NOT_SENT[direction]).document(key.schema)
         return jsonschema_rs.Draft202012Validator(document, validate_formats=formats, retriever=_refuse)

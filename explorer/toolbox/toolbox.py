@@ -60,6 +60,7 @@ class Toolbox:
         self.journal = examiner.journal
         self.operations = [o for o in self.client.description.operations if self.client.config.covers(o.method, o.path)]
         self.fixtures = {fixture.name: fixture for fixture in self.journal.entries(Fixture)}
+        self.probe_further: Callable[[Fixture], Awaitable[list[str]]] | None = None
         self.unjudged: list[str] = []  # claims that got no verdict, until the model has been reminded of them
         self._drafter = Drafter(self.fixtures, self.client.config.default_actor)
         self._responses: dict[str, list[Exchange]] = {}
@@ -118,7 +119,15 @@ class Toolbox:
         self.fixtures[fixture.name] = fixture
         self.journal.put(fixture, key=fixture.name)
         own = [exchange for exchange in run.exchanges if exchange.purpose == "step"]
-        return "\n".join([f"Fixture `{fixture.name}` works.", *results.exchange_lines(own, results.SHORT_BODY)])
+        shown = results.exchange_lines(own, results.SHORT_BODY)
+        return "\n".join([f"Fixture `{fixture.name}` works.", *shown, *await self._probe(fixture)])
+
+    async def _probe(self, fixture: Fixture) -> list[str]:
+        before = {finding.id for finding in self.journal.findings()}
+        if not self.probe_further or not (opened := await self.probe_further(fixture)):
+            return []
+        found = [f"{finding.id} {finding.title}" for finding in self.journal.findings() if finding.id not in before]
+        return [f"It let the probes cover {', '.join(opened)}. They found: {'; '.join(found) or 'nothing'}."]
 
     async def _send(self, draft: inputs.Send) -> str:
         lines = []

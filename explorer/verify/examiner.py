@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections import defaultdict
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 
 from explorer.core import trial
@@ -19,6 +19,7 @@ from explorer.verify.shrinking import shrink
 REPLAYS = 3
 RACE_ATTEMPTS = 6  # rounds in which a race must show for the first time
 RACE_REPLAYS = 10
+MAX_SIGHTINGS = 20
 RETRY_PAUSES = (0.2, 1.0, 4.0)
 MAX_OUTAGES = 12  # runs in a row, over all claims, that may find the API unavailable before the audit gives up
 
@@ -110,10 +111,6 @@ class Examiner:
                 break
         return Replay(seen, rounds, evidence)
 
-    def knows(self, cause: str) -> bool:
-        """Whether a finding with this cause has been filed."""
-        return identity.fingerprint_of(cause) in self._filed
-
     def withdraw(self, finding: Finding, reason: str) -> None:
         self.journal.decide(finding, Decision(status=Status.WITHDRAWN, reason=reason))
         self._filed.pop(finding.fingerprint, None)
@@ -121,9 +118,12 @@ class Examiner:
     async def _file_once(self, claim: Claim, first: Outcome, check: Check) -> tuple[Finding | None, bool]:
         operation = check.operation or ""
         fingerprint = identity.fingerprint(claim, first.run, operation)
-        async with self._filing[fingerprint]:
-            if fingerprint in self._filed:
-                return self.journal.store.finding(self._filed[fingerprint]), False
+        prints = [fingerprint, *map(identity.fingerprint_of, claim.related)]
+        async with AsyncExitStack() as filing:
+            for key in sorted(set(prints)):
+                await filing.enter_async_context(self._filing[key])
+            if known := next((self._filed[key] for key in prints if key in self._filed), None):
+                return self._add_sighting(known, fingerprint, claim.fault or claim.scenario.title), False
             whole = claim.scenario.changed(expect=first.judged)
             small = shrink(claim.scenario, first.judged)
             for scenario in [small] if small == whole else [small, whole]:
@@ -149,8 +149,17 @@ class Examiner:
                 shrunk_from=before if len(scenario.all_steps) < before else None,
             )
             self.journal.file(finding)
-            self._filed[fingerprint] = finding.id
+            self._filed |= dict.fromkeys(prints, finding.id)
             return finding, True
+
+    def _add_sighting(self, name: str, fingerprint: str, title: str) -> Finding:
+        finding = self.journal.store.finding(name)
+        if fingerprint not in (finding.fingerprint, *finding.aliases):
+            finding.aliases.append(fingerprint)
+        if title not in (finding.title, finding.scenario.title, *finding.also) and len(finding.also) < MAX_SIGHTINGS:
+            finding.also.append(title)
+        self.journal.store.save_finding(finding)
+        return finding
 
 
 def _line(method: str, target: str) -> str:

@@ -1,0 +1,192 @@
+"""What every family of probes works with: the catalog, shared set-up, and the way from a probe to a finding."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, TypeVar
+
+from explorer.core.errors import BlockedError, ScenarioError
+from explorer.core.events import Phase
+from explorer.core.fixture import Use
+from explorer.core.naming import collection_of
+from explorer.core.records import Check, Claim, Verdict
+from explorer.core.scenario import DROPPED, Basis, Expectation, Scenario, Severity, Step
+from explorer.fixtures.catalog import Catalog, Recipe
+from explorer.fixtures.corrections import gist
+from explorer.fixtures.stage import Stage
+from explorer.run.messages import Answer
+from explorer.run.runner import Outcome
+from explorer.run.workers import side_by_side
+from explorer.spec.model import Operation
+from explorer.verify.examiner import Examiner, Result
+
+Kind = Literal["input", "response", "state", "list", "access", "race"]
+Job = TypeVar("Job")
+
+NOT_IMPLEMENTED = 501
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A claim, worded three ways: the scenario's title is the rule, and `fault` is the finding's title.
+
+    `situation` completes "answers 500 to ...", for when a step crashes instead. Probes with one `cause`, or with
+    a `related` one in common, share a finding. A cause holds nothing that changes from one audit to the next.
+    """
+
+    operation: Operation
+    kind: Kind
+    scenario: Scenario
+    fault: str
+    situation: str
+    cause: str
+    severity: Severity = "medium"
+    related: Sequence[str] = field(default_factory=tuple)
+    is_general: bool = False  # the situation is the same on every resource, as with a header or a paging parameter
+
+
+def expect(says: str, holds: str, basis: Basis, because: str = "") -> Expectation:
+    return Expectation(says=says, holds=holds, basis=basis, because=because)
+
+
+def step_of(recipe: Recipe, step_id: str, *, rich: bool = False, **changes: object) -> Step:
+    """A recipe's request under another id, with fresh values and a client-chosen key of its own."""
+    step = recipe.rich if rich and recipe.rich else recipe.step
+    return step.renamed({recipe.name: step_id, f"{recipe.name}_key": f"{step_id}_key"}).changed(**changes)
+
+
+def answer_to(outcome: Outcome, step_id: str) -> Answer | None:
+    """None where the run ended before the step."""
+    return next(iter(outcome.answers.get(step_id, ())), None)
+
+
+def crashed(answer: Answer) -> bool:
+    return answer.is_server_error and answer.status_code != NOT_IMPLEMENTED
+
+
+class Prober:
+    def __init__(self, catalog: Catalog, examiner: Examiner, recipes: list[Recipe]) -> None:
+        """`recipes` are the ones to probe. The catalog may know more, which have been probed before."""
+        self.catalog = catalog
+        self.examiner = examiner
+        self.recipes = recipes
+        self.config = examiner.runner.client.config
+        self.description = examiner.runner.client.description
+        self.users = self.config.actors_in("user")
+        self.admins = self.config.actors_in("admin")
+        self.phase = ""
+
+    async def each(self, work: Callable[[Job], Awaitable[object]], jobs: Iterable[Job]) -> None:
+        """Do the jobs side by side. One whose scenario cannot be built is skipped with a note."""
+        waiting, done = list(jobs), 0
+
+        async def counted(job: Job) -> None:
+            nonlocal done
+            try:
+                await work(job)
+            except (BlockedError, ValueError) as fault:
+                self.note(f"A probe could not be built: {fault}")
+            done += 1
+            self.examiner.journal.announce(Phase(self.phase, done, len(waiting)))
+
+        await side_by_side(counted, waiting, self.config.workers)
+
+    def note(self, text: str) -> None:
+        """Record something harmless, which is kept out of the findings."""
+        self.examiner.journal.notice("note", self.examiner.runner.client.secrets.mask(text))
+
+    def stage(self, recipe: Recipe, given: Iterable[Use | str] | None = None) -> Stage:
+        """Shared set-up for many first runs of a recipe. What it touches is made anew after a write succeeds."""
+        setup = self.catalog.setup(recipe.given if given is None else given)
+        return Stage(self.examiner.runner, setup, [thing.name for thing in recipe.touched])
+
+    async def run(self, scenario: Scenario, stage: Stage | None = None) -> Outcome:
+        """A first run, which files nothing. On a stage it skips the closing controls, which the recipes proved."""
+        if stage is None:
+            return await self.examiner.run(scenario)
+        steps = list(scenario.steps)
+        while len(steps) > 1 and steps[-1].control:
+            steps.pop()
+        try:
+            shared = await stage.ready()
+        except (BlockedError, ScenarioError):
+            return await self.examiner.run(scenario)
+        outcome = await self.examiner.run(scenario.model_copy(update={"steps": steps}), shared)
+        own = [step for step in scenario.all_steps if not step.is_read and step.id not in shared.answers]
+        if any(not answer.is_client_error for step in own for answer in outcome.answers.get(step.id, ())):
+            await stage.spoil()
+        return outcome
+
+    async def check(self, probe: Probe, stage: Stage | None = None) -> Result:
+        """Run a probe, and file it if it is violated again on fresh data."""
+        if probe.scenario.is_race:
+            return await self.examiner.examine(self._claim(probe))
+        return await self.conclude(probe, await self.run(probe.scenario, stage))
+
+    async def conclude(self, probe: Probe, outcome: Outcome) -> Result:
+        """Record a first run. If a step crashed, that is the finding, whatever the probe was about."""
+        return await self.report_crash(probe, outcome) or await self.examiner.conclude(self._claim(probe), outcome)
+
+    def excuse(self, probe: Probe, note: str = "") -> None:
+        """Record a probe as held although its scenario was not: what the API did is allowed, or harmless."""
+        title, operation = probe.scenario.title, probe.operation.key
+        check = Check(title=title, verdict=Verdict.HELD, origin="probe", kind=probe.kind, operation=operation)
+        self.examiner.journal.record(check)
+        if note:
+            self.note(note)
+
+    async def report_crash(self, probe: Probe, outcome: Outcome) -> Result | None:
+        """File the first of a run's steps that answered 5xx, claiming no more than that it must not."""
+        scenario = probe.scenario
+        for index, step in enumerate(scenario.steps):
+            if answer := next(filter(crashed, outcome.answers.get(step.id, ())), None):
+                before = scenario.steps[:index]
+                if any(not earlier.is_success for s in before for earlier in outcome.answers[s.id]):
+                    before = [s for s in before if s.is_read or not s.control]
+                claim = _crash_claim(probe, [*before, step.changed(control=False)], answer)
+                return await self.examiner.examine(claim)
+        return None
+
+    def _claim(self, probe: Probe) -> Claim:
+        return Claim(
+            scenario=probe.scenario,
+            origin="probe",
+            kind=probe.kind,
+            severity=probe.severity,
+            operation=probe.operation.key,
+            fault=probe.fault,
+            cause=probe.cause,
+            related=list(probe.related),
+        )
+
+
+def _crash_claim(probe: Probe, steps: list[Step], answer: Answer) -> Claim:
+    step, operation = steps[-1], answer.exchange.operation or probe.operation.key
+    situation = (
+        probe.situation
+        if operation == probe.operation.key
+        else f"a request after {probe.operation.key} got {probe.situation}"
+    )
+    holds = (
+        f"not any([each.is_server_error for each in {step.id}])" if step.times > 1 else f"not {step.id}.is_server_error"
+    )
+    scenario = Scenario(
+        title=f"{operation} must not crash on {situation}"[:300],
+        setup=probe.scenario.setup,
+        steps=steps,
+        expect=[expect("The server does not fail", holds, "http")],
+    )
+    how = "drops the connection on" if answer.status_code == DROPPED else f"answers {answer.status_code} to"
+    symptom = gist(answer.status_code, answer.exchange.response_body)
+    scope = "" if probe.is_general else collection_of(operation.partition(" ")[2])
+    return Claim(
+        scenario=scenario,
+        origin="probe",
+        kind=probe.kind,
+        severity="medium",
+        operation=operation,
+        fault=f"{operation} {how} {situation}",
+        cause=f"crash {scope} {probe.situation}",
+        related=[f"crash {operation} {symptom}"],
+    )

@@ -1,0 +1,28 @@
+"""Doing independent work side by side."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from typing import TypeVar
+
+Job = TypeVar("Job")
+
+
+async def side_by_side(work: Callable[[Job], Awaitable[object]], jobs: Iterable[Job], workers: int) -> None:
+    """After a fault no new job starts, but none is cancelled: a write cut off midway could not be undone."""
+    waiting = iter(jobs)
+    faults: list[Exception] = []
+
+    async def worker() -> None:
+        try:
+            for job in waiting:
+                await work(job)
+                if faults:
+                    return
+        except Exception as fault:
+            faults.append(fault)
+
+    await asyncio.gather(*(worker() for _ in range(workers)))
+    if faults:
+        raise faults[0]
