@@ -1,0 +1,184 @@
+import asyncio
+import time
+
+import pytest
+
+from explorer.core.records import Verdict
+from explorer.probes import races
+from explorer.session.discovery import read_description
+from tests.support.apis import bank, clinic, wiki
+from tests.support.apis.service import INTEGER, STRING, Operation, Service, record, require, text
+from tests.support.live import open_runner
+from tests.support.probing import config_for, probe
+
+FUND = record("*", id=INTEGER, balance=INTEGER, backers=INTEGER, views=INTEGER, version=INTEGER)
+MADE = record("*", id=INTEGER)
+BUGS = ["overdraw", "no_funds_check", "retry", "backing", "numbering", "crash"]
+
+
+class Funds(Service):
+    """Each fund starts with a balance of 500."""
+
+    def __init__(self, *bugs):
+        super().__init__(BUGS, bugs)
+        self.funds, self.retries, self.notes, self.busy = {}, {}, [], set()
+        self.tables = {}
+
+    def authenticate(self, request):
+        return "anyone"
+
+    def error(self, status, message, name):
+        return {"error": message}
+
+    def describe(self):
+        paths = {}
+        for operation in (handler.operation for handler in self.handlers):
+            method, path = operation.key.split()
+            response = {"description": "", "content": {"application/json": {"schema": operation.returns}}}
+            parameters = [{"name": name, "in": "header", "schema": STRING} for name in operation.headers]
+            parameters += [{"name": "id", "in": "path", "required": True, "schema": INTEGER}] * ("{id}" in path)
+            entry = {"parameters": parameters, "responses": {str(operation.status): response}}
+            if operation.body:
+                entry["requestBody"] = {"content": {"application/json": {"schema": operation.body}}}
+            paths.setdefault(path, {})[method.lower()] = entry
+        return {"openapi": "3.1.0", "info": {"title": "Funds", "version": "1"}, "paths": paths}
+
+    def fund(self, request):
+        return require(self.funds.get(request.params["id"]), 404, "no such fund")
+
+    def overlap(self):
+        self.lock.release()
+        time.sleep(0.005)
+        self.lock.acquire()
+
+    def write_exclusively(self, fund):
+        require(fund["id"] not in self.busy, 500, "the database is locked")
+        self.busy.add(fund["id"])
+        self.race_window("crash")
+        self.busy.remove(fund["id"])
+
+    @Operation("POST /funds", "", 201, FUND)
+    def open(self, request):
+        fund = {"id": next(self.numbers), "balance": 500, "backers": 0, "views": 0, "version": 0}
+        return self.funds.setdefault(str(fund["id"]), fund)
+
+    @Operation("GET /funds/{id}", "", 200, FUND)
+    def read(self, request):  # trap: a counter that reads move
+        self.fund(request)["views"] += 1
+        return self.fund(request)
+
+    @Operation("POST /funds/{id}/grants", "", 201, MADE, record("*", amount=INTEGER | {"minimum": 1}))
+    def grant(self, request):
+        fund = self.fund(request)
+        require(fund["balance"] >= request.data["amount"] or "no_funds_check" in self.bugs, 409, "too little is left")
+        self.race_window("overdraw")
+        fund["balance"] -= request.data["amount"]
+        return {"id": next(self.numbers)}
+
+    @Operation("POST /pledges", "", 201, MADE, headers={"Idempotency-Key": STRING})
+    def pledge(self, request):
+        key = request.args.get("Idempotency-Key")
+        if key and key in self.retries:
+            return self.retries[key]
+        self.race_window("retry")
+        self.retries[key] = {"id": next(self.numbers)}
+        return self.retries[key]
+
+    @Operation("POST /funds/{id}/back", "", 200, FUND)
+    def back(self, request):  # trap: a repeat succeeds and changes nothing
+        fund = self.fund(request)
+        if not fund["backers"]:
+            self.race_window("backing")
+            fund["backers"] += 1
+        return fund
+
+    @Operation("POST /funds/{id}/notes", "", 201, MADE, record("*", title=text(40)))
+    def note(self, request):
+        self.fund(request)
+        require(request.data["title"] not in self.notes, 409, "the title is taken")
+        self.notes.append(request.data["title"])
+        self.race_window("numbering")
+        return {"id": len(self.notes)}
+
+    @Operation("POST /funds/{id}/refresh", "", 200, FUND)
+    def refresh(self, request):  # trap: the last write wins, and its version with it
+        self.write_exclusively(fund := self.fund(request))
+        version = fund["version"]
+        self.overlap()
+        fund["version"] = version + 1
+        return fund
+
+    @Operation("POST /funds/{id}/audit", "", 200, FUND)
+    def audit(self, request):
+        self.write_exclusively(fund := self.fund(request))
+        return fund
+
+
+def findings_on(api, config=""):
+    with api:
+        return probe(config_for(api.url, config), races.probe)[0]
+
+
+def verdict_of(scenario, api, config=""):
+    async def run(config):
+        async with open_runner(config, await read_description(config)) as runner:
+            return (await runner.run(scenario)).run.verdict
+
+    with api:
+        return asyncio.run(run(config_for(api.url, config)))
+
+
+@pytest.mark.parametrize(
+    ("sample", "bug", "fault"),
+    [
+        (wiki, "duplicate_space_race", "accepts several simultaneous identical requests"),
+        (wiki, "lost_applause_race", "loses updates to the space page's `applause`"),
+        (clinic, "overbooking_race", "requests for the last of the slot's `seats`"),
+    ],
+)
+def test_a_race_is_found_in_apis_of_each_style(sample, bug, fault):
+    [finding] = findings_on(sample.build([bug]), sample.CONFIG)
+
+    assert finding.operation == sample.BUGS[bug]
+    assert fault in finding.title
+    assert verdict_of(finding.scenario, sample.build(), sample.CONFIG) is Verdict.HELD
+
+
+@pytest.mark.parametrize(
+    ("bug", "title"),
+    [
+        ("overdraw", "POST /funds/{id}/grants accepts several simultaneous requests for all of the fund's `balance`"),
+        ("retry", "POST /pledges creates duplicates for simultaneous requests with one Idempotency-Key"),
+        ("backing", "POST /funds/{id}/back changes the fund's `backers` more than once"),
+        ("numbering", "POST /funds/{id}/notes gives the same `id` to several simultaneous requests"),
+    ],
+)
+def test_each_rule_finds_its_race_and_holds_once_that_is_fixed(bug, title):
+    [finding] = findings_on(Funds(bug).as_api())
+
+    assert finding.title.startswith(title)
+    assert verdict_of(finding.scenario, Funds().as_api()) is Verdict.HELD
+
+
+def test_crashes_with_one_symptom_share_a_finding():
+    [finding] = findings_on(Funds("crash").as_api())
+
+    assert "answers 500 to simultaneous identical requests" in finding.title
+    assert len(finding.also) == 1
+
+
+def test_the_test_of_a_race_passes_where_the_check_is_simply_missing():
+    [finding] = findings_on(Funds("overdraw").as_api())
+
+    assert verdict_of(finding.scenario, Funds("no_funds_check").as_api()) is Verdict.HELD
+
+
+@pytest.mark.parametrize("bugs", [(), ("no_funds_check", "overdraw")])
+def test_traps_and_missing_checks_are_no_races(bugs):
+    assert findings_on(Funds(*bugs).as_api()) == []
+
+
+def test_bugs_that_also_show_in_turn_are_no_races():
+    bugs = [bug for bug in bank.BUGS if not bug.endswith("_race")]
+
+    assert findings_on(bank.build(bugs), bank.CONFIG) == []
