@@ -1,0 +1,33 @@
+"""Probes of what an API remembers: writes, deletions, keys, references, workflows and supplies."""
+
+from functools import partial
+
+from explorer.probes.prober import Prober
+from explorer.probes.state import deletion, keys, references, storage, supplies, workflow
+
+_CHECKS = (
+    storage.creation_is_stored,
+    storage.update_is_stored,
+    storage.patch_leaves_the_rest,
+    storage.refusal_changes_nothing,
+    deletion.deleted_is_gone,
+    deletion.parts_go_with_it,
+    deletion.no_orphans,
+    keys.declared_keys_are_unique,
+    keys.second_creation,
+    keys.retry_has_one_effect,
+    references.missing_is_refused,
+    references.wrong_parent_is_refused,
+    workflow.transitions_are_legal,
+    workflow.repeat_has_no_effect,
+    supplies.undoing_gives_back,
+    supplies.cancelling_frees_dates,
+    supplies.cannot_be_overdrawn,
+)
+
+
+async def probe(prober: Prober) -> None:
+    """Each check passes over the recipes that it does not apply to."""
+    if prober.config.write_mode != "none":
+        jobs = [partial(check, prober, recipe) for check in _CHECKS for recipe in prober.recipes]
+        await prober.each(lambda job: job(), jobs)

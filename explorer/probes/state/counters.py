@@ -1,0 +1,68 @@
+"""Watching the numbers of the things that a request touches."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from explorer.core.naming import JsonPath, is_id_name, subscripts, value_at
+from explorer.core.scenario import Step
+from explorer.core.text import words
+from explorer.fixtures import values
+from explorer.fixtures.catalog import Catalog, Thing
+from explorer.probes.state import records
+from explorer.probes.state.experiment import Seen, reading, things_in
+
+MAX_WATCHED = 4
+
+_SUPPLIES = values.SUPPLIES | {"left", "remaining"}
+
+
+@dataclass(frozen=True)
+class Counter:
+    thing: Thing
+    path: JsonPath
+
+    @property
+    def label(self) -> str:
+        return f"the {self.thing.label}'s `{self.path[-1]}`"
+
+    @property
+    def is_supply(self) -> bool:
+        return not _SUPPLIES.isdisjoint(words(str(self.path[-1])))
+
+    def step_id(self, moment: str) -> str:
+        return f"{self.thing.name}_{moment}"
+
+    def expression(self, moment: str) -> str:
+        return self.step_id(moment) + subscripts(self.path)
+
+    def value(self, seen: Seen, moment: str) -> float:
+        return float(value_at(seen[self.step_id(moment)].data, self.path))
+
+
+class Watch:
+    """Reads the things in a set-up at named moments."""
+
+    def __init__(self, catalog: Catalog, setup: Sequence[Step]) -> None:
+        readers = [(thing, step) for thing in things_in(catalog, setup) if (step := reading(catalog, thing, "peek"))]
+        self._readers = dict(readers[-MAX_WATCHED:])
+
+    def __bool__(self) -> bool:
+        return bool(self._readers)
+
+    def at(self, moment: str) -> list[Step]:
+        return [step.changed(id=f"{thing.name}_{moment}") for thing, step in self._readers.items()]
+
+    def counters(self, seen: Seen, *moments: str) -> Iterator[Counter]:
+        """The numbers that were there at each of the moments."""
+        for thing in self._readers:
+            found = [records.record_of(seen[f"{thing.name}_{moment}"], thing) for moment in moments]
+            for name in found[0][1]:
+                if not is_id_name(name) and all(name in records.numbers_in(record) for _, record in found):
+                    yield Counter(thing, (*found[0][0], name))
+
+    def narrowed(self, steps: Sequence[Step], counter: Counter) -> list[Step]:
+        """The steps without the reads of other things."""
+        others = {step.request for thing, step in self._readers.items() if thing is not counter.thing}
+        return [step for step in steps if step.request not in others]

@@ -1,0 +1,136 @@
+"""Look first, then claim: a run without expectations shows whether there is anything to hold against the API."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from explorer.core.fixture import Use, merged
+from explorer.core.records import Verdict
+from explorer.core.scenario import Expectation, Scenario, Severity, Step
+from explorer.fixtures.catalog import Catalog, Recipe, Thing, is_item
+from explorer.probes.prober import Probe, Prober, crashed, step_of
+from explorer.run.messages import Answer
+
+Seen = dict[str, Answer]  # by step
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """`rule` completes "<operation> must ...", and `situation` completes "answers 500 to ..."."""
+
+    prober: Prober
+    recipe: Recipe
+    rule: str
+    situation: str
+    setup: Sequence[Step]
+    steps: Sequence[Step]
+
+    async def observe(self) -> Seen | None:
+        """What each step answered. None, with the reason recorded, if one crashed or the run could not finish."""
+        probe = self._probe(self.steps)
+        outcome = await self.prober.run(probe.scenario)
+        seen = {name: answers[-1] for name, answers in outcome.answers.items() if answers}
+        if outcome.run.verdict is Verdict.HELD and not any(map(crashed, seen.values())):
+            return seen
+        await self.prober.conclude(probe, outcome)
+        return None
+
+    def acquit(self, note: str = "") -> None:
+        self.prober.excuse(self._probe(self.steps), note)
+
+    async def accuse(
+        self,
+        fault: str,
+        cause: str,
+        expectation: Expectation,
+        steps: Sequence[Step] | None = None,
+        severity: Severity = "medium",
+    ) -> None:
+        """`fault` completes "<operation> ...". `steps` are the ones that show it, if not all."""
+        expectation = expectation.model_copy(update={"says": _with_articles(expectation.says)})
+        await self.prober.check(self._probe(steps or self.steps, [expectation], fault, cause, severity))
+
+    def only(self, *ids: str) -> list[Step]:
+        return [step for step in self.steps if step.id in ids]
+
+    def _probe(
+        self,
+        steps: Sequence[Step],
+        expectations: Sequence[Expectation] = (),
+        fault: str = "",
+        cause: str = "",
+        severity: Severity = "medium",
+    ) -> Probe:
+        operation = self.recipe.operation
+        title = _with_articles(f"{operation.key} must {self.rule}")[:300]
+        scenario = Scenario(title=title, setup=list(self.setup), steps=list(steps), expect=list(expectations))
+        fault, situation = _with_articles(f"{operation.key} {fault}"), _with_articles(self.situation)
+        return Probe(operation, "state", scenario, fault, situation, f"state {cause}", severity)
+
+
+def own_thing(recipe: Recipe) -> Thing | None:
+    """The thing of ours whose own URL the recipe addresses, as opposed to a link to it from another thing."""
+    thing = recipe.address[-1].thing if is_item(recipe.operation) and recipe.address else None
+    if not thing or thing.is_borrowed:
+        return None
+    parents = {source.thing for source in recipe.address[:-1]} - {None, thing}
+    return thing if parents <= {source.thing for source in thing.recipe.address} else None
+
+
+def reading(catalog: Catalog, thing: Thing | None, step_id: str, *, control: bool = True) -> Step | None:
+    """The step that reads a thing back, where that needs nothing but what making the thing did."""
+    if not thing or thing.is_borrowed or not (reader := catalog.reader(thing)):
+        return None
+    step = step_of(reader, step_id, control=control)
+    return step if step.reads() <= bound_by(catalog.setup([thing.name])) else None
+
+
+def again(step: Step, step_id: str, *, control: bool = True) -> Step:
+    return step.changed(id=step_id, control=control)
+
+
+def bound_by(steps: Iterable[Step]) -> set[str]:
+    return {name for step in steps for name in step.binds}
+
+
+def things_in(catalog: Catalog, setup: Iterable[Step]) -> list[Thing]:
+    return [thing for step in setup if (thing := catalog.things.get(step.id)) and not thing.is_borrowed]
+
+
+def sibling(thing: Thing) -> tuple[Use, dict[str, str]]:
+    """A second instance of a thing, and the renaming that turns a step about the first into one about it."""
+    name = f"another_{thing.name}"
+    return Use(use=thing.name, id=name), {thing.name: name, f"{thing.name}_key": f"{name}_{thing.name}_key"}
+
+
+def payload_of(step: Step) -> object:
+    return step.body if step.form is None else step.form
+
+
+def with_payload(step: Step, payload: object) -> Step:
+    return step.changed(**{"body" if step.form is None else "form": payload})
+
+
+def with_value(step: Step, path: Sequence[str | int], value: object) -> Step:
+    return with_payload(step, _placed(payload_of(step), path, value))
+
+
+def remembering(step: Step, path: Sequence[str | int], value: object, name: str = "sent") -> Step:
+    """The step sending a value that later steps and expectations can read as `name`."""
+    return with_value(step, path, f"${{{name}}}").changed(let={**step.let, name: value})
+
+
+def _placed(within: object, path: Sequence[str | int], value: object) -> object:
+    if not path:
+        return value
+    key, *rest = path
+    if isinstance(key, int):
+        return [_placed(within[0] if isinstance(within, list) and within else None, rest, value)]
+    return merged(within, {key: _placed(within.get(key) if isinstance(within, dict) else None, rest, value)})
+
+
+def _with_articles(text: str) -> str:
+    """The names of things come from the API, so "a item" has to be mended."""
+    return re.sub(r"\b([Aa]) (?=`?[aeio])", r"\1n ", text)

@@ -1,0 +1,155 @@
+"""Keys that must be unique are, and a retry with an idempotency key is not a second request."""
+
+from __future__ import annotations
+
+from explorer.core.fixture import Use
+from explorer.core.naming import identifier_paths, value_at
+from explorer.core.scenario import Step
+from explorer.core.templates import sources_in
+from explorer.fixtures import prose, values
+from explorer.fixtures.catalog import Field, Recipe, Thing, merge_needs
+from explorer.probes.prober import Prober, expect, step_of
+from explorer.probes.state import records, rules
+from explorer.probes.state.experiment import (
+    Experiment,
+    Seen,
+    own_thing,
+    payload_of,
+    reading,
+    remembering,
+    with_payload,
+    with_value,
+)
+from explorer.run.messages import Answer
+
+CREATED = 201
+
+
+async def declared_keys_are_unique(prober: Prober, recipe: Recipe) -> None:
+    thing = recipe.made or (own_thing(recipe) if recipe.role == "update" else None)
+    if not thing:
+        return
+    for field in recipe.fields:
+        original = next((f for f in thing.recipe.fields if (f.place, f.path) == ("body", field.path)), None)
+        if not original or not values.is_fresh(original.value):
+            continue
+        stated = (
+            prose.unique_rule(f.name, f.schema, r.operation) for f, r in ((field, recipe), (original, thing.recipe))
+        )
+        if not (rule := next(filter(None, stated), None)):
+            continue
+        if recipe.made:
+            await _create_duplicate(prober, recipe, thing, field, rule)
+        elif field.name not in thing.key_fields:
+            await _update_to_duplicate(prober, recipe, thing, original, rule)
+
+
+async def second_creation(prober: Prober, recipe: Recipe) -> None:
+    """A second thing gets an id of its own, unless the description allows only one."""
+    if not (thing := recipe.made) or recipe.operation.method != "POST":
+        return
+    only_one = rules.allows_one(recipe.operation, thing)
+    differs = any(values.is_fresh(f"${{{source}}}") for source in sources_in(payload_of(recipe.step)))
+    if not (only_one or (differs and prober.catalog.at(thing, "delete"))):
+        return
+    rule = f"refuse a second {thing.label}" if only_one else f"give each {thing.label} its own id"
+    steps = [step_of(recipe, "first", control=True), step_of(recipe, "second")]
+    trial = Experiment(prober, recipe, rule, f"a second {thing.label}", prober.catalog.setup(recipe.given), steps)
+    if not (seen := await trial.observe()):
+        return
+    first, second = _identity(thing, "first"), _identity(thing, "second")
+    if only_one and _made_two(thing, seen):
+        refused = expect(f"The second {thing.label} is refused", "second.is_client_error", "spec", only_one)
+        await trial.accuse(f"accepts a second {thing.label}", f"second {thing.name}", refused)
+        return
+    is_new = seen["first"].status_code == seen["second"].status_code == CREATED
+    if not only_one and first and is_new and not _made_two(thing, seen) and not recipe.touched:
+        distinct = expect("The two ids differ", f"second.is_client_error or {first} != {second}", "consistency")
+        fault = f"gives a new {thing.label} the id of another"
+        await trial.accuse(fault, f"same id {thing.name}", distinct, severity="high")
+        return
+    trial.acquit()
+
+
+async def retry_has_one_effect(prober: Prober, recipe: Recipe) -> None:
+    header = next((f for f in recipe.fields if f.place == "header" and "idempoten" in f.name.lower()), None)
+    if not (header and (thing := recipe.made) and _identity(thing, "first")):
+        return
+    fresh = "${uuid()}" if values.fits("${uuid()}", header.schema) else header.value
+    first = step_of(recipe, "first", headers={**recipe.step.headers, header.name: "${retry_key}"})
+    if first.let or not values.is_fresh(fresh):
+        return
+    first, shared = _with_fixed_values(first)
+    steps = [first.changed(let={"retry_key": fresh, **shared}, control=True), first.changed(id="second")]
+    rule, setup = f"act once for one {header.name}", prober.catalog.setup(recipe.given)
+    trial = Experiment(prober, recipe, rule, f"a repeated {header.name}", setup, steps)
+    if not (seen := await trial.observe()):
+        return
+    if not _made_two(thing, seen):
+        trial.acquit()
+        return
+    because = str(header.schema.get("description", f"It declares the header {header.name}."))
+    once = expect(f"The retry makes no second {thing.label}", _only_one(thing), "spec", because)
+    fault = f"makes a second {thing.label} for a repeated {header.name}"
+    await trial.accuse(fault, f"retry {recipe.operation.key}", once, severity="high")
+
+
+async def _create_duplicate(prober: Prober, recipe: Recipe, thing: Thing, field: Field, rule: str) -> None:
+    first = remembering(step_of(recipe, "first", control=True), field.path, field.value, "taken")
+    steps = [first, with_value(step_of(recipe, "second"), field.path, "${taken}")]
+    situation, setup = f"a `{field.name}` that is taken", prober.catalog.setup(recipe.given)
+    trial = Experiment(prober, recipe, f"refuse {situation}", situation, setup, steps)
+    if not (seen := await trial.observe()):
+        return
+    was_adjusted = records.shown(seen["second"], thing, field.path) != records.shown(seen["first"], thing, field.path)
+    if not _made_two(thing, seen) or was_adjusted:
+        trial.acquit()
+        return
+    unique = expect(f"No second {thing.label} gets the same `{field.name}`", _only_one(thing), "spec", rule)
+    await trial.accuse(f"accepts {situation}", f"duplicate {thing.name} {field.name}", unique)
+
+
+async def _update_to_duplicate(prober: Prober, recipe: Recipe, thing: Thing, field: Field, rule: str) -> None:
+    if not (after := reading(prober.catalog, thing, "after")) or thing.recipe.made is not thing:
+        return
+    other = remembering(step_of(thing.recipe, "other"), field.path, field.value, "taken")
+    setup = [*prober.catalog.setup(merge_needs([Use(use=thing.name)], recipe.given)), other]
+    change = with_value(step_of(recipe, "change"), field.path, "${taken}")
+    situation = f"a `{field.name}` that is taken"
+    trial = Experiment(prober, recipe, f"refuse {situation}", situation, setup, [change, after])
+    if not (seen := await trial.observe()):
+        return
+    if records.shown(seen["after"], thing, field.path) != records.sent(seen["change"], field.path):
+        trial.acquit()
+        return
+    refused = expect(f"The `{field.name}` of another {thing.label} is refused", "change.is_client_error", "spec", rule)
+    control = with_value(step_of(recipe, "control", control=True), field.path, field.value)
+    await trial.accuse(f"accepts {situation}", f"duplicate {thing.name} {field.name}", refused, [change, control])
+
+
+def _with_fixed_values(step: Step) -> tuple[Step, dict[str, object]]:
+    """The step with its body read from variables, so that it can be sent again unchanged, and those variables."""
+    if not isinstance(payload := payload_of(step), dict) or step.form is None:
+        return (step, {}) if payload is None else (with_payload(step, "${payload}"), {"payload": payload})
+    return with_payload(step, {name: f"${{payload[{name!r}]}}" for name in payload}), {"payload": payload}
+
+
+def _only_one(thing: Thing) -> str:
+    return f"second.is_client_error or {_identity(thing, 'second')} == {_identity(thing, 'first')}"
+
+
+def _made_two(thing: Thing, seen: Seen) -> bool:
+    """False for an upsert, which answers with the first thing again."""
+    return seen["second"].is_success and _id_in(thing, seen["first"]) != _id_in(thing, seen["second"])
+
+
+def _identity(thing: Thing, step_id: str) -> str | None:
+    if paths := identifier_paths(thing.record, thing.kinds[-1]):
+        return thing.read(*paths[0], of=step_id)
+    return f"{step_id}.headers['location']" if "location" in thing.recipe.answer.headers else None
+
+
+def _id_in(thing: Thing, answer: Answer) -> object:
+    if paths := identifier_paths(thing.record, thing.kinds[-1]):
+        return value_at(answer.data, (*thing.record_path, *paths[0]))
+    return answer.headers.get("location")

@@ -1,0 +1,101 @@
+"""Finding a thing's fields in requests and responses, and telling whether two values say the same."""
+
+from __future__ import annotations
+
+import json
+import re
+from contextlib import suppress
+from typing import Any
+
+import httpx
+
+from explorer.core.functions import timestamp
+from explorer.core.naming import JsonPath, listing_in, records_in, subscripts, value_at
+from explorer.core.text import words
+from explorer.fixtures.catalog import Thing
+from explorer.run.messages import Answer
+
+DAY_SECONDS = 86_400
+STATUS_WORDS = frozenset({"status", "state", "stage", "phase"})
+
+# Words in the names of fields that a server moves by itself.
+_BOOKKEEPING = frozenset({
+    "version", "revision", "rev", "etag", "sha", "updated", "modified", "timestamp", "time", "at", "attempts",
+    "retries", "views", "hits", "position", "index", "rank", "seq", "sequence",
+})  # fmt: skip
+
+
+def is_bookkeeping(name: str) -> bool:
+    return not _BOOKKEEPING.isdisjoint(words(name))
+
+
+def record_of(answer: Answer, thing: Thing) -> tuple[JsonPath, dict[str, Any]]:
+    """Where a response holds the thing, and the thing. It is empty if there is none."""
+    found = list(records_in(answer.data, thing.kinds[-1])) if answer.is_success else []
+    as_made = (entry for entry in found if thing.record and entry[0] == thing.record_path)
+    return next(as_made, found[0] if found else ((), {}))
+
+
+def substance(answer: Answer, thing: Thing) -> dict[str, Any]:
+    """The thing without the fields that change by themselves."""
+    return {name: value for name, value in record_of(answer, thing)[1].items() if not is_bookkeeping(name)}
+
+
+def locate(answer: Answer, thing: Thing, field: JsonPath) -> JsonPath | None:
+    """Where a response shows the field of a request. Either of the two may have an envelope."""
+    root = record_of(answer, thing)[0]
+    for path in ((*root, *field), field):
+        if answer.is_success and isinstance(holder := value_at(answer.data, path[:-1]), dict) and path[-1] in holder:
+            return path
+    return None
+
+
+def shown(answer: Answer, thing: Thing, field: JsonPath) -> Any:
+    path = locate(answer, thing, field)
+    return value_at(answer.data, path) if path else None
+
+
+def sent(answer: Answer, field: JsonPath) -> Any:
+    """What the request behind an answer held in a field of its JSON or form body."""
+    content = answer.request.content.decode(errors="replace")
+    if "urlencoded" in answer.request.headers.get("content-type", ""):
+        return value_at(dict(httpx.QueryParams(content)), field)
+    try:
+        return value_at(json.loads(content), field)
+    except ValueError:
+        return None
+
+
+def expression(step_id: str, path: JsonPath) -> str:
+    """Reads a field that may be missing."""
+    return f"{step_id}{subscripts(path[:-1]) or '.json()'}.get({path[-1]!r})"
+
+
+def entries(answer: Answer) -> list[Any]:
+    where = listing_in(answer.data) if answer.is_success else None
+    return [] if where is None else list(value_at(answer.data, where))
+
+
+def entries_expression(step_id: str, answer: Answer) -> str:
+    return step_id + (subscripts(listing_in(answer.data) or ()) or ".json()")
+
+
+def status_field(record: dict[str, Any]) -> str | None:
+    named = [name for name, value in record.items() if isinstance(value, str) and STATUS_WORDS & set(words(name)[-1:])]
+    return min(named, key=len, default=None)
+
+
+def numbers_in(record: dict[str, Any]) -> dict[str, float]:
+    return {name: value for name, value in record.items() if type(value) in (int, float) and not is_bookkeeping(name)}
+
+
+def resembles(written: Any, read: Any) -> bool:
+    """True where trimming, case, decoration, rounding or a time zone explains any difference."""
+    if written is None or read is None or isinstance(read, dict | list):
+        return bool(written == read) or (written is not None and bool(read))
+    with suppress(ValueError, OverflowError):
+        return abs(float(written) - float(read)) < 1 and (float(written) % 1 != 0 or float(written) == float(read))
+    with suppress(ValueError, OverflowError):
+        return abs(timestamp(str(written)) - timestamp(str(read))) < DAY_SECONDS
+    ours, theirs = (re.sub(r"[\W_]+", "", str(value)).casefold() for value in (written, read))
+    return ours == theirs or (min(len(ours), len(theirs)) > 4 and (ours in theirs or theirs in ours))

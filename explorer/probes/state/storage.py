@@ -1,0 +1,231 @@
+"""What is written can be read back, and nothing else changes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from explorer.core.naming import is_id_name, value_at
+from explorer.core.scenario import Expectation, Step
+from explorer.core.text import words
+from explorer.fixtures import prose, values
+from explorer.fixtures.catalog import Catalog, Field, Recipe, Thing, merge_needs
+from explorer.probes.prober import Prober, expect, step_of
+from explorer.probes.state import records
+from explorer.probes.state.experiment import (
+    Experiment,
+    again,
+    own_thing,
+    payload_of,
+    reading,
+    remembering,
+    with_payload,
+    with_value,
+)
+from explorer.probes.state.records import locate, resembles, sent, shown
+from explorer.run.messages import Answer
+from explorer.spec.schemas import types_of
+
+ACCEPTED = 202
+MAX_REFUSALS = 4
+
+_UNREADABLE = frozenset({"password", "secret", "token", "pin", "cvv", "cvc", "card", "authorization"})
+_FIXED = re.compile(r"ignored|immutable|read.only|(cannot|can't|not) be (changed|updated|modified)|approv", re.I)
+
+
+async def creation_is_stored(prober: Prober, recipe: Recipe) -> None:
+    thing = recipe.made
+    after = reading(prober.catalog, thing, "after", control=False)
+    if not (thing and after) or recipe.answer.status_code == ACCEPTED:
+        return
+    create = (recipe.rich or recipe.step).changed(control=True)
+    setup = prober.catalog.setup(merge_needs(recipe.given, recipe.rich_given))
+    trial = Experiment(prober, recipe, "store what it is sent", f"a new {thing.label}", setup, [create, after])
+    if not (seen := await trial.observe()):
+        return
+    if seen["after"].status_code == 404:
+        readable = expect(f"The new {thing.label} can be read", "after.is_success", "consistency")
+        fault = f"creates a {thing.label} that cannot be read"
+        await trial.accuse(fault, f"unreadable {thing.name}", readable, [create, after.changed(wait=1)], "high")
+        return
+    for field in _plain_fields(recipe, thing):
+        written, read = sent(seen[create.id], field.path), shown(seen["after"], thing, field.path)
+        is_dropped = read in (None, "") and (field.required or _is_free_text(field))
+        if _is_lost(field, thing, seen[create.id], seen["after"]) and (
+            is_dropped or written == shown(seen[create.id], thing, field.path)
+        ):
+            await _accuse_of_losing(trial, field, create, locate(seen["after"], thing, field.path) or ())
+            return
+    trial.acquit()
+
+
+async def update_is_stored(prober: Prober, recipe: Recipe) -> None:
+    thing = own_thing(recipe)
+    if recipe.role != "update" or not thing or not (before := reading(prober.catalog, thing, "before")):
+        return
+    fields = list(_plain_fields(recipe, thing))
+    plain = varied = step_of(recipe, "change", rich=True)
+    for field in fields:
+        if value_at(payload_of(plain), field.path) is not None and (value := _another(field)) is not None:
+            varied = with_value(varied, field.path, value)
+    setup = prober.catalog.setup(merge_needs(recipe.given, recipe.rich_given))
+    for change in [varied] if varied == plain else [varied, plain]:
+        steps = [before, change, again(before, "after")]
+        trial = Experiment(prober, recipe, "store what it is sent", "an update of many fields", setup, steps)
+        if not (seen := await trial.observe()) or seen["change"].status_code == ACCEPTED:
+            return
+        if not seen["change"].is_success:
+            continue
+        for field in fields:
+            if _is_lost(field, thing, seen["change"], seen["after"]) and _is_promised(field, recipe, thing, seen):
+                path = locate(seen["after"], thing, field.path) or ()
+                await _accuse_of_losing(trial, field, change.changed(control=True), path)
+                return
+        trial.acquit()
+        return
+
+
+async def patch_leaves_the_rest(prober: Prober, recipe: Recipe) -> None:
+    thing = own_thing(recipe)
+    if recipe.operation.method != "PATCH" or not thing or not (before := reading(prober.catalog, thing, "before")):
+        return
+    patched = sorted(_plain_fields(recipe, thing), key=lambda field: not _is_free_text(field))[:2]
+    required = {field.path[0] for field in recipe.fields if field.required and len(field.path) == 1}
+    if not patched or not isinstance(payload := payload_of(recipe.step), dict):
+        return
+    steps = [before]
+    for name, field in zip(("first", "second"), patched, strict=False):
+        bare = with_payload(step_of(recipe, name), {key: value for key, value in payload.items() if key in required})
+        steps += [with_value(bare, field.path, field.value), again(before, f"after_{name}")]
+    setup = _with_rich(prober.catalog, recipe, thing)
+    trial = Experiment(prober, recipe, "leave other fields alone", "an update of one field", setup, steps)
+    if not (seen := await trial.observe()):
+        return
+    ours = [f for f in (*thing.recipe.fields, *recipe.fields) if f.place == "body" and len(f.path) == 1]
+    for index, changed in enumerate(patched):
+        old, patch, new = (step.id for step in steps[2 * index : 2 * index + 3])
+        for field in ours if seen[patch].is_success else ():
+            was, now = shown(seen[old], thing, field.path), shown(seen[new], thing, field.path)
+            was_ours = any(was == sent(seen[write], field.path) for write in (thing.name, "first") if write in seen)
+            if was in (None, now) or not was_ours or sent(seen[patch], field.path) is not None or _is_managed(field):
+                continue
+            if not (isinstance(now, str) and resembles(sent(seen[patch], changed.path), now)):  # else it is derived
+                path = locate(seen[old], thing, field.path) or ()
+                holds = f"{records.expression(new, path)} == {records.expression(old, path)}"
+                kept = expect(f"`{field.name}` is as it was", holds, "http")
+                fault = f"{'changes' if now else 'erases'} `{field.name}` when only `{changed.name}` is sent"
+                await trial.accuse(fault, f"patch {recipe.operation.key}", kept, steps[: 2 * index + 3])
+                return
+    trial.acquit()
+
+
+async def refusal_changes_nothing(prober: Prober, recipe: Recipe) -> None:
+    thing = own_thing(recipe)
+    if recipe.role != "update" or not thing or not (after := reading(prober.catalog, thing, "after")):
+        return
+    texts = [field for field in _plain_fields(recipe, thing) if values.is_fresh(field.value)]
+    if not texts:
+        return
+    marked = texts[0]  # a server that writes as it validates most likely goes in the declared order
+    others = [f for f in reversed(recipe.fields) if f.place == "body" and f is not marked]
+    faults = [(f, bad) for f in others if f.name not in thing.key_fields and (bad := _invalid(f)) is not None]
+    faults = sorted(faults, key=lambda fault: isinstance(fault[1], dict))[:MAX_REFUSALS]
+    steps: list[Step] = []
+    for number, (field, bad) in enumerate(faults):
+        change = with_value(with_value(step_of(recipe, f"change_{number}"), marked.path, marked.value), field.path, bad)
+        steps += [change, again(after, f"after_{number}")]
+    if not steps:
+        return
+    rule, setup = "change nothing when it refuses", prober.catalog.setup(recipe.given)
+    trial = Experiment(prober, recipe, rule, "one valid and one invalid field", setup, steps)
+    if not (seen := await trial.observe()):
+        return
+    for (field, _), change, read in zip(faults, steps[::2], steps[1::2], strict=True):
+        path = locate(seen[read.id], thing, marked.path)
+        refusal = seen[change.id]
+        if path and refusal.is_client_error and sent(refusal, marked.path) == value_at(seen[read.id].data, path):
+            holds = f"change.is_success or {records.expression('after', path)} != sent"
+            await trial.accuse(
+                f"refuses an invalid `{field.name}` but still saves `{marked.name}`",
+                f"refused write {recipe.operation.key}",
+                expect(f"A refused request does not change `{marked.name}`", holds, "consistency"),
+                [remembering(change.changed(id="change"), marked.path, marked.value), after],
+            )
+            return
+    trial.acquit()
+
+
+async def _accuse_of_losing(trial: Experiment, field: Field, write: Step, path: tuple[str | int, ...]) -> None:
+    value = value_at(payload_of(write), field.path)
+    steps = [remembering(write, field.path, value), *trial.only("after")]
+    fault = f"accepts `{field.label}` but does not store it"
+    await trial.accuse(fault, f"lost {trial.recipe.operation.key}", _reads_as_sent(field, path), steps)
+
+
+def _reads_as_sent(field: Field, path: tuple[str | int, ...]) -> Expectation:
+    read = records.expression("after", path)
+    holds = f"str({read}).lower() == sent.lower()" if "string" in types_of(field.schema) else f"{read} == sent"
+    if values.time_kind(field.name, field.schema):
+        holds = f"str({read})[:10] == sent[:10]"
+    return expect(f"`{field.label}` reads back as it was sent", holds, "consistency")
+
+
+def _is_lost(field: Field, thing: Thing, write: Answer, read: Answer) -> bool:
+    written = sent(write, field.path)
+    is_shown = written is not None and locate(read, thing, field.path) is not None
+    return is_shown and not resembles(written, shown(read, thing, field.path))
+
+
+def _is_promised(field: Field, recipe: Recipe, thing: Thing, seen: dict[str, Answer]) -> bool:
+    """The update's answer showed the new value, or it left alone a field that is the client's to set."""
+    if _FIXED.search(f"{field.schema.get('description', '')} {prose.text_of(recipe.operation)}"):
+        return False
+    if shown(seen["change"], thing, field.path) == sent(seen["change"], field.path):
+        return True
+    was = shown(seen["before"], thing, field.path)
+    is_ours = _is_free_text(field) or (was is not None and was == sent(seen[thing.name], field.path))
+    return is_ours and was == shown(seen["after"], thing, field.path)
+
+
+def _plain_fields(recipe: Recipe, thing: Thing) -> Iterator[Field]:
+    """Single values that a client owns and may read again."""
+    for field in recipe.fields:
+        is_single = not types_of(field.schema) & {"object", "array"} and all(isinstance(k, str) for k in field.path)
+        is_hidden = field.schema.get("writeOnly") or _UNREADABLE.intersection(words(field.name))
+        is_key = field.source or is_id_name(field.name) or field.name in thing.key_fields
+        if field.place == "body" and is_single and not (is_hidden or is_key or _is_managed(field)):
+            yield field
+
+
+def _is_managed(field: Field) -> bool:
+    return records.is_bookkeeping(field.name) or bool(records.STATUS_WORDS.intersection(words(field.name)))
+
+
+def _is_free_text(field: Field) -> bool:
+    return values.is_fresh(field.value) and bool(values.FREE_TEXT.intersection(words(field.name)[-1:]))
+
+
+def _another(field: Field) -> Any:
+    """A valid number or choice other than the one that the thing was made with."""
+    ideas = [field.value + 1, field.value - 1] if type(field.value) in (int, float) else field.schema.get("enum", ())
+    return next((idea for idea in ideas if idea not in (None, field.value) and values.fits(idea, field.schema)), None)
+
+
+def _invalid(field: Field) -> Any:
+    types, low = types_of(field.schema), values.bounds(field.schema)[0]
+    if "enum" in field.schema:
+        return "no-such-choice"
+    if low is not None:
+        return low - 1
+    if values.time_kind(field.name, field.schema) or field.schema.get("format") == "email":
+        return "malformed"
+    if 0 < field.schema.get("maxLength", 0) < 10_000:
+        return f"${{'x' * {int(field.schema['maxLength']) + 1}}}"
+    return {"wrong": "type"} if types and "object" not in types else None
+
+
+def _with_rich(catalog: Catalog, recipe: Recipe, thing: Thing) -> list[Step]:
+    """The recipe's set-up, in which the thing is made with its optional fields."""
+    setup = catalog.setup(merge_needs(thing.recipe.rich_given, recipe.given))
+    return [(thing.recipe.rich or step) if step.id == thing.name else step for step in setup]

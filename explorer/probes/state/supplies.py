@@ -1,0 +1,157 @@
+"""What a creation takes from a supply or a calendar has to be there, and comes back when it is called off."""
+
+from __future__ import annotations
+
+import re
+
+from explorer.core import templates
+from explorer.core.fixture import Use
+from explorer.core.naming import collection_of, value_at
+from explorer.core.scenario import Step
+from explorer.core.text import words
+from explorer.fixtures import values
+from explorer.fixtures.catalog import Catalog, Field, Recipe, Thing
+from explorer.probes.prober import Prober, expect, step_of
+from explorer.probes.state import records, rules
+from explorer.probes.state.counters import Counter, Watch
+from explorer.probes.state.experiment import Experiment, bound_by, payload_of, things_in, with_payload
+
+FAR_DAYS = 28  # whole weeks, as some days of the week may be closed
+
+_CANCELS = frozenset({"cancel", "cancellation", "void", "release", "revoke", "abort", "withdraw"})
+_RETURNS = _CANCELS | {"return", "checkin"}
+_REPAYS = _CANCELS | {"refund", "reverse", "reversal"}
+_FORFEITS = r"\b(?:not|never|no|non)[ -](?:\w+ ){0,2}(?:restock|return|refund|restor|releas|free|put back)|\bforfeit"
+_OVERDRAWS = r"back.?order|pre.?order|wait.?list|overbook|oversell|unlimited|no limit|negative"
+
+
+async def undoing_gives_back(prober: Prober, recipe: Recipe) -> None:
+    catalog, verb = prober.catalog, collection_of(recipe.operation.path)
+    if not (thing := _undone_by(recipe, _RETURNS | _REPAYS)):
+        return
+    setup = catalog.setup(thing.recipe.given)
+    if not (watch := Watch(catalog, setup)):
+        return
+    taking = [step.changed(control=True) for step in catalog.setup(recipe.given) if step.id not in bound_by(setup)]
+    undo = step_of(recipe, "response", control=True)
+    steps = [*watch.at("before"), *taking, *watch.at("taken"), undo, *watch.at("after")]
+    trial = Experiment(prober, recipe, f"give back what the {thing.label} took", "a valid request", setup, steps)
+    if not (seen := await trial.observe()):
+        return
+    for counter in watch.counters(seen, "before", "taken", "after"):
+        before, taken, after = (counter.value(seen, moment) for moment in ("before", "taken", "after"))
+        is_money = bool({"balance", "credit", "credits", "points"} & set(words(str(counter.path[-1]))))
+        if counter.is_supply and verb in _RETURNS and taken < before != after:
+            holds = f"{counter.expression('after')} == {counter.expression('before')}"
+        elif is_money and verb in _REPAYS and after <= taken < before:  # a fee may be kept
+            holds = f"{counter.expression('after')} > {counter.expression('taken')}"
+        else:
+            continue
+        restored = expect(f"What was taken from {counter.label} is back", holds, "consistency")
+        fault, cause = f"does not restore {counter.label}", f"give back {recipe.operation.key}"
+        await trial.accuse(fault, cause, restored, watch.narrowed(steps, counter), "high")
+        return
+    trial.acquit()
+
+
+async def cancelling_frees_dates(prober: Prober, recipe: Recipe) -> None:
+    thing = _undone_by(recipe, _CANCELS)
+    if not thing or not thing.recipe.touched:
+        return
+    create, payload = thing.recipe, payload_of(thing.recipe.step)
+    if (later := _postponed(payload)) == payload:
+        return
+    cancel, rebook = step_of(recipe, "cancelled", control=True), step_of(create, "again")
+    # Other dates are accepted, so it is the dates that are refused, and not a second booking as such.
+    control = with_payload(step_of(create, "control"), later)
+    rule, setup = f"accept the dates of a cancelled {thing.label}", prober.catalog.setup(recipe.given)
+    trial = Experiment(
+        prober, create, rule, f"the dates of a cancelled {thing.label}", setup, [cancel, rebook, control]
+    )
+    if not (seen := await trial.observe()):
+        return
+    if seen["again"].is_success or not seen["control"].is_success:
+        trial.acquit()
+        return
+    free = expect("The dates can be taken again", "again.is_success", "consistency")
+    fault, steps = f"refuses dates that only a cancelled {thing.label} held", [cancel, rebook]
+    await trial.accuse(fault, f"dates {thing.name}", free, steps, "high")
+
+
+async def cannot_be_overdrawn(prober: Prober, recipe: Recipe) -> None:
+    if not recipe.made or rules.says(recipe.operation, _OVERDRAWS):
+        return
+    for thing in things_in(prober.catalog, prober.catalog.setup(recipe.given)):
+        if (field := _supply_field(thing)) and await _last_one_is_guarded(prober, recipe, thing, field):
+            await _draw_from_nothing(prober, recipe, thing, field)
+
+
+async def _last_one_is_guarded(prober: Prober, recipe: Recipe, thing: Thing, field: Field) -> bool:
+    """Draws twice from a supply of one. True if the first draw emptied it, and the second was refused."""
+    setup = _stocked(prober.catalog, recipe, thing, field, 1)
+    watch = Watch(prober.catalog, [step for step in setup if step.id == thing.name])
+    # The second draw gets its own copy of everything but the supply, as the first may have used those up.
+    shared = bound_by(prober.catalog.setup([thing.name]))
+    copies = {name: f"second_{name}" for name in bound_by(setup) - shared}
+    setup += [step.renamed(copies) for step in setup if step.id in copies]
+    first, second = step_of(recipe, "first", control=True), step_of(recipe, "second").renamed(copies)
+    steps = [*watch.at("before"), first, *watch.at("taken"), second]
+    situation = f"a {thing.label} with nothing left"
+    trial = Experiment(prober, recipe, f"refuse {situation}", situation, setup, steps)
+    if not watch or not (seen := await trial.observe()):
+        return False
+    emptied: list[Counter] = [
+        counter
+        for counter in watch.counters(seen, "before", "taken")
+        if counter.is_supply and (counter.value(seen, "before"), counter.value(seen, "taken")) == (1, 0)
+    ]
+    made = [records.record_of(seen[step.id], recipe.made or thing)[1] for step in (first, second)]
+    status = records.status_field(made[0]) or ""
+    if not emptied or not seen["second"].is_success or made[0].get(status) != made[1].get(status):  # it may be queued
+        trial.acquit()
+        return bool(emptied) and seen["second"].is_client_error
+    refused = expect("The second request is refused", "second.is_client_error", "consistency")
+    await trial.accuse(f"succeeds when {emptied[0].label} is 0", f"overdrawn {recipe.name}", refused, severity="high")
+    return False
+
+
+async def _draw_from_nothing(prober: Prober, recipe: Recipe, thing: Thing, field: Field) -> None:
+    if not values.fits(0, field.schema):
+        return
+    situation, setup = f"a {thing.label} whose `{field.name}` is 0", _stocked(prober.catalog, recipe, thing, field, 0)
+    trial = Experiment(prober, recipe, f"refuse {situation}", situation, setup, [step_of(recipe, "response")])
+    if not (seen := await trial.observe()):
+        return
+    if not seen["response"].is_success or records.shown(seen[thing.name], thing, field.path):  # 0 became a default
+        trial.acquit()
+        return
+    refused = expect("Nothing can be drawn from a supply of 0", "response.is_client_error", "consistency")
+    await trial.accuse(f"accepts {situation}", f"empty supply {recipe.name}", refused, severity="high")
+
+
+def _undone_by(recipe: Recipe, verbs: frozenset[str]) -> Thing | None:
+    thing = recipe.target
+    if recipe.role not in ("action", "create") or collection_of(recipe.operation.path) not in verbs:
+        return None
+    return thing if thing and thing.recipe.made is thing and not rules.says(recipe.operation, _FORFEITS) else None
+
+
+def _supply_field(thing: Thing) -> Field | None:
+    for field in thing.recipe.fields:
+        is_sent = len(field.path) == 1 and type(value_at(payload_of(thing.recipe.step), field.path)) is int
+        is_bounded = not re.search(_OVERDRAWS, field.schema.get("description", ""), re.I)
+        if is_sent and is_bounded and values.SUPPLIES.intersection(words(field.name)) and values.fits(1, field.schema):
+            return field
+    return None
+
+
+def _stocked(catalog: Catalog, recipe: Recipe, thing: Thing, field: Field, amount: int) -> list[Step]:
+    stocked = Use.model_validate({"use": thing.name, "with": {field.name: amount}})
+    return catalog.setup([stocked, *(use for use in recipe.given if (use.id or use.use) != thing.name)])
+
+
+def _postponed(payload: object) -> object:
+    def later(text: str) -> str:
+        return re.sub(r"\$\{today\((-?\d+)\)", lambda day: f"${{today({int(day[1]) + FAR_DAYS})", text)
+
+    return templates.map_strings(payload, later)
