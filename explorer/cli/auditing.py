@@ -59,7 +59,7 @@ def demo(
         config = options.load_config(**settings)
         task = Task(
             checklist=checklist or kit.CHECKLIST_FILE,
-            explores=checklist is None and config.model_name is not None,
+            explores=checklist is None,
             probes=not no_probes,
             stored=kit.stored_scenarios(),
             intro="" if checklist else kit.intro(config.model_name),

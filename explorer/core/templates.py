@@ -71,6 +71,11 @@ def sources_in(value: Any) -> Iterator[str]:
             yield from sources_in(item)
 
 
+def names_read(value: Any) -> set[str]:
+    """The variables that the slots of a JSON value read."""
+    return {name for source in sources_in(value) for name in expressions.names_in(source)}
+
+
 def render(value: Any, evaluate: Callable[[str], Any]) -> Any:
     """A JSON value with its slots filled. What a slot yields is never expanded again."""
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeVar
@@ -25,6 +26,10 @@ Kind = Literal["input", "response", "state", "list", "access", "race"]
 Job = TypeVar("Job")
 
 NOT_IMPLEMENTED = 501
+
+_TRACE = re.compile(
+    r"Traceback \(most recent call last\)|\.java:(?=\d+\))|\.cs:line |/node_modules/|goroutine \d+ \[|\.rb:(?=\d+:in)"
+)
 
 
 @dataclass(frozen=True)
@@ -126,6 +131,7 @@ class Prober:
 
     async def conclude(self, probe: Probe, outcome: Outcome) -> Result:
         """Record a first run. If a step crashed, that is the finding, whatever the probe was about."""
+        await self._report_trace(probe, outcome)
         return await self.report_crash(probe, outcome) or await self.examiner.conclude(self._claim(probe), outcome)
 
     def excuse(self, probe: Probe, note: str = "") -> None:
@@ -147,6 +153,21 @@ class Prober:
                 claim = _crash_claim(probe, [*before, step.changed(control=False)], answer)
                 return await self.examiner.examine(claim)
         return None
+
+    async def _report_trace(self, probe: Probe, outcome: Outcome) -> None:
+        """A refusal that shows a stack trace. One in a 5xx belongs to that crash."""
+        step = probe.scenario.steps[0]
+        answer = answer_to(outcome, step.id)
+        if step.times == 1 and answer and answer.is_client_error and (trace := _TRACE.search(answer.text)):
+            hidden = expect("The answer holds no stack trace", f"{trace[0]!r} not in {step.id}.text", "http")
+            title = f"{probe.operation.key} must not show a stack trace"
+            scenario = Scenario(
+                title=title, setup=probe.scenario.setup, steps=[step.changed(control=False)], expect=[hidden]
+            )
+            fault = f"{probe.operation.key} shows a stack trace on {probe.situation}"
+            await self.examiner.examine(
+                self._claim(Probe(probe.operation, "response", scenario, fault, "", "stack trace"))
+            )
 
     def _claim(self, probe: Probe) -> Claim:
         return Claim(

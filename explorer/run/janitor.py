@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
-from explorer.core.errors import BlockedError, BudgetSpentError, InputError
+from explorer.core.errors import BlockedError, BudgetSpentError, InputError, ScenarioError
 from explorer.core.naming import collection_of, identifier_paths, is_id_value, subscripts, value_at
 from explorer.core.records import Litter
 from explorer.core.scenario import ANONYMOUS, INVALID, Step, Undo
@@ -74,7 +74,7 @@ class Janitor:
         if undo:
             try:
                 await self._client.clear(undo, "undo")
-            except (BlockedError, BudgetSpentError) as refusal:
+            except (BlockedError, BudgetSpentError, ScenarioError) as refusal:
                 litter.reason = str(refusal)
             else:
                 request, body = map_strings([f"{undo.method} {undo.path}", undo.body], self._client.secrets.mask)

@@ -18,6 +18,7 @@ from explorer.core.usage import Usage
 from explorer.llm.calls import Consultant
 from explorer.llm.model import Model
 from explorer.planning.checklist import read_checklist
+from explorer.probes.campaign import Campaign
 from explorer.run.budget import Budget
 from explorer.run.client import Client
 from explorer.run.runner import Runner
@@ -123,6 +124,10 @@ class Audit:
             self._introduce(toolbox)
             toolbox.agenda.add(self._items)
             await self._run_kept(toolbox)
+            if self._task.probes and self._task.explores:
+                campaign = Campaign(toolbox.examiner, toolbox.operations, toolbox.fixtures)
+                await campaign.run()
+                toolbox.probe_further = campaign.extend
             if self._model and (self._task.explores or toolbox.agenda.open):
                 self._journal.announce(Phase("agent"))
                 await Agent(Consultant(self._model, toolbox.client), toolbox, explores=self._task.explores).run()

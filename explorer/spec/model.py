@@ -1,6 +1,7 @@
 """An API description and its operations, whatever format they were read from."""
 
 import json
+import re
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
@@ -106,6 +107,11 @@ class Description:
         for operation in self.operations:
             routes.add(operation.method, operation.path, operation)
         return routes
+
+    @cached_property
+    def marks_nulls(self) -> bool:
+        """Whether any schema says that it allows null. Where none does, the others' silence means nothing."""
+        return re.search(r'"(x-)?nullable":true|"null"', self.dump()) is not None
 
     @cached_property
     def kinds(self) -> Kinds:

@@ -1,0 +1,122 @@
+"""Sending a proven request as someone who should perhaps be refused, and reading back what it did."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from explorer.core.fixture import Use
+from explorer.core.naming import JsonPath, is_id_value, listing_in, subscripts, value_at
+from explorer.core.scenario import ANONYMOUS, INVALID, Scenario, Step
+from explorer.fixtures.catalog import Catalog, Recipe, Thing, merge_needs
+from explorer.probes.prober import Probe, Prober, answer_to, step_of
+from explorer.run.messages import Answer
+from explorer.run.runner import Outcome
+
+Outsider = Literal["anonymous", "invalid", "non-admin", "peer"]
+
+WHO: dict[Outsider, str] = {
+    "anonymous": "a request without credentials",
+    "invalid": "a request with invalid credentials",
+    "non-admin": "a user who is no administrator",
+    "peer": "another user",
+}
+
+
+@dataclass(frozen=True)
+class Intrusion:
+    """`scenario` has no expectation yet. Its steps are `before`, `attempt`, `after` and `control`, as available."""
+
+    recipe: Recipe
+    outsider: Outsider
+    scenario: Scenario
+    outcome: Outcome
+    answer: Answer
+
+    @property
+    def was_refused(self) -> bool:
+        return self.answer.status_code in (401, 403, 404) or self.answer.is_redirect
+
+    @property
+    def got_in(self) -> bool:
+        """Whether it succeeded in fact: an empty list, or a 204 that changed nothing, is a refusal too."""
+        if not self.answer.is_success:
+            return False
+        if self.recipe.role == "list":
+            return bool(value_at(self.answer.data, listing_in(self.answer.data) or ()))
+        can_tell = answer_to(self.outcome, "after") is not None
+        needs_proof = self.recipe.role in ("update", "delete") or self.answer.status_code == 204
+        return not (can_tell and needs_proof) or self.witness is not None
+
+    @property
+    def witness(self) -> str | None:
+        """An expression that the change broke, going by the owner's reads around it."""
+        before, after = answer_to(self.outcome, "before"), answer_to(self.outcome, "after")
+        if not before or not after:
+            return None
+        if not after.is_success:
+            return "after.is_success"
+        if (where := listing_in(before.data)) is not None:
+            same = len(value_at(before.data, where)) == len(value_at(after.data, where) or ())
+            return None if same else f"len(after{subscripts(where)}) == len(before{subscripts(where)})"
+        steady = answer_to(self.outcome, "first")
+        changed = _changed(before.data, after.data, ())
+        path = next((p for p in changed if steady and value_at(steady.data, p) == value_at(before.data, p)), None)
+        return (path and f"after.is_success and after{subscripts(path)} == before{subscripts(path)}") or None
+
+
+def owned_by_caller(recipe: Recipe) -> list[Thing]:
+    """The things in a request that its own actor made, innermost first."""
+    named = [*(source.thing for source in reversed(recipe.address)), *recipe.touched]
+    return [t for t in dict.fromkeys(named) if t and not t.is_borrowed and t.owner == recipe.actor]
+
+
+async def intrude(prober: Prober, recipe: Recipe, found: list[Intrusion]) -> None:
+    outsiders = _outsiders(prober, recipe)
+    if not outsiders:
+        return
+    given = _with_content(prober.catalog, recipe)
+    async with prober.stage(recipe, given) as stage:
+        for outsider, actor in outsiders.items():
+            scenario = _scenario(prober.catalog, recipe, stage.setup, actor)
+            outcome = await prober.run(scenario, stage)
+            crash = Probe(recipe.operation, "access", scenario, "", WHO[outsider], cause="", is_general=True)
+            if (answer := answer_to(outcome, "attempt")) and not await prober.report_crash(crash, outcome):
+                found.append(Intrusion(recipe, outsider, scenario, outcome, answer))
+
+
+def _outsiders(prober: Prober, recipe: Recipe) -> dict[Outsider, str]:
+    if recipe.actor == ANONYMOUS:
+        return {}
+    outsiders: dict[Outsider, str] = {"anonymous": ANONYMOUS, "invalid": INVALID}
+    others = [user for user in prober.users if user != recipe.actor]
+    if others and recipe.actor in prober.admins:
+        outsiders["non-admin"] = others[0]
+    elif others and (owned_by_caller(recipe) or any(source.person == recipe.actor for source in recipe.address)):
+        outsiders["peer"] = others[0]
+    return outsiders
+
+
+def _with_content(catalog: Catalog, recipe: Recipe) -> list[Use]:
+    """An empty list can leak nothing, so something is put in it."""
+    listed = (t for t in catalog.things.values() if not t.is_borrowed and catalog.lister(t) is recipe)
+    return merge_needs(recipe.given, [Use(use=thing.name) for thing in listed][:1] if recipe.role == "list" else [])
+
+
+def _scenario(catalog: Catalog, recipe: Recipe, setup: list[Step], actor: str) -> Scenario:
+    steps = [step_of(recipe, "attempt", actor=actor)]
+    thing = None if recipe.step.is_read or recipe.role == "create" else recipe.target
+    if recipe.role == "delete" and recipe.address[-1].thing not in (thing, None):
+        thing = None
+    view = thing and (catalog.reader(thing) or (catalog.lister(thing) if thing.recipe.address else None))
+    if view and view.step.reads() <= {name for step in setup for name in step.binds}:
+        first, before = (step_of(view, name, control=True) for name in ("first", "before"))
+        steps = [first, before, *steps, step_of(view, "after")]
+    return Scenario(title=recipe.operation.key, setup=setup, steps=[*steps, step_of(recipe, "control", control=True)])
+
+
+def _changed(before: object, after: object, path: JsonPath) -> list[JsonPath]:
+    if isinstance(before, dict) and isinstance(after, dict) and len(path) < 3:
+        shared = sorted(before.keys() & after.keys(), key=lambda key: not is_id_value(before[key]))
+        return [found for key in shared for found in _changed(before[key], after[key], (*path, key))]
+    return [path] if before != after else []

@@ -1,0 +1,68 @@
+"""The probes of an audit, in order. Each pass covers every operation, so a limit cuts depth before breadth."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+
+from explorer.core.events import Phase
+from explorer.core.fixture import Fixture
+from explorer.core.text import counted
+from explorer.fixtures import caution
+from explorer.fixtures.catalog import Catalog
+from explorer.fixtures.learner import Learner
+from explorer.probes import access, inputs, lists, races, responses, state
+from explorer.probes.prober import Prober
+from explorer.spec.model import Operation
+from explorer.verify.examiner import Examiner
+
+MAX_ANNOUNCED = 8
+
+PASSES: tuple[tuple[str, Callable[[Prober], Awaitable[None]]], ...] = (
+    ("responses", responses.probe),
+    ("access", access.probe),
+    ("state", state.probe),
+    ("inputs", inputs.probe),
+    ("lists", lists.probe),
+    ("races", races.probe),
+    ("extremes", inputs.probe_extremes),
+)
+
+
+class Campaign:
+    def __init__(self, examiner: Examiner, operations: list[Operation], fixtures: dict[str, Fixture]) -> None:
+        self.catalog = Catalog(operations, fixtures)
+        self._examiner = examiner
+        self._learner = Learner(self.catalog, examiner.runner)
+        self._probed: set[str] = set()
+
+    async def run(self) -> None:
+        self._announce_undeletable()
+        self._examiner.journal.announce(Phase("learning", 0, len(self.catalog.operations)))
+        await self._learner.learn()
+        await self._probe_new(first=True)
+
+    async def extend(self, fixture: Fixture) -> list[str]:
+        """Probe the operations that someone else's fixture opens up, and name them."""
+        if not await self._learner.learn_from(fixture):
+            return []
+        return await self._probe_new(first=False)
+
+    async def _probe_new(self, *, first: bool) -> list[str]:
+        keys = [o.key for o in self.catalog.operations if o.key in self.catalog.recipes and o.key not in self._probed]
+        self._probed.update(keys)
+        prober = Prober(self.catalog, self._examiner, [self.catalog.recipes[key] for key in keys])
+        if first:
+            prober.phase = "probing unreached operations"
+            await responses.probe_unreached(prober, self._learner.crashes())
+        for name, probe in PASSES:
+            prober.phase = f"probing {name}"
+            await probe(prober)
+        return keys
+
+    def _announce_undeletable(self) -> None:
+        client = self._examiner.runner.client
+        lasting = caution.undeletable(self.catalog, client.description.kinds)
+        if lasting and client.config.write_mode != "none":
+            named = ", ".join(lasting[:MAX_ANNOUNCED]) + ", …" * (len(lasting) > MAX_ANNOUNCED)
+            what = f"What {counted(len(lasting), 'operation')} create{'s' * (len(lasting) == 1)}"
+            client.journal.notice("warning", f"{what} has no DELETE and may stay on the server: {named}.")

@@ -1,0 +1,12 @@
+"""Single responses: crashes, breaks of the schema, secrets, and ids that do not exist."""
+
+from explorer.probes.prober import Prober
+from explorer.probes.responses import conformance, unknown
+from explorer.probes.responses.unknown import probe_unreached
+
+__all__ = ["probe", "probe_unreached"]
+
+
+async def probe(prober: Prober) -> None:
+    await prober.each(lambda recipe: unknown.probe(prober, recipe), prober.recipes)
+    await prober.each(lambda recipe: conformance.probe(prober, recipe), prober.recipes)
