@@ -32,6 +32,7 @@ async def check(listing: Listing) -> None:
     entry = listing.entry_of(row, answer)
     listing.entry = entry or listing.entry
     listing.shows_own = entry is not None
+    listing.hides_own = not entry and len(listing.entries_in(answer)) < listing.pager.longest
     if entry or not _may_hide(listing, row):
         shown = expect(f"The new {listing.label} is listed", listing.shows("listing", row), "consistency")
         scenario = listing.scenario(f"list a new {listing.label}", [step], [shown], [row])

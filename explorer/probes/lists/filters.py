@@ -37,13 +37,13 @@ async def check(listing: Listing, total: Detail | None) -> None:
 
 
 async def _finds_alone(listing: Listing, row: Row, criterion: Criterion) -> bool:
-    if not listing.shows_own:
-        return False
     found = [await _finds(listing, row, {criterion.name: hit}, criterion.name) for hit in criterion.hits]
     return bool(found) and all(found)
 
 
 async def _finds(listing: Listing, row: Row, query: dict[str, Any], cause: str) -> bool:
+    if not listing.shows_own:
+        return True  # a row that the list may hide anyway is no evidence against a filter
     names = " and ".join(f"`{name}`" for name in query)
     shown = expect(f"The matching {listing.label} is listed", listing.shows("filtered", row), "spec")
     scenario = listing.scenario(f"list what matches {names}", [listing.request("filtered", query)], [shown], [row])

@@ -31,6 +31,7 @@ class Listing:
     entry: dict[str, Any] = field(default_factory=dict)  # a sample, ours if possible
     own: list[Row] = field(default_factory=list)
     shows_own: bool = False  # our rows are in it, though perhaps on a later page
+    hides_own: bool = True  # they are known not to be, so making more would show nothing
 
     @property
     def recipe(self) -> Recipe:

@@ -20,7 +20,7 @@ _INEXACT = re.compile(r"estimat|approximat|(this|current|the) page|returned|depr
 async def check(listing: Listing) -> Detail | None:
     """Returns the total, if the list gives one that can be trusted."""
     pager = listing.pager
-    for label in ("second", "third") if listing.shows_own and pager.size else ():
+    for label in ("second", "third") if pager.size and not listing.hides_own else ():
         if row := await listing.rows.add(label):
             listing.own.append(row)
     size = max(pager.shortest, 1 if len(listing.own) == 2 else 2)

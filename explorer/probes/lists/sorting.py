@@ -105,7 +105,7 @@ def _sequence(listing: Listing, name: str) -> str | None:
 async def _spread(listing: Listing, name: str) -> list[Row]:
     """Rows that differ in a field, if it can be chosen."""
     written = listing.rows.inputs.get(name)
-    if not (written and listing.shows_own) or written.source:
+    if not written or written.source or listing.hides_own:
         return []
     kind = values.time_kind(name, written.schema)
     ideas: tuple[tuple[Any, ...], ...] = _NUMBERS if isinstance(written.value, int | float) else (_TEXTS,)

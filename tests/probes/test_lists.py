@@ -1,0 +1,176 @@
+from itertools import count
+from urllib.parse import urlencode
+
+import pytest
+
+from explorer.core.records import Verdict
+from explorer.probes import lists
+from tests.support.apis import bank, clinic, wiki
+from tests.support.apis.service import BOOLEAN, INTEGER, STRING, array, between, choice, record
+from tests.support.live import run_scenario
+from tests.support.probing import config_for, probe
+from tests.support.servers import Api
+
+WRITTEN = {"name": STRING, "weight": between(1, 500), "shade": choice("red", "green"), "archived": BOOLEAN}
+QUERY = {
+    "page": INTEGER,  # trap: nothing says where pages start
+    "per_page": between(1, 30),
+    "q": STRING | {"description": "Part of the name."},
+    "shade": choice("all", "red", "green"),  # trap: a choice that matches everything
+    "archived": BOOLEAN,  # trap: a flag that widens
+    "min_weight": INTEGER,
+}
+ORDERS = {"sort": choice("weight", "name"), "direction": choice("asc", "desc")}
+
+
+class Stones:
+    """A list with one fault at most, which holds `seeded` rows already."""
+
+    def __init__(self, bug=None, seeded=0, sortable=True, newest_first=True):
+        self.bug, self.ids, self.sortable = bug, count(1), sortable
+        self.rows, self.newest_first = {}, newest_first and bug != "oldest first"
+        for index in range(seeded):
+            self.add({"name": f"{'Zaé'[index % 3]}{index}", "weight": index % 400 + 1, "shade": "red"})
+
+    def api(self):
+        return Api(
+            {
+                "GET /openapi.json": lambda _: (200, self.describe()),
+                "POST /stones": lambda request: (201, self.add(request.json)),
+                "GET /stones": self.list,
+                "GET /stones/{id}": lambda request: (200, self.rows[request.params["id"]]),
+                "DELETE /stones/{id}": lambda request: (200, self.rows.pop(request.params["id"])),
+            }
+        )
+
+    def add(self, body):
+        number = next(self.ids)
+        return self.rows.setdefault(str(number), {"id": number, "archived": False, **body})
+
+    def matching(self, query):
+        rows = list(self.rows.values())[:: -1 if self.newest_first else 1]
+        text = query.get("q", "")
+        rows = [r for r in rows if (r["name"].startswith(text) if self.bug == "prefix search" else text in r["name"])]
+        rows = [r for r in rows if query.get("shade", "all") in ("all", r["shade"]) or self.bug == "shade ignored"]
+        rows = [r for r in rows if r["weight"] >= int(query.get("min_weight", 0)) + (self.bug == "strict bound")]
+        if field := query.get("sort"):
+            as_key = str if self.bug == "sorted as text" else {"name": str.casefold, "weight": int}[field]
+            rows.sort(key=lambda row: as_key(row[field]), reverse=query.get("direction") == "desc")
+        return rows
+
+    def list(self, request):
+        query, rows = request.query, self.matching(request.query)
+        page, size = max(int(query.get("page", 1)), 1), int(query.get("per_page", 10))
+        shown = rows[(page - 1) * size : page * size + (self.bug == "long page")]
+        if self.bug == "stale entry":
+            shown = [row | {"name": row["name"] + "!"} for row in shown]
+        more = page * size < len(rows)
+        following = urlencode(query | {"page": page + 1 + (self.bug == "link skips")})
+        meta = {
+            "count": len(shown),  # trap: of the page
+            "total": len(self.rows if self.bug == "unfiltered total" else rows),
+            "total_pages": max(len(rows) // size, 1) if self.bug == "pages rounded down" else -(-len(rows) // size),
+            "has_more": more or self.bug == "always more",
+        }
+        return 200, {"items": shown, "meta": meta}, {"Link": f'</stones?{following}>; rel="next"'} if more else {}
+
+    def describe(self):
+        def returning(schema, status="200"):
+            return {"responses": {status: {"description": "", "content": {"application/json": {"schema": schema}}}}}
+
+        stone = record(id=INTEGER, **WRITTEN)
+        query = QUERY | (ORDERS if self.sortable else {})
+        parameters = [
+            {"name": name, "in": "query", "schema": schema, "description": schema.get("description", "")}
+            for name, schema in query.items()
+        ]
+        body = {"content": {"application/json": {"schema": record("name weight shade", **WRITTEN)}}}
+        listing = {"summary": "Stones, newest first.", "parameters": parameters}
+        paths = {
+            "/stones": {
+                "get": listing | returning(record(items=array(stone))),
+                "post": {"requestBody": body} | returning(stone, "201"),
+            },
+            "/stones/{id}": {"get": returning(stone), "delete": returning(stone)},
+        }
+        return {"openapi": "3.1.0", "info": {"title": "Stones", "version": "1"}, "paths": paths}
+
+
+def findings_on(api, text=""):
+    with api:
+        return probe(config_for(api.url, text), lists.probe)[0]
+
+
+def verdict_on(api, finding, text=""):
+    with api:
+        return run_scenario(finding.scenario.as_data(), config_for(api.url, text)).verdict
+
+
+@pytest.mark.parametrize("seeded", [0, 250])
+def test_a_correct_list_raises_no_alarm_and_keeps_its_rows(seeded):
+    stones = Stones(seeded=seeded)
+    assert findings_on(stones.api()) == []
+    assert len(stones.rows) == seeded
+
+
+@pytest.mark.parametrize(
+    ("bug", "title"),
+    [
+        ("long page", "more entries than `per_page`"),
+        ("link skips", "paged by its next link"),
+        ("always more", "`has_more`"),
+        ("pages rounded down", "`total_pages`"),
+        ("unfiltered total", "`total` that disagrees"),
+        ("shade ignored", "do not match `shade`"),
+        ("prefix search", "matches `q`"),
+        ("strict bound", "matches `min_weight`"),
+        ("sorted as text", "does not sort by `weight`"),
+        ("stale entry", "other values"),
+        ("oldest first", "newest first"),
+    ],
+)
+def test_each_fault_is_one_finding_that_holds_once_it_is_fixed(bug, title):
+    (finding,) = findings_on(Stones(bug, sortable=bug != "oldest first").api())
+    assert title in finding.title
+    assert [verdict_on(Stones(seeded=seeded).api(), finding) for seeded in (0, 250)] == [Verdict.HELD] * 2
+
+
+@pytest.mark.parametrize("bug", ["link skips", "unfiltered total", "shade ignored", "sorted as text"])
+def test_a_fault_is_found_when_new_rows_land_on_a_later_page(bug):
+    (finding,) = findings_on(Stones(bug, seeded=250, newest_first=False).api())
+    assert verdict_on(Stones(bug).api(), finding) is Verdict.VIOLATED
+
+
+def test_a_page_count_is_judged_whatever_the_number_of_rows():
+    (finding,) = findings_on(Stones("pages rounded down").api())
+    verdicts = {verdict_on(Stones("pages rounded down", seeded).api(), finding) for seeded in (1, 9, 57)}
+    assert verdicts == {Verdict.VIOLATED}
+
+
+def test_a_list_that_leaves_out_new_things_is_found():
+    thing = {"responses": {"200": {"description": ""}}}
+    body = {"requestBody": {"content": {"application/json": {"schema": record("name", name=STRING)}}}}
+    paths = {"/notes": {"get": thing, "post": thing | body}}
+    ids = count(2)
+    routes = {
+        "GET /openapi.json": lambda _: (200, {"openapi": "3.1.0", "info": {"title": "Notes"}, "paths": paths}),
+        "POST /notes": lambda request: (201, {"id": next(ids), **request.json}),
+        "GET /notes": lambda _: (200, [{"id": 1, "name": "old"}]),
+    }
+    assert [finding.title for finding in findings_on(Api(routes))] == ["GET /notes leaves out a newly created note"]
+
+
+@pytest.mark.parametrize(
+    ("sample", "titles"),
+    [
+        (clinic, ["paged by `page`", "do not match `status`"]),
+        (wiki, ["paged by `cursor`", "is given too", "descending order"]),
+        (bank, ["`x-total-count`"]),
+    ],
+)
+def test_the_sample_apis_show_their_list_bugs_and_no_more(sample, titles):
+    findings = findings_on(sample.build(sample.BUGS), sample.CONFIG)
+    assert len(findings) == len(titles)
+    assert all(any(title in finding.title for finding in findings) for title in titles)
+    assert {verdict_on(sample.build(), finding, sample.CONFIG) for finding in findings} == {Verdict.HELD}
+    assert findings_on(sample.build(), sample.CONFIG) == []
