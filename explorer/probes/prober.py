@@ -209,5 +209,8 @@ def _crash_claim(probe: Probe, steps: list[Step], answer: Answer) -> Claim:
         operation=operation,
         fault=f"{operation} {how} {situation}",
         cause=f"crash {scope} {probe.situation}",
-        related=[f"crash {operation} {symptom}"],
+        related=[
+            f"crash {operation} {symptom}",
+            *(f"crash {scope} {name}" for name in re.findall("`.+?`", situation)[:1]),
+        ],
     )
