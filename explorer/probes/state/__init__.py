@@ -23,6 +23,7 @@ _CHECKS = (
     supplies.undoing_gives_back,
     supplies.cancelling_frees_dates,
     supplies.cannot_be_overdrawn,
+    supplies.never_goes_negative,
 )
 
 

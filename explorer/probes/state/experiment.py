@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from explorer.core.fixture import Use, merged
 from explorer.core.records import Verdict
@@ -32,7 +32,9 @@ class Experiment:
         probe = self._probe(self.steps)
         outcome = await self.prober.run(probe.scenario)
         seen = {name: answers[-1] for name, answers in outcome.answers.items() if answers}
-        if outcome.run.verdict is Verdict.HELD and not any(map(crashed, seen.values())):
+        if culprit := next((step for step in self.steps if step.id in seen and crashed(seen[step.id])), None):
+            probe = self._crash_probe(culprit, seen)
+        elif outcome.run.verdict is Verdict.HELD:
             return seen
         await self.prober.conclude(probe, outcome)
         return None
@@ -54,6 +56,14 @@ class Experiment:
 
     def only(self, *ids: str) -> list[Step]:
         return [step for step in self.steps if step.id in ids]
+
+    def _crash_probe(self, culprit: Step, seen: Seen) -> Probe:
+        """The step that crashed, after the earlier ones that may have led to it."""
+        earlier = self.steps[: self.steps.index(culprit)]
+        probe = self._probe([*(step for step in earlier if seen[step.id].is_success), culprit])
+        operation = self.prober.description.get(seen[culprit.id].exchange.operation or "")
+        is_read_back = culprit.is_read and self.recipe.role != "delete"
+        return replace(probe, operation=operation) if operation and not is_read_back else probe
 
     def _probe(
         self,

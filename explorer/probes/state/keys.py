@@ -80,7 +80,10 @@ async def retry_has_one_effect(prober: Prober, recipe: Recipe) -> None:
     if first.let or not values.is_fresh(fresh):
         return
     first, shared = _with_fixed_values(first)
-    steps = [first.changed(let={"retry_key": fresh, **shared}, control=True), first.changed(id="second")]
+    # With enough paid in for two, a lack of funds cannot be what stops the second.
+    deposits = (r for r in recipe.preparations if any(type(f.value) is int and f.required for f in r.fields))
+    steps = [step_of(deposit, f"more_{deposit.name}") for deposit in deposits]
+    steps += [first.changed(let={"retry_key": fresh, **shared}, control=True), first.changed(id="second")]
     rule, setup = f"act once for one {header.name}", prober.catalog.setup(recipe.given)
     trial = Experiment(prober, recipe, rule, f"a repeated {header.name}", setup, steps)
     if not (seen := await trial.observe()):

@@ -22,7 +22,8 @@ from explorer.probes.state.experiment import (
 )
 from explorer.spec.schemas import types_of
 
-MISSING_NUMBER = 987654321
+# New at each run: once an API has stored and shown a number, the guard takes it for someone's id.
+MISSING_NUMBER = "${987000000 + int(digits(6))}"
 MAX_REFERENCES = 4
 
 _UNCHECKED = r"\b(external|opaque|legacy|ignored|not (checked|validated|verified)|need not exist|created if)\b"
@@ -76,6 +77,8 @@ async def wrong_parent_is_refused(prober: Prober, recipe: Recipe) -> None:
         return
     refused = expect(f"The {child.label} is not found there", "response.is_client_error", "consistency")
     fault = f"{_VERBS[recipe.role]} a {child.label} that belongs to another {parent.label}"
+    if recipe.operation.method == "PUT":  # which may make a new one there
+        refused = expect(refused.says, "response.is_client_error or response.status_code == 201", "consistency")
     if recipe.role == "delete":  # which may answer 204 for what is not there
         refused = expect(f"The {child.label} is still there", "after.is_success", "consistency")
     await trial.accuse(fault, f"wrong parent {child.name}", refused)

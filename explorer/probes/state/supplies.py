@@ -14,13 +14,15 @@ from explorer.fixtures.catalog import Catalog, Field, Recipe, Thing
 from explorer.probes.prober import Prober, expect, step_of
 from explorer.probes.state import records, rules
 from explorer.probes.state.counters import Counter, Watch
-from explorer.probes.state.experiment import Experiment, bound_by, payload_of, things_in, with_payload
+from explorer.probes.state.experiment import Experiment, bound_by, payload_of, things_in, with_payload, with_value
 
+TOO_MANY = 10 * values.PLENTY
 FAR_DAYS = 28  # whole weeks, as some days of the week may be closed
 
 _CANCELS = frozenset({"cancel", "cancellation", "void", "release", "revoke", "abort", "withdraw"})
 _RETURNS = _CANCELS | {"return", "checkin"}
 _REPAYS = _CANCELS | {"refund", "reverse", "reversal"}
+_AMOUNTS = frozenset({"quantity", "qty", "amount", "count", "units", "delta", "change"}) | values.SUPPLIES
 _FORFEITS = r"\b(?:not|never|no|non)[ -](?:\w+ ){0,2}(?:restock|return|refund|restor|releas|free|put back)|\bforfeit"
 _OVERDRAWS = r"back.?order|pre.?order|wait.?list|overbook|oversell|unlimited|no limit|negative"
 
@@ -84,6 +86,37 @@ async def cannot_be_overdrawn(prober: Prober, recipe: Recipe) -> None:
     for thing in things_in(prober.catalog, prober.catalog.setup(recipe.given)):
         if (field := _supply_field(thing)) and await _last_one_is_guarded(prober, recipe, thing, field):
             await _draw_from_nothing(prober, recipe, thing, field)
+
+
+async def never_goes_negative(prober: Prober, recipe: Recipe) -> None:
+    """Asks for more than there is, with the sign turned both ways, as the number may be an adjustment."""
+    if recipe.role not in ("action", "create") or rules.says(recipe.operation, _OVERDRAWS):
+        return
+    setup = prober.catalog.setup(recipe.given)
+    stocked = {thing.name for thing in recipe.touched if _supply_field(thing)}
+    watch = Watch(prober.catalog, [step for step in setup if step.id in stocked])
+    amounts = (f for f in recipe.fields if f.place == "body" and f.required and _AMOUNTS.intersection(words(f.name)))
+    if not watch or not (field := next(amounts, None)):
+        return
+    low, high = values.bounds(field.schema)
+    for amount in (
+        -TOO_MANY if low is None else max(low, -TOO_MANY),
+        TOO_MANY if high is None else min(high, TOO_MANY),
+    ):
+        if abs(amount) <= values.PLENTY or not values.fits(amount, field.schema):
+            continue
+        steps = [with_value(step_of(recipe, "response"), field.path, amount), *watch.at("after")]
+        trial = Experiment(prober, recipe, "not take more than there is", f"a `{field.name}` of {amount}", setup, steps)
+        if not (seen := await trial.observe()):
+            return
+        for counter in watch.counters(seen, "after"):
+            if counter.is_supply and counter.value(seen, "after") < -1:  # -1 may stand for unlimited
+                left = expect(
+                    f"Nothing takes {counter.label} below 0", f"{counter.expression('after')} >= 0", "consistency"
+                )
+                await trial.accuse(f"takes {counter.label} below 0", f"overdrawn {recipe.name}", left, severity="high")
+                return
+        trial.acquit()
 
 
 async def _last_one_is_guarded(prober: Prober, recipe: Recipe, thing: Thing, field: Field) -> bool:

@@ -101,7 +101,7 @@ async def repeat_has_no_effect(prober: Prober, recipe: Recipe) -> None:
     trial = Experiment(prober, recipe, "take effect only once", "being repeated", setup, steps)
     if not (seen := await trial.observe()):
         return
-    if not is_one_time or rules.says(recipe.operation, rf"{_REVIVES}|\b(?:partial|each (?:call|time))"):
+    if not is_one_time or rules.says(recipe.operation, r"\b(?:partial|re-?(?:try|run|send)|each (?:call|time))"):
         trial.acquit()
         return
     start, once, twice = (

@@ -1,0 +1,268 @@
+import asyncio
+
+import pytest
+
+from explorer.core.records import Verdict
+from explorer.demo.bugs import Bug
+from explorer.demo.kit import CONFIG_FILE, TOKENS
+from explorer.demo.server import serving
+from explorer.probes import state
+from explorer.probes.state import records, rules
+from explorer.session.discovery import read_description
+from tests.support.apis import bank, clinic, wiki
+from tests.support.apis.service import (
+    DATE,
+    INTEGER,
+    STRING,
+    Operation,
+    Service,
+    array,
+    between,
+    choice,
+    record,
+    require,
+    text,
+)
+from tests.support.live import description_of, open_runner
+from tests.support.probing import config_for, probe
+
+FAULTS = {
+    "unreadable": "POST /halls creates a hall that cannot be read",
+    "drops_note": "POST /halls accepts `note` but does not store it",
+    "ignores_note": "PATCH /halls/{id} accepts `note` but does not store it",
+    "duplicate_on_update": "PATCH /halls/{id} accepts a `code` that is taken",
+    "edits_deleted": "DELETE /halls/{id} succeeds, but the hall can still be updated",
+    "second_delete": "DELETE /halls/{id} answers 500 to something that is no longer there",
+    "photos_outlive": "GET /halls/{id}/photos still serves the photo of a deleted hall",
+    "second_photo": "POST /halls/{id}/photos accepts a second photo",
+    "same_id": "POST /guests gives a new guest the id of another",
+    "unknown_guest": "POST /hires accepts a `guestId` that names no guest",
+    "overdraws": "POST /hires succeeds when the hall's `seats` is 0",
+    "negative_seats": "POST /halls/{id}/resize takes the hall's `seats` below 0",
+    "keeps_dates": "POST /hires refuses dates that only a cancelled hire held",
+    "keeps_seat": "POST /hires/{id}/cancel does not restore the hall's `seats`",
+    "cancels_begun": "POST /hires/{id}/cancel accepts a hire that is `begun`",
+    "revives": "POST /hires/{id}/begin accepts a hire that is `cancelled`, and makes it `begun`",
+}
+HALL = {"name": text(40), "note": text(80), "code": text(20) | {"description": "Unique."}, "seats": between(0, 99)}
+HIRE = record("*", id=INTEGER, status=choice("held", "begun", "cancelled"))
+MADE = record("*", id=INTEGER)
+
+
+class Halls(Service):
+    """Traps: names are upper-cased, guests are deleted softly, and hires outlive their hall."""
+
+    def __init__(self, *bugs):
+        super().__init__(FAULTS, bugs)
+        self.halls, self.removed, self.photos, self.guests, self.hires, self.tables = {}, {}, {}, {}, {}, {}
+
+    def authenticate(self, request):
+        return "anyone"
+
+    def error(self, status, message, name):
+        return {"message": message}
+
+    def describe(self):
+        return {"openapi": "3.0.3", "info": {"title": "Halls", "version": "1"}, "paths": self.paths(record())}
+
+    def add(self, rows, row):
+        number = next(self.numbers)
+        return rows.setdefault(str(number), {"id": number} | row)
+
+    def find(self, rows, request):
+        return require(rows.get(request.params["id"]), 404, "not found")
+
+    def require_free(self, code):
+        require(all(hall["code"] != code for hall in self.halls.values()), 409, "the code is taken")
+
+    @Operation("POST /halls", "Add a hall", 201, MADE, record("name code seats", **HALL))
+    def add_hall(self, request):
+        self.require_free(request.data["code"])
+        hall = {"note": None} | request.data | {"name": request.data["name"].upper()}
+        return self.add(self.halls, hall | ({"note": None} if "drops_note" in self.bugs else {}))
+
+    @Operation("GET /halls/{id}", "One hall", returns=MADE)
+    def read_hall(self, request):
+        hall = self.find(self.halls, request)
+        require(not (hall["note"] and "unreadable" in self.bugs and "edited" not in hall), 404, "not found")
+        return hall
+
+    @Operation("PATCH /halls/{id}", "Change a hall", returns=MADE, body=record(**HALL))
+    def change_hall(self, request):
+        hall = self.find(self.halls | (self.removed if "edits_deleted" in self.bugs else {}), request)
+        if "duplicate_on_update" not in self.bugs:
+            self.require_free(request.data.get("code"))
+        hall |= request.data | {"edited": True} | ({"note": hall["note"]} if "ignores_note" in self.bugs else {})
+        return hall
+
+    @Operation("DELETE /halls/{id}", "Remove a hall. Its hires are kept.", 204)
+    def remove_hall(self, request):
+        if "second_delete" not in self.bugs:
+            self.find(self.halls, request)
+        self.removed[request.params["id"]] = self.halls.pop(request.params["id"])
+
+    @Operation("POST /halls/{id}/photos", "A second photo of one hall gives 409.", 201, MADE, record(title=STRING))
+    def add_photo(self, request):
+        photos = self.photos.setdefault(self.find(self.halls, request)["id"], {})
+        require(not photos or "second_photo" in self.bugs, 409, "it has one")
+        return self.add(photos, request.data)
+
+    @Operation("GET /halls/{id}/photos", "Its photos", returns=array(MADE))
+    def list_photos(self, request):
+        hall = self.find(self.halls | (self.removed if "photos_outlive" in self.bugs else {}), request)
+        return list(self.photos.get(hall["id"], {}).values())
+
+    @Operation("POST /halls/{id}/resize", "Add or remove seats", returns=MADE, body=record("*", delta=INTEGER))
+    def resize(self, request):
+        hall = self.find(self.halls, request)
+        require(hall["seats"] + request.data["delta"] >= 0 or "negative_seats" in self.bugs, 409, "too few seats")
+        hall["seats"] += request.data["delta"]
+        return hall
+
+    @Operation("POST /guests", "Add a guest", 201, MADE, record("*", name=STRING))
+    def add_guest(self, request):
+        if "same_id" in self.bugs:
+            self.guests["7"] = {"id": 7, "active": True} | request.data
+            return self.guests["7"]
+        return self.add(self.guests, {"active": True} | request.data)
+
+    @Operation("GET /guests/{id}", "One guest", returns=MADE)
+    def read_guest(self, request):
+        return self.find(self.guests, request)
+
+    @Operation("DELETE /guests/{id}", "Remove a guest", 204)
+    def remove_guest(self, request):
+        self.find(self.guests, request)["active"] = "same_id" in self.bugs and next(self.numbers)
+
+    @Operation("POST /hires", "Hire a seat", 201, HIRE, record("*", hallId=INTEGER, guestId=INTEGER, day=DATE))
+    def hire(self, request):
+        hall = require(self.halls.get(str(request.data["hallId"])), 404, "no such hall")
+        require(str(request.data["guestId"]) in self.guests or "unknown_guest" in self.bugs, 404, "no such guest")
+        require(hall["seats"] > 0 or "overdraws" in self.bugs, 409, "it is full")
+        holding = [hire for hire in self.hires.values() if hire["status"] != "cancelled" or "keeps_dates" in self.bugs]
+        require(not any(request.data.items() <= hire.items() for hire in holding), 409, "the day is taken")
+        hall["seats"] -= 1
+        return self.add(self.hires, request.data | {"status": "held"})
+
+    @Operation("GET /hires/{id}", "One hire", returns=HIRE)
+    def read_hire(self, request):
+        return self.find(self.hires, request)
+
+    @Operation("POST /hires/{id}/begin", "Begin a hire", returns=HIRE)
+    def begin(self, request):
+        hire = self.find(self.hires, request)
+        require(hire["status"] != "cancelled" or "revives" in self.bugs, 409, "it is cancelled")
+        hire["status"] = "begun"
+        return hire
+
+    @Operation("POST /hires/{id}/cancel", "Only a `held` hire can be cancelled.", returns=HIRE)
+    def cancel(self, request):
+        hire = self.find(self.hires, request)
+        require(hire["status"] != "begun" or "cancels_begun" in self.bugs, 409, "it has begun")
+        if hire["status"] != "cancelled" and "keeps_seat" not in self.bugs:
+            self.halls[str(hire["hallId"])]["seats"] += 1
+        hire["status"] = "cancelled"
+        return hire
+
+
+def findings_at(url, config=""):
+    return probe(config_for(url, config), state.probe)[0]
+
+
+def verdict_at(url, scenario, config=""):
+    async def run(config):
+        async with open_runner(config, await read_description(config)) as runner:
+            return (await runner.run(scenario)).run.verdict
+
+    return asyncio.run(run(config_for(url, config)))
+
+
+@pytest.mark.parametrize("bug", FAULTS)
+def test_a_fault_is_one_finding_that_holds_once_it_is_fixed(bug):
+    with Halls(bug).as_api() as faulty, Halls().as_api() as fixed:
+        findings = findings_at(faulty.url)
+        assert [finding.title for finding in findings] == [FAULTS[bug]]
+        assert verdict_at(fixed.url, findings[0].scenario) is Verdict.HELD
+
+
+@pytest.mark.parametrize(
+    ("sample", "bug", "fault"),
+    [
+        (clinic, "patch_resets_blood_group", "`bloodGroup` when only"),
+        (clinic, "scan_under_wrong_patient", "belongs to another patient"),
+        (clinic, "closing_twice_bills_twice", "`billed` again"),
+        (wiki, "refused_patch_saves_title", "still saves `title`"),
+        (wiki, "deleted_page_still_listed", "still listed"),
+        (bank, "idempotency_key_ignored", "repeated Idempotency-Key"),
+        (bank, "reversal_repeats", "again when it is repeated"),
+        (bank, "duplicate_reference", "`reference` that is taken"),
+        (bank, "deleted_mandate_readable", "can still be read"),
+    ],
+)
+def test_faults_are_found_in_other_styles(sample, bug, fault):
+    with sample.build([bug]) as faulty, sample.build() as fixed:
+        [finding] = findings_at(faulty.url, sample.CONFIG)
+        assert fault in finding.title
+        assert verdict_at(fixed.url, finding.scenario, sample.CONFIG) is Verdict.HELD
+
+
+@pytest.mark.parametrize(
+    ("bug", "fault"),
+    [(Bug.ZERO_COPIES, "`copies` is 0"), (Bug.DUPLICATE_ISBN, "is taken"), (Bug.ORPHANED_LOANS, "still refers to")],
+)
+def test_faults_are_found_in_the_demo(bug, fault, monkeypatch):
+    for name, token in TOKENS.items():
+        monkeypatch.setenv(name, token)
+    config = CONFIG_FILE.read_text()
+    with serving([bug]) as faulty, serving([]) as fixed:
+        [finding] = findings_at(faulty, config)
+        assert fault in finding.title
+        assert verdict_at(fixed, finding.scenario, config) is Verdict.HELD
+
+
+@pytest.mark.parametrize("sample", [clinic, wiki, bank])
+def test_a_correct_api_gets_no_finding_and_keeps_its_data(sample):
+    with sample.build() as api:
+        before = api.snapshot()
+        assert findings_at(api.url, sample.CONFIG) == []
+        assert api.snapshot() == before
+
+
+@pytest.mark.parametrize(
+    ("prose", "forbidden"),
+    [
+        ("Only a `draft` or `in_review` post can be published.", {"published", "archived"}),
+        ("Possible only while the status is draft.", {"in_review", "published", "archived"}),
+        ("The status must be 'in review'.", {"draft", "published", "archived"}),
+        ("An archived post cannot be published.", {"archived"}),
+        ("If the post is already published, the answer is 409.", {"published"}),
+        ("A post can be published only once.", {"published"}),
+        ("Only admins can publish an archived post.", set()),
+        ("Only published posts are shown to readers.", set()),
+        ("An archived post cannot be published unless it is forced.", set()),
+        ("Turns a draft into a published post.", set()),
+    ],
+)
+def test_only_plain_phrases_restrict_a_status(prose, forbidden):
+    paths = {"/posts/{id}/publish": {"post": {"description": prose, "responses": {}}}}
+    [operation] = description_of(
+        {"openapi": "3.1.0", "info": {"title": "T", "version": "1"}, "paths": paths}
+    ).operations
+    states = {"draft", "in_review", "published", "archived"}
+    assert {name for name in states if rules.forbids_start(operation, name, states, "published")} == forbidden
+
+
+@pytest.mark.parametrize(
+    ("written", "read", "is_same"),
+    [
+        (" Ada ", "ADA", True),
+        ("#1a2b3c", "1a2b3c", True),
+        (1.005, 1.0, True),
+        ("2030-01-01T10:00:00Z", "2030-01-01T11:00:00+01:00", True),
+        ("Ada", None, False),
+        (10, 11, False),
+        ("2030-01-02", "2030-01-01", False),
+    ],
+)
+def test_tidying_a_value_is_not_losing_it(written, read, is_same):
+    assert records.resembles(written, read) is is_same
