@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal, TypeVar
 
 from explorer.core.errors import BlockedError, ScenarioError
@@ -14,11 +16,11 @@ from explorer.core.naming import collection_of
 from explorer.core.records import Check, Claim, Verdict
 from explorer.core.scenario import DROPPED, Basis, Expectation, Scenario, Severity, Step
 from explorer.fixtures.catalog import Catalog, Recipe
+from explorer.fixtures.commons import Commons
 from explorer.fixtures.corrections import gist
 from explorer.fixtures.stage import Stage
 from explorer.run.messages import Answer
 from explorer.run.runner import Outcome
-from explorer.run.workers import side_by_side
 from explorer.spec.model import Operation
 from explorer.verify.examiner import Examiner, Result
 
@@ -81,6 +83,7 @@ class Prober:
         self.users = self.config.actors_in("user")
         self.admins = self.config.actors_in("admin")
         self.phase = ""
+        self._commons = Commons(catalog, examiner.runner)
 
     async def each(self, work: Callable[[Job], Awaitable[object]], jobs: Iterable[Job]) -> None:
         """Do the jobs side by side. One whose scenario cannot be built is skipped with a note."""
@@ -95,7 +98,7 @@ class Prober:
             done += 1
             self.examiner.journal.announce(Phase(self.phase, done, len(waiting)))
 
-        await side_by_side(counted, waiting, self.config.workers)
+        await self._commons.side_by_side(counted, waiting)
 
     def note(self, text: str) -> None:
         """Record something harmless, which is kept out of the findings."""
@@ -104,12 +107,13 @@ class Prober:
     def stage(self, recipe: Recipe, given: Iterable[Use | str] | None = None) -> Stage:
         """Shared set-up for many first runs of a recipe. What it touches is made anew after a write succeeds."""
         setup = self.catalog.setup(recipe.given if given is None else given)
-        return Stage(self.examiner.runner, setup, [thing.name for thing in recipe.touched])
+        lend = partial(self._commons.lend, setup, [recipe.step])
+        return Stage(self.examiner.runner, setup, [thing.name for thing in recipe.touched], lend)
 
     async def run(self, scenario: Scenario, stage: Stage | None = None) -> Outcome:
         """A first run, which files nothing. On a stage it skips the closing controls, which the recipes proved."""
         if stage is None:
-            return await self.examiner.run(scenario)
+            return await self._run_alone(scenario)
         steps = list(scenario.steps)
         while len(steps) > 1 and steps[-1].control:
             steps.pop()
@@ -117,11 +121,19 @@ class Prober:
             shared = await stage.ready()
         except (BlockedError, ScenarioError):
             return await self.examiner.run(scenario)
+        if stage.is_lent and self._commons.would_alter(scenario.setup, scenario.steps):
+            return await self.examiner.run(scenario)
         outcome = await self.examiner.run(scenario.model_copy(update={"steps": steps}), shared)
         own = [step for step in scenario.all_steps if not step.is_read and step.id not in shared.answers]
         if any(not answer.is_client_error for step in own for answer in outcome.answers.get(step.id, ())):
             await stage.spoil()
         return outcome
+
+    async def _run_alone(self, scenario: Scenario) -> Outcome:
+        with suppress(BlockedError, ScenarioError):
+            if shared := await self._commons.lend(scenario.setup, scenario.steps):
+                return await self.examiner.run(scenario, shared)
+        return await self.examiner.run(scenario)
 
     async def check(self, probe: Probe, stage: Stage | None = None) -> Result:
         """Run a probe, and file it if it is violated again on fresh data."""
@@ -147,10 +159,7 @@ class Prober:
         scenario = probe.scenario
         for index, step in enumerate(scenario.steps):
             if answer := next(filter(crashed, outcome.answers.get(step.id, ())), None):
-                before = scenario.steps[:index]
-                if any(not earlier.is_success for s in before for earlier in outcome.answers[s.id]):
-                    before = [s for s in before if s.is_read or not s.control]
-                claim = _crash_claim(probe, [*before, step.changed(control=False)], answer)
+                claim = _crash_claim(probe, [*scenario.steps[:index], step.changed(control=False)], answer)
                 return await self.examiner.examine(claim)
         return None
 

@@ -147,7 +147,8 @@ class Execution:
                 self._janitor.note_deleted(answer.exchange.target.partition("?")[0])
             undo = step.undo or self._janitor.derive(step, answer)
             if undo or self._janitor.has_created(answer):
-                litter = await self._janitor.note(answer, self._undo_call(undo, answer, index) if undo else None)
+                call = self._undo_call(undo, answer, index) if undo else self._janitor.undo_in_place(answer)
+                litter = await self._janitor.note(answer, call)
                 self._made.append((step, undo, litter))
 
     def _undo_call(self, undo: Undo, answer: Answer, index: int) -> Call | None:

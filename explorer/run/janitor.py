@@ -49,6 +49,14 @@ class Janitor:
     def has_created(self, answer: Answer) -> bool:
         return answer.status_code == 201 or answer.exchange.operation in self._taught
 
+    def undo_in_place(self, answer: Answer) -> Call | None:
+        """What a PUT created is deleted at the same URL."""
+        exchange = answer.exchange
+        removable = self._client.description.get((exchange.operation or "").replace("PUT", "DELETE", 1))
+        if exchange.method == "PUT" and answer.status_code == 201 and removable:
+            return Call(exchange.actor, "DELETE", exchange.target.partition("?")[0])
+        return None
+
     def derive(self, step: Step, answer: Answer) -> Undo | None:
         """The undo for a step that has none, where the description makes it plain."""
         operation = self._client.description.get(answer.exchange.operation or "")
@@ -56,10 +64,9 @@ class Janitor:
         taught_for, taught = self._taught.get(answer.exchange.operation or "", ("", None))
         if taught:
             return Undo(request=rename(taught.request, {taught_for: _response_of(step)}))
-        if operation and step.method == "PUT" and answer.status_code == 201:
-            removable = self._client.description.get(f"DELETE {operation.path}") and not step.varies_by_copy
-            fresh = "(" in path  # a call in the path would give another value the second time
-            return Undo(request=f"DELETE {path}") if removable and not fresh else None
+        if self.undo_in_place(answer):
+            is_repeatable = "(" not in path and not step.varies_by_copy  # a call would give another value next time
+            return Undo(request=f"DELETE {path}") if is_repeatable else None
         if not operation or step.method != "POST" or not (delete := self.deletes(operation)):
             return None
         if not (key := _key_source(step, answer, delete)):

@@ -42,6 +42,7 @@ class Ownership:
         self._look_up = look_up
         self._own: set[Name] = set()
         self._seen: set[Name] = set()
+        self._made_up: set[Name] = set()
         self._seen_values: set[str] = set()
         self._fresh: set[str] = set()
         self._actor_names = set(actor_names)
@@ -172,8 +173,9 @@ class Ownership:
         denied = bool(answers) and all(a.is_success or a.status_code in _ABSENT for a in answers)
         # An API may say 404 for what it hides, so a small number is not believed to be free.
         believable = _IMPROBABLE.fullmatch(value) or (denied and not value.isdigit())
-        if found or not believable or (kind, value) in self._seen:
+        if found or not believable or ((kind, value) in self._seen and (kind, value) not in self._made_up):
             raise _foreign(kind, value)
+        self._made_up.add((kind, value))  # if the API stores and echoes it, that does not make it real
 
     def _refers_to_ours(self, body: Any, kind: str) -> bool:
         records = (record for _, record in records_in(body, kind))

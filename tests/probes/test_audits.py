@@ -1,0 +1,104 @@
+"""Whole audits with no model, on APIs in several styles, each with its correct twin."""
+
+from pathlib import Path
+
+import pytest
+
+from explorer.demo.bugs import Bug
+from tests.support.apis import bank, clinic, wiki
+from tests.support.commands import explorer, explorer_json, with_model
+from tests.support.fake_messages import FakeMessages, calls, last_results, says
+from tests.support.servers import Api
+
+STYLES = pytest.mark.parametrize("style", [bank, clinic, wiki], ids=lambda module: module.__name__.split(".")[-1])
+
+
+def audit(api, config="", *options):
+    Path("explorer.toml").write_text(config)
+    return explorer(api.url, "--model", "none", *options)
+
+
+@STYLES
+def test_a_correct_api_is_reached_whole_raises_no_alarm_and_keeps_its_data(folder, style):
+    with style.build() as api:
+        before = api.snapshot()
+        result = audit(api, style.CONFIG)
+        assert api.snapshot() == before
+    assert [finding["title"] for finding in explorer_json("findings")] == []
+    assert result.exit_code == 0
+    assert [row for row in explorer_json("coverage")["operations"] if not row["reached"]] == []
+
+
+@STYLES
+def test_most_planted_bugs_are_found_about_once_each(folder, style):
+    with style.build(style.BUGS) as api:
+        before = api.snapshot()
+        audit(api, style.CONFIG)
+        assert api.snapshot() == before
+    assert len(style.BUGS) - 2 <= len(explorer_json("findings")) <= len(style.BUGS) + 1
+
+
+def test_the_demo_gives_up_its_bugs_to_probes_alone(library):
+    explorer(library(*Bug), "--model", "none")
+    findings = explorer_json("findings")
+    assert any("`email`" in finding["title"] for finding in findings)
+    assert [finding["operation"] for finding in findings if finding["kind"] == "race"] == ["POST /loans"]
+    assert 8 <= len(findings) <= len(Bug)
+
+
+def test_the_clean_demo_is_clean_and_nothing_is_left(library):
+    result = explorer(library(), "--model", "none")
+    assert (result.exit_code, explorer_json("findings")) == (0, [])
+    assert "Left on the server" not in result.stdout
+
+
+def test_what_cannot_be_deleted_is_announced_and_listed(folder):
+    with bank.build() as api:
+        result = audit(api, bank.CONFIG, "--max-requests", 150)
+    assert "may stay on the server: POST /transfers" in result.stderr
+    assert "Left on the server" in result.stdout
+
+
+def test_a_limit_cuts_depth_before_breadth(folder):
+    with wiki.build() as api:
+        audit(api, wiki.CONFIG, "--max-requests", 120)
+    coverage = explorer_json("coverage")
+    assert coverage["reached"] == coverage["total"]
+
+
+def test_without_writes_only_reads_are_sent_and_coverage_says_why(folder):
+    with bank.build() as api:
+        audit(api, bank.CONFIG, "--writes", "none")
+    assert {request.method for request in api.requests} == {"GET"}
+    reasons = {row["operation"]: row["reason"] for row in explorer_json("coverage")["operations"]}
+    assert reasons["POST /accounts"] == "writes are off"
+
+
+def test_a_fixture_of_the_agents_opens_an_operation_to_the_probes(folder):
+    schema = {
+        "required": ["spell"],
+        "properties": {"spell": {"type": "string"}, "size": {"type": "integer", "maximum": 3}},
+    }
+    operation = {"requestBody": {"content": {"application/json": {"schema": schema}}}, "responses": {"201": {}}}
+    routes = {
+        "GET /openapi.json": lambda _: (200, {"openapi": "3.1.0", "paths": {"/caves": {"post": operation}}}),
+        "POST /caves": lambda r: (
+            (201, r.json | {"id": 1}) if "open sesame" in r.body.decode() and r.json else (400, {})
+        ),
+    }
+    fixture = {"name": "cave", "steps": [{"request": "POST /caves", "body": {"spell": "open sesame"}}]}
+    with Api(routes) as api, FakeMessages([calls(("fixture", fixture)), says("Done.")]) as fake:
+        explorer(api.url, *with_model(fake))
+
+    assert "POST /caves: it answered 400" in str(fake.requests[0]["messages"])
+    assert "`size`" in str(last_results(fake.requests[1]))
+    assert [(finding["origin"], finding["kind"]) for finding in explorer_json("findings")] == [("probe", "input")]
+
+
+def test_the_agent_is_told_what_the_probes_did(library):
+    url = library(Bug.INVALID_EMAIL)
+    with FakeMessages([says("Done.")]) as fake:
+        explorer(url, *with_model(fake), "--include", "* /members*")
+    briefing = str(fake.requests[0]["messages"])
+    for known in ("member = librarian POST /members", "F-1 ", "Repeat none"):
+        assert known in briefing
