@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import asyncio
+import json
 import signal
 import time
 from collections import Counter
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from explorer.core.events import Event, Notice, Phase
 from explorer.core.evidence import spent_text
 from explorer.core.records import Ending, Finding, Item, Litter, Spent, Status, Turn
+from explorer.core.scenario import Scenario, Step
 from explorer.core.text import counted, one_line, printable
 
 if TYPE_CHECKING:
@@ -44,6 +47,7 @@ def run_headless(audit: Audit) -> None:
         with suppress(asyncio.CancelledError):
             await task
 
+    audit.approve = ask_approval
     audit.review.subscribe(_Progress(audit.review))
     asyncio.run(run())
 
@@ -98,6 +102,27 @@ def finding_line(finding: Finding) -> str:
     return f"{finding.id:6}{finding.severity:8}{finding.status:11}{one_line(finding.title)}  [{finding.operation}]"
 
 
+def session_line(row: dict[str, Any]) -> str:
+    started = datetime.fromisoformat(row["started"]).astimezone()
+    findings = f"{counted(row['findings'], 'finding')} ({row['open']} open)"
+    how = f"{row['mode']}, {row['model'] or 'no model'}"
+    return f"{row['id']:6}{started:%Y-%m-%d %H:%M}  {row['ending']:12}{findings:24}{how}  {row['url']}"
+
+
+async def ask_approval(scenario: Scenario) -> bool:
+    _tell("\n".join([f"The model wants to run: {scenario.title}", *map(_step_line, scenario.all_steps)]))
+    try:
+        return await asyncio.to_thread(click.confirm, "Allow it?", err=True)
+    except click.Abort:
+        return False
+
+
+def _step_line(step: Step) -> str:
+    sent = {name: part for name, part in step.payload.items() if part}
+    copies = f" x{step.times}" if step.times > 1 else ""
+    return f"  {', '.join(step.actors)}: {step.request} {json.dumps(sent) if sent else ''}{copies}"
+
+
 def _item_line(item: Item) -> str:
     detail = ", ".join(item.findings) or one_line(item.reason)
     return f"{item.status:12}{item.number:3}. {one_line(item.text, 100)}{f' ({detail})' if detail else ''}"
@@ -116,9 +141,10 @@ def _ending(review: Review) -> str:
     if session.ending is Ending.FAULT:
         return f"Cut short: {session.reason}"
     if session.ending is Ending.UNFINISHED:
-        return "Left before the end. `explorer cleanup` removes what it created."
-    untested = Counter(str(item.status) for item in review.items() if not item.tested)
+        return "Left before the end. `explorer resume` carries on, and `explorer cleanup` removes what it created."
+    untested = Counter(str(item.status) for item in review.items() if item.is_owed)
     ended = f"Ended because {session.reason}. " if session.reason else ""
+    ended += "`explorer resume` carries on. " * (session.ending is Ending.STOPPED)
     return ended + (
         f"Items untested: {', '.join(f'{n} {status}' for status, n in untested.items())}." if untested else ""
     )
@@ -127,7 +153,7 @@ def _ending(review: Review) -> str:
 def _next(review: Review, before_tests: str) -> str:
     findings = review.findings()
     if first := next((finding for finding in findings if finding.status is Status.OPEN), None):
-        return f"Next: `explorer show {first.id}`, then `explorer confirm {first.id}` to save its test."
+        return f"Next: `explorer open` to review, or `explorer show {first.id}` and `explorer confirm {first.id}`."
     if any(finding.status is Status.CONFIRMED for finding in findings):
         return f"Next: {f'`{before_tests}`, then ' if before_tests else ''}`pytest {review.tests}`."
     return "Next: `explorer coverage` shows what was tested."

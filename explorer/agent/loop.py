@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from explorer.agent.briefing import ROOM, briefing
 from explorer.core.errors import ModelError
-from explorer.core.records import ItemStatus
+from explorer.core.records import Item, ItemStatus
 from explorer.llm.calls import Consultant
 from explorer.llm.conversation import Conversation, Reply, ToolResult
 from explorer.llm.prompts import prompt
@@ -22,6 +22,7 @@ class Agent:
         self._explores = explores
         self._journal = toolbox.journal
         self._room = ROOM
+        self._briefed: set[str] = set()  # the items that the model has been shown
         self._nudges = 0
         self._broken = 0
 
@@ -29,12 +30,14 @@ class Agent:
         """Work until the model is done. A spent budget ends it with BudgetSpentError."""
         conversation = self._begin()
         while True:
+            await self._toolbox.client.budget.await_turn()
+            self._pass_on_news(conversation)
             reply = await self._consultant.ask(conversation, "agent")
             self._broken = self._broken + 1 if reply.stop in ("cut_off", "invalid") else 0
             match reply.stop:
                 case "tools":
                     conversation.answer(await self._run_calls(reply))
-                case "done" if not self._nudge(conversation):
+                case "done" if not (self._has_news or self._nudge(conversation)):
                     return
                 case "cut_off" | "invalid":
                     self._discard(reply)
@@ -46,7 +49,24 @@ class Agent:
     def _begin(self) -> Conversation:
         conversation = Conversation(system=prompt("agent"), tools=tuple(tool_specs()))
         conversation.say(briefing(self._toolbox, explores=self._explores, room=self._room))
+        self._briefed = {item.key for item in self._toolbox.agenda.items}
         return conversation
+
+    @property
+    def _has_news(self) -> bool:
+        return bool(self._toolbox.steering.instructions or self._new_items)
+
+    @property
+    def _new_items(self) -> list[Item]:
+        return [item for item in self._toolbox.agenda.open if item.key not in self._briefed]
+
+    def _pass_on_news(self, conversation: Conversation) -> None:
+        """What the person has typed or added to the plan since the last turn."""
+        if self._has_news:
+            news = prompt("steering", instructions=self._toolbox.steering.instructions, items=self._new_items)
+            conversation.say(self._toolbox.client.secrets.mask(news))
+            self._briefed.update(item.key for item in self._new_items)
+            self._toolbox.steering.instructions.clear()
 
     def _begin_again(self, full: Conversation) -> Conversation:
         if len(full.turns) == 1:

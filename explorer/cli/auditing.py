@@ -1,20 +1,15 @@
-"""The commands that run an audit."""
+"""The commands that run an audit, or come back to one."""
 
 from __future__ import annotations
 
-import os
 import sys
-from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from explorer.cli import options
-
-if TYPE_CHECKING:
-    from explorer.core.config import Config
-    from explorer.session.audit import Task
+from explorer.cli.output import print_json, say
 
 
 @click.command()
@@ -22,15 +17,18 @@ if TYPE_CHECKING:
 @options.api_options
 @options.model_options
 @options.run_options
-def audit(checklist: Path | None, headless: bool, no_probes: bool, **settings: Any) -> None:
+def audit(headless: bool, **settings: Any) -> None:
     """Audit the API at URL. This is the default command.
 
     Exits 0 if clean, 1 with findings, 2 for bad input, and 3 if something was left untested.
     """
-    from explorer.session.audit import Task
+    from explorer.cli import running
 
-    task = Task(checklist=checklist, explores=checklist is None, probes=not no_probes)
-    sys.exit(_run(options.load_config(**settings), task, headless))
+    task = running.task_from(settings)
+    config = options.load_config(**settings)
+    if not config.url and running.has_terminal() and not headless:
+        sys.exit(running.start_from_form(task, settings))
+    sys.exit(running.start(config, task, headless))
 
 
 @click.command()
@@ -40,49 +38,54 @@ def audit(checklist: Path | None, headless: bool, no_probes: bool, **settings: A
 @options.api_options
 @options.model_options
 @options.run_options
-def demo(
-    serve: bool, bugs: str, port: int, checklist: Path | None, headless: bool, no_probes: bool, **settings: Any
-) -> None:
+def demo(serve: bool, bugs: str, port: int, headless: bool, **settings: Any) -> None:
     """Audit the bundled lending library, which has planted bugs."""
     from explorer.demo import kit
     from explorer.demo.bugs import parse_bugs
     from explorer.demo.server import serving
 
-    with serving(parse_bugs(bugs), port) as url:
-        variables = {"EXPLORER_BASE_URL": url, "EXPLORER_CONFIG": str(kit.CONFIG_FILE), **kit.TOKENS}
-        if serve:
-            return _keep_serving(variables, bugs)
-        from explorer.session.audit import Task
+    if serve:
+        with serving(parse_bugs(bugs), port) as url:
+            _keep_serving(kit.variables(url), bugs)
+    else:
+        from explorer.cli import running
 
-        os.environ.update(variables)
-        settings.update(url=url, config_file=settings["config_file"] or kit.CONFIG_FILE)
-        config = options.load_config(**settings)
-        task = Task(
-            checklist=checklist or kit.CHECKLIST_FILE,
-            explores=checklist is None,
-            probes=not no_probes,
-            stored=kit.stored_scenarios(),
-            intro="" if checklist else kit.intro(config.model_name),
-            before_tests="explorer demo --serve",
-        )
-        sys.exit(_run(config, task, headless))
+        sys.exit(running.start_demo(running.task_from(settings), settings, headless, bugs, port))
 
 
-def _run(config: Config, task: Task, headless: bool) -> int:
-    from explorer import console
-    from explorer.session.audit import Audit
-    from explorer.store.store import Store
+@click.command("open")
+@click.argument("session", metavar="[ID]", required=False)
+@options.config_option
+def open_(session: str | None, config_file: Path | None) -> None:
+    """Review a session in the UI. The API need not be up."""
+    from explorer.cli import running
 
-    with closing(Store()) as store:
-        running = Audit(config, task, store)
-        if headless or not (sys.stdin.isatty() and sys.stdout.isatty()):
-            console.run_headless(running)
-        else:
-            from explorer.tui.app import run_tui
+    running.reopen(session, config_file, resume=False, headless=False)
 
-            run_tui(running)
-        console.print_summary(running.review, task.before_tests)
-        return running.exit_code
+
+@click.command()
+@click.argument("session", metavar="[ID]", required=False)
+@options.config_option
+@options.headless_option
+@click.option("--turns", type=click.IntRange(min=1), metavar="N", help="Add so many turns to what is left.")
+def resume(session: str | None, config_file: Path | None, headless: bool, turns: int | None) -> None:
+    """Carry on an interrupted audit, with the budget that is left."""
+    from explorer.cli import running
+
+    sys.exit(running.reopen(session, config_file, resume=True, headless=headless, turns=turns))
+
+
+@click.command()
+@options.json_option
+def sessions(as_json: bool) -> None:
+    """List the audits that were run from this folder."""
+    from explorer.console import session_line
+
+    rows = [review.summary() for review in options.open_review().all()]
+    if as_json:
+        print_json(rows)
+    else:
+        say("\n".join(map(session_line, rows)))
 
 
 def _keep_serving(variables: dict[str, str], bugs: str) -> None:
@@ -99,4 +102,4 @@ def _keep_serving(variables: dict[str, str], bugs: str) -> None:
         pass
 
 
-COMMANDS = (audit, demo)
+COMMANDS = (audit, demo, open_, resume, sessions)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any, Literal
@@ -9,12 +11,13 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from explorer.core.config import Config
-from explorer.core.scenario import Expectation, Scenario, Severity
+from explorer.core.scenario import Expectation, Scenario, Severity, Step
 from explorer.core.usage import Usage
 
 SEVERITY_ORDER: tuple[Severity, ...] = ("high", "medium", "low")
 
 Origin = Literal["probe", "agent", "checklist", "person"]
+Subject = Literal["item", "title", "severity", "expectation"]
 Purpose = Literal["setup", "step", "undo", "login", "guard", "description"]
 
 
@@ -32,6 +35,7 @@ class Exchange(BaseModel):
     operation: str | None = None
     purpose: Purpose = "step"
     step: str = ""
+    trail: int | None = None  # the stored step that sent it, which leads back through the steps before
     request_headers: dict[str, str] = {}
     request_body: str = ""
     status: int | None = None
@@ -39,6 +43,15 @@ class Exchange(BaseModel):
     response_body: str = ""
     fault: str = ""
     milliseconds: float = 0
+
+
+class TrailStep(BaseModel):
+    """A step as it was written, so that a logged request can be sent again on fresh data."""
+
+    number: int = 0
+    previous: int | None
+    step: Step
+    is_setup: bool
 
 
 class Verdict(StrEnum):
@@ -156,6 +169,11 @@ class ItemStatus(StrEnum):
     BLOCKED = "blocked"
     SKIPPED = "skipped"
     NOT_REACHED = "not reached"
+    DROPPED = "dropped"
+
+
+def item_key(text: str, notes: list[str], sections: list[str]) -> str:
+    return hashlib.sha256(json.dumps([text, notes, sections]).encode()).hexdigest()[:16]
 
 
 class Item(BaseModel):
@@ -173,6 +191,23 @@ class Item(BaseModel):
     @property
     def tested(self) -> bool:
         return self.status in (ItemStatus.HELD, ItemStatus.VIOLATED)
+
+    @property
+    def is_owed(self) -> bool:
+        """Whether it was asked for and left untested."""
+        return not self.tested and self.status is not ItemStatus.DROPPED
+
+
+class Correction(BaseModel):
+    """A person's decision on the plan, or their change to a finding. Corrections are only ever added."""
+
+    subject: Subject
+    action: Literal["keep", "edit", "drop", "add"] = "edit"
+    key: str  # the item's key, or the finding's id
+    before: str = ""
+    after: str = ""
+    context: str = ""  # an item's section, or a finding's operation
+    at: datetime = Field(default_factory=utc_now)
 
 
 class Check(BaseModel):
@@ -246,12 +281,14 @@ class Session(BaseModel):
     config: Config
     explores: bool = True
     probes: bool = True
+    approves_writes: bool = False
     checklist: str | None = None
     model: str | None = None
     started: datetime = Field(default_factory=utc_now)
     ending: Ending = Ending.UNFINISHED
     reason: str = ""
     spent: Spent = Spent()
+    finished: list[str] = []  # the parts of the work that a resumed audit need not do again
 
     @property
     def id(self) -> str:

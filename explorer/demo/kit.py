@@ -20,9 +20,14 @@ TOKENS = {
 }
 
 
+def variables(url: str) -> dict[str, str]:
+    """The environment with which audits and exported tests reach a demo API."""
+    return {"EXPLORER_BASE_URL": url, "EXPLORER_CONFIG": str(CONFIG_FILE), **TOKENS}
+
+
 def intro(model: str | None) -> str:
     stored = "The demo runs its checklist's stored, model-written scenarios against the live library."
-    return f"{stored} Then {model} explores." if model else f"{stored} No model is in use."
+    return f"{stored} {f'{model} explores too.' if model else 'No model is in use.'}"
 
 
 def stored_scenarios() -> dict[str, list[Scenario]]:

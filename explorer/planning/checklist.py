@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 import re
 import textwrap
 import unicodedata
@@ -15,7 +13,7 @@ from markdown_it.tree import SyntaxTreeNode
 
 from explorer.core.errors import InputError
 from explorer.core.files import read_text
-from explorer.core.records import Item
+from explorer.core.records import Item, item_key
 
 MAX_ITEMS = 5000
 
@@ -100,8 +98,7 @@ class _Outline:
         if text := _TASK_BOX.sub("", " ".join(text.split())):
             headings = [words for _, words in self.context]
             # A title may come and go; what the item means rests on the sections below it.
-            meaning = [text, notes, [words for level, words in self.context if level > 1]]
-            key = hashlib.sha256(json.dumps(meaning).encode()).hexdigest()[:16]
+            key = item_key(text, notes, [words for level, words in self.context if level > 1])
             item = Item(key=key, number=len(self.items) + 1, text=text, headings=headings, notes=notes)
             self.items.setdefault(key, item)
 

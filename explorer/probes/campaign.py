@@ -51,12 +51,15 @@ class Campaign:
         keys = [o.key for o in self.catalog.operations if o.key in self.catalog.recipes and o.key not in self._probed]
         self._probed.update(keys)
         prober = Prober(self.catalog, self._examiner, [self.catalog.recipes[key] for key in keys])
+        finished = self._examiner.journal.session.finished if first else []
         if first:
             prober.phase = "probing unreached operations"
             await responses.probe_unreached(prober, self._learner.crashes())
         for name, probe in PASSES:
-            prober.phase = f"probing {name}"
-            await probe(prober)
+            if name not in finished:
+                prober.phase = f"probing {name}"
+                await probe(prober)
+                finished.append(name)
         return keys
 
     def _announce_undeletable(self) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import math
 import time
 from contextlib import suppress
 
@@ -44,6 +45,11 @@ class Budget:
             self._since = time.monotonic()
             self._running.set()
 
+    def restart(self) -> None:
+        """Go on after a stop, or after the audit had ended."""
+        self.stopped.clear()
+        self.resume()
+
     def stop(self) -> None:
         """Let requests in flight finish, so that what they create can be removed, and refuse the next."""
         self.stopped.set()
@@ -64,19 +70,29 @@ class Budget:
             self.check()
         self._spent.requests += 1
 
-    async def take_turn(self) -> int:
+    async def await_turn(self) -> None:
+        """Wait out a pause, and raise if no turn is left."""
         await self._running.wait()
         self.check()
         if self.turns_left <= 0:
             raise BudgetSpentError(f"the limit of {counted(self.config.turns, 'turn')} was reached")
         if self.config.max_cost and (self._spent.cost or 0) >= self.config.max_cost:
             raise BudgetSpentError(f"the cost limit of ${self.config.max_cost:g} was reached")
+
+    async def take_turn(self) -> int:
+        await self.await_turn()
         self._spent.turns += 1
         return self._spent.turns
 
     def charge(self, usage: Usage, cost: float | None) -> None:
         self._spent.usage += usage
         self._spent.cost = None if cost is None or self._spent.cost is None else self._spent.cost + cost
+
+    def allows(self, *, turn: bool) -> bool:
+        """Whether the limits leave room for a request and, if asked, a model call."""
+        has_turn = self.turns_left > 0 and (self._spent.cost or 0) < (self.config.max_cost or math.inf)
+        has_request = self._spent.requests < (self.config.max_requests or math.inf) and self.seconds_left != 0
+        return has_request and (has_turn or not turn)
 
     def check(self) -> None:
         """Raise if no more requests may be sent."""

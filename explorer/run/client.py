@@ -38,6 +38,8 @@ class Cleared:
     path: str
     match: Match | None
     purpose: Purpose
+    step: str = ""
+    trail: int | None = None
 
 
 class Client:
@@ -76,7 +78,7 @@ class Client:
             raise type(refusal)(self.secrets.mask(f"{call.method} {call.path}: {refusal}")) from None
         return Cleared(call, request, path, match, purpose)
 
-    async def transmit(self, cleared: Cleared, step: str = "", gate: Gate | None = None) -> Answer:
+    async def transmit(self, cleared: Cleared, gate: Gate | None = None) -> Answer:
         """Send once; nothing is retried here."""
         call, request = cleared.call, cleared.request
         await self.budget.take_request(exempt=cleared.purpose == "undo")
@@ -87,7 +89,8 @@ class Client:
             target=self._guard.target(request.url),
             operation=cleared.match[0].key if cleared.match else None,
             purpose=cleared.purpose,
-            step=step,
+            step=cleared.step,
+            trail=cleared.trail,
         )
         started = time.perf_counter()
         try:

@@ -6,6 +6,7 @@ import asyncio
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,7 +14,7 @@ from explorer.core import templates
 from explorer.core.errors import BlockedError, ScenarioError
 from explorer.core.evaluation import Scope
 from explorer.core.expressions import Kind
-from explorer.core.records import Exchange, Litter, Purpose
+from explorer.core.records import Exchange, Litter, Purpose, TrailStep
 from explorer.core.scenario import UNTIL_INTERVAL, UNTIL_SECONDS, Step, Undo
 from explorer.run.client import Cleared, Client
 from explorer.run.janitor import Janitor
@@ -29,6 +30,7 @@ class Execution:
         self.scope = Scope(self._kinds, client.actors.field, client.ownership.note_fresh)
         self.scope.values |= parent.scope.values if parent else {}
         self.answers: dict[str, list[Answer]] = dict(parent.answers) if parent else {}
+        self._trail: int | None = parent._trail if parent else None
         self.exchanges: list[Exchange] = []
         self._made: list[tuple[Step, Undo | None, Litter]] = []
 
@@ -40,6 +42,8 @@ class Execution:
         if delay := max(step.wait for step in group):
             await asyncio.sleep(delay)
         sends = [(step, await self._client.clear(call, purpose)) for step in group for call in self._calls(step)]
+        trails = {step.id: self._extend_trail(step, purpose) for step in group}
+        sends = [(step, replace(cleared, step=step.id, trail=trails[step.id])) for step, cleared in sends]
         for step in group:
             self.answers[step.id] = []
         try:
@@ -72,6 +76,11 @@ class Execution:
                 return step.model_copy(update={"undo": undo.model_copy(update={"actor": actor})})
         return step
 
+    def _extend_trail(self, step: Step, purpose: Purpose) -> int:
+        entry = TrailStep(previous=self._trail, step=step, is_setup=purpose == "setup")
+        self._trail = self._client.journal.store.add_to_trail(entry)
+        return self._trail
+
     def _calls(self, step: Step) -> list[Call]:
         calls = []
         for index in range(step.times):
@@ -93,7 +102,7 @@ class Execution:
     async def _send(self, step: Step, cleared: Cleared) -> Answer:
         deadline = time.monotonic() + UNTIL_SECONDS
         while True:
-            answer = await self._client.transmit(cleared, step.id)
+            answer = await self._client.transmit(cleared)
             if not step.until:
                 return answer
             self._kinds[step.id] = Kind.RESPONSE
@@ -114,17 +123,18 @@ class Execution:
             if not waiting:
                 connected.set()
 
-        async def send(index: int, step: Step, cleared: Cleared) -> Answer:
+        async def send(index: int, cleared: Cleared) -> Answer:
             async def gate() -> None:
                 arrive(index)
                 await connected.wait()
 
             try:
-                return await self._client.transmit(cleared, step.id, gate)
+                return await self._client.transmit(cleared, gate)
             finally:
                 arrive(index)  # one that fails to connect must not hold up the rest
 
-        results = await asyncio.gather(*(send(i, *pair) for i, pair in enumerate(sends)), return_exceptions=True)
+        sending = (send(index, cleared) for index, (_, cleared) in enumerate(sends))
+        results = await asyncio.gather(*sending, return_exceptions=True)
         for (step, _), result in zip(sends, results, strict=True):
             if isinstance(result, Answer):
                 self._take(step, result)

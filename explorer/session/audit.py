@@ -1,116 +1,153 @@
-"""One audit, from checking its inputs to cleaning up after it."""
+"""One audit: starting it, steering it, and carrying it on."""
 
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from contextlib import AsyncExitStack
 
-from explorer.agent.loop import Agent
 from explorer.core.config import Config
 from explorer.core.errors import BudgetSpentError, ExplorerError, InputError
 from explorer.core.events import Phase
-from explorer.core.records import Claim, Ending, Item, ItemStatus, Session, Verdict
-from explorer.core.scenario import Scenario
-from explorer.core.text import counted
+from explorer.core.records import Ending, Item, Session
 from explorer.core.usage import Usage
-from explorer.llm.calls import Consultant
 from explorer.llm.model import Model
 from explorer.planning.checklist import read_checklist
-from explorer.probes.campaign import Campaign
 from explorer.run.budget import Budget
 from explorer.run.client import Client
 from explorer.run.runner import Runner
 from explorer.session.discovery import check_access, read_description
 from explorer.session.review import BAD_INPUT, INCOMPLETE, Review
+from explorer.session.work import AGENT, KEPT, Task, Work, parts_left
 from explorer.store.journal import Journal
 from explorer.store.store import Store
 from explorer.toolbox.agenda import Agenda
+from explorer.toolbox.steering import Approve, Steering
 from explorer.toolbox.toolbox import Toolbox
 from explorer.verify.examiner import Examiner
+
+__all__ = ["Audit", "Task"]
 
 HEARTBEAT_SECONDS = 0.5
 
 
-@dataclass(frozen=True)
-class Task:
-    """What to do. `stored` holds scenarios that come with the checklist, by the text of their item."""
-
-    checklist: Path | None = None
-    explores: bool = True
-    probes: bool = True
-    stored: Mapping[str, Sequence[Scenario]] = field(default_factory=dict)
-    intro: str = ""
-    before_tests: str = ""  # a command that starts the API again, for one that ends with the audit
-
-
 class Audit:
-    """Construct it, subscribe to `review`, then await `run`."""
+    """Construct it, subscribe to `review`, then await `run`. After it has ended, `run` carries it on."""
 
-    def __init__(self, config: Config, task: Task, store: Store) -> None:
+    def __init__(self, config: Config, task: Task, store: Store, session: Session | None = None) -> None:
         if not config.url:
             raise InputError("Which API? Give its URL, as in `explorer http://127.0.0.1:8000`, or try `explorer demo`.")
-        self._task = task
-        self._items = read_checklist(task.checklist) if task.checklist else []
-        self._model = _model(config)
-        self._bad_input = False
-        session = Session(
-            api=config.url,
-            config=config,
-            explores=task.explores,
-            probes=task.probes,
-            checklist=task.checklist.name if task.checklist else None,
-            model=config.model_name,
-        )
-        self._journal = Journal(store, store.add_session(session))
-        self.budget = Budget(config)
+        self.task = task
+        self.is_new = session is None
+        self.approve: Approve | None = None
+        self._checklist = read_checklist(task.checklist) if task.checklist else []
+        self._journal = Journal(store, session or store.add_session(_new_session(config, task)))
         self.review = Review(self._journal)
+        self.budget = Budget(config, self._journal.session.spent)
+        self.budget.pause()  # its clock runs only while the audit does
+        self._agenda = Agenda(self._journal)
+        self._steering = Steering()
+        self._has_started = not self.is_new
+        self._is_running = False
+        self._bad_input = False
+
+    @classmethod
+    def reopen(cls, store: Store, name: str | None, current: Config) -> Audit:
+        """A stored session. `current` supplies the secrets that are written out in today's config."""
+        session = store.session(name)
+        session.config = session.config.with_secrets_of(current)
+        task = Task(explores=session.explores, probes=session.probes, approve_writes=session.approves_writes)
+        return cls(session.config, task, store, session)
 
     @property
     def exit_code(self) -> int:
         code = self.review.exit_code
         return BAD_INPUT if self._bad_input and code == INCOMPLETE else code
 
+    @property
+    def can_continue(self) -> bool:
+        left = parts_left(self._journal.session)
+        return not self._is_running and bool(left) and self.budget.allows(turn=left == [AGENT])
+
+    @property
+    def paused(self) -> bool:
+        return self._is_running and self.budget.paused
+
+    def pause(self) -> None:
+        self.budget.pause()
+
+    def resume(self) -> None:
+        if self._is_running:
+            self.budget.resume()
+
     def stop(self) -> None:
         """End soon, after cleaning up."""
         self.budget.stop()
 
+    def instruct(self, text: str) -> None:
+        """The model reads it before its next turn."""
+        self._reopen_agent()
+        self._steering.instructions.append(text.strip())
+
+    def add_turns(self, count: int) -> None:
+        self._reopen_agent()
+        self._journal.session.config.turns += count
+        self._journal.record_spent(self.budget.spent)
+
+    def add_item(self, text: str) -> None:
+        self._agenda.add_own(text)
+        self._reopen(KEPT, AGENT)
+
+    def edit_item(self, item: Item, text: str) -> None:
+        if text.split() != item.text.split():
+            self._agenda.add_own(text, beside=item)
+            self._reopen(KEPT, AGENT)
+
+    def drop_item(self, item: Item) -> None:
+        self._agenda.drop(item)
+
+    def _reopen_agent(self) -> None:
+        if not self._journal.session.model:
+            raise InputError("This audit has no model. Set ANTHROPIC_API_KEY, or give --model-url, and start another.")
+        self._reopen(AGENT)
+
+    def _reopen(self, *parts: str) -> None:
+        finished = self._journal.session.finished
+        finished[:] = [part for part in finished if part not in parts]
+
     async def run(self) -> None:
         """Raises InputError if the audit cannot start. After that, how it ended is in the session."""
+        journal, session = self._journal, self._journal.session
+        self.budget.restart()
+        self._is_running = True
         try:
-            client = await self._connect()
-        except BaseException:
-            self._journal.store.discard_session(self._journal.session)
-            raise
-        runner = Runner(client)
-        heartbeat = asyncio.create_task(self._beat())
-        try:
-            ending, reason = await self._work(Toolbox(Examiner(runner), Agenda(self._journal)))
-            self._journal.announce(Phase("cleaning up"))
-            await runner.janitor.sweep()
-            self._journal.session.ending, self._journal.session.reason = ending, client.secrets.mask(reason)
+            async with AsyncExitStack() as resources:
+                if model := _model(session.config, session.model):
+                    resources.push_async_callback(model.aclose)
+                runner = Runner(await self._connect(resources))
+                self._has_started, session.ending, session.reason = True, Ending.UNFINISHED, ""
+                resources.callback(asyncio.create_task(self._beat()).cancel)
+                ending, reason = await self._work(runner, model)
+                journal.announce(Phase("cleaning up"))
+                await runner.janitor.sweep()
+                session.ending, session.reason = ending, runner.client.secrets.mask(reason)
         finally:
-            heartbeat.cancel()
-            await client.aclose()
-            if self._model:
-                await self._model.aclose()
-        self._journal.record_spent(self.budget.spent)
-        self._journal.announce(Phase("done"))
+            self._is_running = False
+            self.budget.pause()
+            if not self._has_started:
+                journal.store.discard_session(session)
+        journal.record_spent(self.budget.spent)
+        journal.announce(Phase("done"))
 
-    async def _connect(self) -> Client:
+    async def _connect(self, resources: AsyncExitStack) -> Client:
         journal, session = self._journal, self._journal.session
         journal.announce(Phase("connecting"))
-        description = await read_description(session.config, journal)
-        session.api = description.title or session.api
-        journal.store.save_description(session, description.dump())
-        self.review.description = description
-        client = Client(session.config, description, journal, Budget(Config()))
-        try:
-            await check_access(client)
-        except BaseException:
-            await client.aclose()
-            raise
+        if journal.store.description(session) is None:
+            self.review.description = await read_description(session.config, journal)
+            session.api = self.review.description.title or session.api
+            journal.store.save_description(session, self.review.description.dump())
+        client = Client(session.config, self.review.description, journal, Budget(Config()))
+        resources.push_async_callback(client.aclose)
+        await check_access(client)
         client.budget = self.budget
         return client
 
@@ -119,18 +156,12 @@ class Audit:
             self._journal.record_spent(self.budget.spent)
             await asyncio.sleep(HEARTBEAT_SECONDS)
 
-    async def _work(self, toolbox: Toolbox) -> tuple[Ending, str]:
+    async def _work(self, runner: Runner, model: Model | None) -> tuple[Ending, str]:
+        self._steering.approve = self.approve if self.task.approve_writes else None
         try:
-            self._introduce(toolbox)
-            toolbox.agenda.add(self._items)
-            await self._run_kept(toolbox)
-            if self._task.probes and self._task.explores:
-                campaign = Campaign(toolbox.examiner, toolbox.operations, toolbox.fixtures)
-                await campaign.run()
-                toolbox.probe_further = campaign.extend
-            if self._model and (self._task.explores or toolbox.agenda.open):
-                self._journal.announce(Phase("agent"))
-                await Agent(Consultant(self._model, toolbox.client), toolbox, explores=self._task.explores).run()
+            self._introduce(runner.client)
+            self._agenda.add(self._checklist)
+            await Work(Toolbox(Examiner(runner), self._agenda, self._steering), self.task, model).run()
         except BudgetSpentError as spent:
             return Ending.STOPPED if self.budget.stopped.is_set() else Ending.COMPLETE, str(spent)
         except ExplorerError as fault:
@@ -138,40 +169,36 @@ class Audit:
             return Ending.FAULT, str(fault)
         return Ending.COMPLETE, ""
 
-    def _introduce(self, toolbox: Toolbox) -> None:
-        config, notice = toolbox.client.config, self._journal.notice
-        if self._task.intro:
-            notice("info", self._task.intro)
-        for warning in toolbox.client.description.warnings:
+    def _introduce(self, client: Client) -> None:
+        notice, session = self._journal.notice, self._journal.session
+        if session.finished:
+            return
+        if self.task.intro:
+            notice("info", self.task.intro)
+        elif not session.config.model and not session.model:
+            notice("info", "ANTHROPIC_API_KEY is not set, so no model is used.")
+        for warning in client.description.warnings:
             notice("warning", warning)
-        if not toolbox.client.description.operations:
+        if not client.description.operations:
             notice("warning", "No description of the API was found. Give one with --spec.")
-        if config.write_mode == "none":
+        if client.config.write_mode == "none":
             notice("info", "Writes are off, so only reads are tested. --writes own allows them.")
 
-    async def _run_kept(self, toolbox: Toolbox) -> None:
-        """Run the scenarios that earlier audits wrote for unchanged items."""
-        items = toolbox.agenda.open
-        for done, item in enumerate(items):
-            self._journal.announce(Phase("checklist", done, len(items)))
-            results = [await toolbox.examiner.examine(claim) for claim in self._kept_claims(item)]
-            for result in results:
-                toolbox.agenda.record(result, keep=False)
-            stale = [result.check for result in results if result.check.verdict in (Verdict.BLOCKED, Verdict.ERROR)]
-            if stale and item.status is not ItemStatus.VIOLATED:
-                reason = f"{counted(len(stale), 'kept scenario')} could not run: {stale[0].reason}"
-                toolbox.agenda.mark(item, ItemStatus.BLOCKED, reason)
-            elif not results and not self._model:
-                toolbox.agenda.mark(item, ItemStatus.NOT_REACHED, "it has no kept scenarios, and there is no model")
 
-    def _kept_claims(self, item: Item) -> list[Claim]:
-        stored = [Claim(scenario=s, origin="checklist", item=item.key) for s in self._task.stored.get(item.text, [])]
-        kept = self._journal.store.kept(self._journal.session.api, item.key)
-        return stored or [claim.model_copy(update={"origin": "checklist"}) for claim in kept]
+def _new_session(config: Config, task: Task) -> Session:
+    return Session(
+        api=config.url,
+        config=config,
+        explores=task.explores,
+        probes=task.probes,
+        approves_writes=task.approve_writes,
+        checklist=task.checklist.name if task.checklist else None,
+        model=config.model_name,
+    )
 
 
-def _model(config: Config) -> Model | None:
-    if not (name := config.model_name):
+def _model(config: Config, name: str | None) -> Model | None:
+    if not name:
         return None
     model = Model(name, config.model_url, config.reveal(config.model_key), prices=config.prices)
     if config.max_cost and model.cost(Usage()) is None:

@@ -39,7 +39,7 @@ async def read_description(config: Config, journal: Journal | None = None) -> De
         if config.spec:
             description = await asyncio.to_thread(load, config.spec, fetch, config.url)
         else:
-            await _download(client, f"{config.url}/", ANONYMOUS)
+            await require_api(client)
             found = await asyncio.to_thread(discover, config.url, fetch)
             description = found or Description.empty()
     finally:
@@ -71,6 +71,11 @@ async def _download(client: Client, url: str, actor: str) -> Answer:
         raise _unreachable(url, fault) from None
 
 
+async def require_api(client: Client) -> None:
+    """Any HTTP answer will do."""
+    await _download(client, f"{client.config.url}/", ANONYMOUS)
+
+
 async def check_access(client: Client) -> None:
     """Raise an InputError now for what would make every later request meaningless."""
     plain_reads = [
@@ -78,7 +83,7 @@ async def check_access(client: Client) -> None:
         for operation in client.description.operations
         if operation.method == "GET" and not operation.path_names and client.config.covers("GET", operation.path)
     ]
-    await _download(client, f"{client.config.url}/", ANONYMOUS)
+    await require_api(client)
     try:
         await _check_base_path(client, plain_reads[:3])
         for actor in client.config.actors:

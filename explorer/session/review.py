@@ -1,19 +1,39 @@
-"""Reading a session and deciding on its findings. Nothing here needs the API."""
+"""Reading a session and deciding on its findings. Only what is async here needs the API."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractAsyncContextManager
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
+from explorer.core.curl import curl_command
+from explorer.core.errors import InputError
 from explorer.core.events import Event, Notice
-from explorer.core.records import Decision, Ending, Exchange, Finding, Item, Litter, Session, Status
+from explorer.core.records import (
+    Claim,
+    Correction,
+    Decision,
+    Ending,
+    Exchange,
+    Finding,
+    Item,
+    Litter,
+    Session,
+    Status,
+    Subject,
+    Verdict,
+)
+from explorer.core.scenario import Severity
 from explorer.export.module import render_module
 from explorer.export.suite import Saved, Suite
+from explorer.session import retrial
 from explorer.session.coverage import Coverage, measure
 from explorer.spec.model import Description
 from explorer.store.journal import Journal
 from explorer.store.store import Store
+from explorer.verify.examiner import Examiner
 
 TESTS_FOLDER = Path("tests/regression")
 
@@ -24,11 +44,34 @@ class Review:
     def __init__(self, journal: Journal, tests: Path = TESTS_FOLDER) -> None:
         self.journal = journal
         self.tests = tests
+        self._polled = {finding.number: finding for finding in journal.findings()}
+        self.subscribe(self._remember)
 
     @classmethod
     def open(cls, store: Store, session: str | None = None) -> Review:
         """The named session, or the latest."""
         return cls(Journal(store, store.session(session)))
+
+    def all(self) -> list[Review]:
+        """Every session in the store, newest first."""
+        return [Review(Journal(self.journal.store, session)) for session in self.journal.store.sessions()]
+
+    def summary(self) -> dict[str, Any]:
+        """The entry in `sessions --json`, whose keys scripts depend on."""
+        session, findings = self.session, self.findings()
+        return {
+            "id": session.id,
+            "started": session.started.isoformat(timespec="seconds"),
+            "api": session.api,
+            "url": session.config.url,
+            "mode": session.mode,
+            "model": session.model,
+            "ending": session.ending,
+            "findings": sum(finding.stands for finding in findings),
+            "open": sum(finding.status is Status.OPEN for finding in findings),
+            "tokens": session.spent.usage.total,
+            **session.spent.model_dump(include={"turns", "requests", "cost"}),
+        }
 
     @property
     def session(self) -> Session:
@@ -41,6 +84,24 @@ class Review:
 
     def subscribe(self, listener: Callable[[Event], None]) -> None:
         self.journal.listeners.append(listener)
+
+    def history(self) -> Iterator[Event]:
+        return self.journal.history()
+
+    def poll(self) -> None:
+        """Announce what another process, such as `explorer mcp` or `explorer confirm`, has stored."""
+        if self.journal.changed_elsewhere():
+            for finding in self.journal.findings():
+                if self._polled.get(finding.number) != finding:
+                    self._polled[finding.number] = finding
+                    self.journal.announce(finding)
+
+    def _remember(self, event: Event) -> None:
+        if isinstance(event, Finding):
+            self._polled[event.number] = event
+
+    def curl(self, exchange: Exchange) -> str:
+        return curl_command(exchange, self.session.config)
 
     def findings(self) -> list[Finding]:
         """Most severe first, without those that their author withdrew."""
@@ -74,6 +135,70 @@ class Review:
     def reject(self, finding: Finding, reason: str) -> None:
         """Record the decision, and take back the saved test unless someone has edited it."""
         self.journal.decide(finding, Decision(status=Status.REJECTED, reason=reason))
+        self._take_back_test(finding)
+
+    def reopen(self, finding: Finding) -> None:
+        """Undo a decision by adding another."""
+        self.journal.decide(finding, Decision(status=Status.OPEN))
+        self._take_back_test(finding)
+
+    def edit(self, finding: Finding, title: str | None = None, severity: Severity | None = None) -> Finding:
+        current = self.journal.store.finding(finding.id)
+        if title is not None and not title.strip():
+            raise InputError("A finding needs a title.")
+        if title and (title := " ".join(title.split())) != current.title:
+            self._note_correction(current, "title", current.title, title)
+            current.title = title
+        if severity and severity != current.severity:
+            self._note_correction(current, "severity", current.severity, severity)
+            current.severity = severity
+        self._store_changed(current)
+        return current
+
+    async def replay(self, finding: Finding) -> str:
+        """Run it again on fresh data, and say how that went."""
+        async with self._examiner() as examiner:
+            return retrial.describe(await examiner.replay(finding.scenario))
+
+    async def restate(self, finding: Finding, index: int, says: str, holds: str) -> str:
+        """Change an expectation. The finding takes it only if the API breaks that one too."""
+        scenario = retrial.restated(finding.scenario, index, says, holds)
+        async with self._examiner() as examiner:
+            replay = await examiner.replay(scenario)
+        if not (replay.evidence and replay.convinces(scenario)):
+            return f"{finding.id} is unchanged. With that expectation: {retrial.describe(replay)}"
+        current = self.journal.store.finding(finding.id)
+        self._note_correction(current, "expectation", current.scenario.expect[index].holds, holds)
+        current.scenario, current.evidence = replay.evidence.scenario, replay.evidence.run
+        current.seen, current.rounds = replay.seen, replay.rounds
+        self._store_changed(current)
+        return f"{finding.id} has the new expectation. {retrial.describe(replay)}"
+
+    async def claim(self, exchange_number: int, should: str) -> str:
+        """Turn a logged request into a finding. `should` is a status, or an expression about `response`."""
+        exchange = self.exchange(exchange_number)
+        scenario = retrial.from_trail(exchange, self.journal.store.trail(exchange.trail), should)
+        async with self._examiner() as examiner:
+            result = await examiner.examine(Claim(scenario=scenario, origin="person"))
+        if result.finding:
+            return f"{'Filed' if result.is_new else 'Already filed'} as {result.finding.id}."
+        if result.check.verdict is Verdict.HELD:
+            return "Nothing was filed: on fresh data, the API does just that."
+        return f"Nothing was filed: {result.check.reason}"
+
+    def _examiner(self) -> AbstractAsyncContextManager[Examiner]:
+        return retrial.examiner_for(self.journal, self.description)
+
+    def _note_correction(self, finding: Finding, subject: Subject, before: str, after: str) -> None:
+        correction = Correction(subject=subject, key=finding.id, before=before, after=after, context=finding.operation)
+        self.journal.put(correction)
+
+    def _store_changed(self, finding: Finding) -> None:
+        self.journal.file(finding)
+        if finding.status is Status.CONFIRMED:
+            self._suite(self.tests).save(finding)
+
+    def _take_back_test(self, finding: Finding) -> None:
         if finding.status is Status.CONFIRMED:
             self._suite(self.tests).remove(finding)
 
@@ -85,7 +210,7 @@ class Review:
     def exit_code(self) -> int:
         if any(finding.stands for finding in self.findings()):
             return FINDINGS
-        complete = self.session.ending is Ending.COMPLETE and all(item.tested for item in self.items())
+        complete = self.session.ending is Ending.COMPLETE and not any(item.is_owed for item in self.items())
         return CLEAN if complete else INCOMPLETE
 
     def _suite(self, folder: Path) -> Suite:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 import json
-from collections import defaultdict
-from collections.abc import Callable
-from typing import Literal
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
@@ -21,7 +22,8 @@ class Journal:
         self.session = session
         self.listeners: list[Callable[[Event], None]] = []
         self._db = store.db
-        self._last_exchange = 0
+        self._last_exchange = self._db.rows("SELECT coalesce(max(number), 0) FROM exchanges")[0][0]
+        self._version = self._db.rows("PRAGMA data_version")
 
     def announce(self, event: Event) -> None:
         """Tell the listeners of something that need not be stored."""
@@ -39,6 +41,31 @@ class Journal:
     def entries(self, kind: type[Record]) -> list[Record]:
         query = "SELECT data FROM entries WHERE session = ? AND kind = ? ORDER BY number"
         return self._db.records(kind, query, self.session.number, kind.__name__)
+
+    def history(self) -> Iterator[Event]:
+        """What a listener would have heard, in order, with each finding and item as it is now."""
+        kinds: dict[str, Any] = {kind.__name__: kind for kind in (Check, Turn, Item, Notice)}
+        query = "SELECT after_exchange, kind, data FROM entries WHERE session = ? ORDER BY number"
+        entries = deque(row for row in self._db.rows(query, self.session.number) if row[1] in kinds)
+        for exchange in itertools.chain(self._exchanges(), [None]):
+            while entries and (exchange is None or entries[0][0] < exchange.number):
+                _, kind, data = entries.popleft()
+                yield kinds[kind].model_validate(json.loads(data))
+            yield from [exchange] if exchange else []
+        yield from self.findings()
+        yield self.session.spent
+
+    def _exchanges(self) -> Iterator[Exchange]:
+        query = "SELECT data, number FROM exchanges WHERE session = ? AND number > ? ORDER BY number LIMIT 500"
+        last = 0
+        while page := self._db.records(Exchange, query, self.session.number, last):
+            yield from page
+            last = page[-1].number
+
+    def changed_elsewhere(self) -> bool:
+        """Whether another process has written to the store since this was last asked."""
+        before, self._version = self._version, self._db.rows("PRAGMA data_version")
+        return before != self._version
 
     def record(self, entry: Check | Turn | Item) -> None:
         self.put(entry, entry.key if isinstance(entry, Item) else None)

@@ -28,6 +28,8 @@ CREATE INDEX decisions_by_finding ON decisions (finding);
 CREATE TABLE litter (
     number INTEGER PRIMARY KEY AUTOINCREMENT, session INTEGER NOT NULL REFERENCES sessions, data BLOB NOT NULL
 );
+CREATE TABLE trail (number INTEGER PRIMARY KEY, data BLOB NOT NULL);
+CREATE TABLE consents (origin TEXT PRIMARY KEY, writes TEXT NOT NULL);
 CREATE TABLE kept (api TEXT NOT NULL, item TEXT NOT NULL, data BLOB NOT NULL, PRIMARY KEY (api, item))
 """
 

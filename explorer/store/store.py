@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from explorer.core.errors import InputError
-from explorer.core.records import SEVERITY_ORDER, Claim, Decision, Exchange, Finding, Session
+from explorer.core.records import SEVERITY_ORDER, Claim, Decision, Exchange, Finding, Session, TrailStep
 from explorer.store.database import Database, to_json
 
 DEFAULT_PATH = Path("sessions/explorer.db")
@@ -100,6 +100,26 @@ class Store:
 
     def exchange(self, number: int) -> Exchange:
         return self.db.records(Exchange, "SELECT data, number FROM exchanges WHERE number = ?", number)[0]
+
+    def add_to_trail(self, step: TrailStep) -> int:
+        return self.db.execute("INSERT INTO trail (data) VALUES (?)", to_json(step.model_dump(exclude_defaults=True)))
+
+    def trail(self, number: int | None) -> list[TrailStep]:
+        """The steps that led up to this one, in order."""
+        steps: list[TrailStep] = []
+        while number:
+            steps += self.db.records(TrailStep, "SELECT data, number FROM trail WHERE number = ?", number)
+            number = steps[-1].previous
+        return steps[::-1]
+
+    def consent(self, origin: str) -> str | None:
+        """The write mode that the user chose for a host, if they have been asked."""
+        return next(
+            (writes for (writes,) in self.db.rows("SELECT writes FROM consents WHERE origin = ?", origin)), None
+        )
+
+    def give_consent(self, origin: str, writes: str) -> None:
+        self.db.execute("INSERT OR REPLACE INTO consents VALUES (?, ?)", origin, writes)
 
     def kept(self, api: str, item: str) -> list[Claim]:
         rows = self.db.rows("SELECT data FROM kept WHERE api = ? AND item = ?", api, item)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Literal
 
-from explorer.core.errors import ScenarioError
-from explorer.core.records import Finding, Item, ItemStatus, Verdict
+from explorer.core.errors import InputError, ScenarioError
+from explorer.core.records import Correction, Finding, Item, ItemStatus, Verdict, item_key
 from explorer.store.journal import Journal
 from explorer.verify.examiner import Result
 
@@ -29,6 +30,32 @@ class Agenda:
         for item in items:
             self._journal.record(self._items.setdefault(item.key, item))
 
+    def add_own(self, text: str, beside: Item | None = None) -> Item:
+        """Add a person's item, or their rewording of the one `beside` it, which is dropped."""
+        headings, notes = (beside.headings, beside.notes) if beside else ([], [])
+        if not (text := " ".join(text.split())):
+            raise InputError("An item needs some words. Say what a correct API does.")
+        number = max((item.number for item in self.items), default=0) + 1
+        item = Item(key=item_key(text, notes, headings), number=number, text=text, headings=headings, notes=notes)
+        if item.key in self._items and self._items[item.key].status is not ItemStatus.DROPPED:
+            raise InputError("The plan has that item already.")
+        self._journal.record(item := self._items.setdefault(item.key, item))
+        self.mark(item, ItemStatus.NOT_REACHED, "")
+        if beside:
+            self.mark(self._items[beside.key], ItemStatus.DROPPED, f"reworded as item {item.number}")
+        self.correct("edit" if beside else "add", item, before=beside.text if beside else "")
+        return item
+
+    def drop(self, item: Item) -> None:
+        self.mark(self._items[item.key], ItemStatus.DROPPED, "")
+        self.correct("drop", item, before=item.text)
+
+    def correct(self, action: Literal["keep", "edit", "drop", "add"], item: Item, before: str) -> None:
+        after, context = "" if action == "drop" else item.text, " > ".join(item.headings[-1:])
+        self._journal.put(
+            Correction(subject="item", action=action, key=item.key, before=before, after=after, context=context)
+        )
+
     def numbered(self, number: int) -> Item:
         for item in self.items:
             if item.number == number:
@@ -37,7 +64,7 @@ class Agenda:
 
     def record(self, result: Result, *, keep: bool = True) -> None:
         """Count a result towards its item, and keep the item's working scenarios for the next audit."""
-        if item := self._items.get(result.claim.item or ""):
+        if (item := self._items.get(result.claim.item or "")) and item.status is not ItemStatus.DROPPED:
             self._results[item.key].append(result)
             self._settle(item, keep=keep)
 

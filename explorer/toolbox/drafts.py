@@ -43,7 +43,9 @@ class Drafter:
         draft = _cast(draft, case.let) if case else draft
         setup, steps = self._setup(draft), self._steps(draft.steps, draft, "step")
         expect = [
-            _status(step, raw["status"], basis) for step, raw in zip(steps, draft.steps, strict=True) if "status" in raw
+            status_expectation(step, raw["status"], basis)
+            for step, raw in zip(steps, draft.steps, strict=True)
+            if "status" in raw
         ]
         title = _case_title(draft.title, case.title) if case else draft.title
         for entry in draft.expect:
@@ -64,7 +66,7 @@ class Drafter:
         valid, basis = self._valid_step(draft), _basis(draft)
         tried = _varied(valid, case)
         status = case.status or ("2xx" if case.holds else "4xx")
-        steps, expect = [tried], [_status(tried, status, basis)]
+        steps, expect = [tried], [status_expectation(tried, status, basis)]
         if case.holds:
             expect.append(Expectation(says=case.title, holds=case.holds, basis=basis))
         if all(str(code).startswith("4") for code in _codes(status)):
@@ -122,7 +124,7 @@ def _codes(status: Any) -> list[Any]:
     return status if isinstance(status, list) and status else [status]
 
 
-def _status(step: Step, status: Any, basis: Basis) -> Expectation:
+def status_expectation(step: Step, status: Any, basis: Basis) -> Expectation:
     codes = [str(code).lower() for code in _codes(status)]
     if not all(code in _CLASSES or re.fullmatch(r"[1-5]\d\d", code) for code in codes):
         raise ScenarioError("`status` is a code, a list of codes, '2xx' or '4xx'.")

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 
 from explorer.core.errors import InputError, ScenarioError
 from explorer.core.fixture import Fixture, expand
-from explorer.core.records import Check, Claim, Exchange, ItemStatus, Status, Verdict
+from explorer.core.records import Check, Claim, Exchange, ItemStatus, Run, Status, Verdict
 from explorer.core.scenario import Scenario, Severity
 from explorer.core.text import counted, one_line, problems, suggestion
 from explorer.llm.conversation import ToolSpec
@@ -22,6 +22,7 @@ from explorer.spec.outline import index, outline
 from explorer.toolbox import inputs, results
 from explorer.toolbox.agenda import Agenda
 from explorer.toolbox.drafts import Drafter
+from explorer.toolbox.steering import Steering
 from explorer.verify.examiner import Examiner
 
 MAX_RESULT = 40_000
@@ -53,7 +54,8 @@ def tool_specs() -> list[ToolSpec]:
 
 
 class Toolbox:
-    def __init__(self, examiner: Examiner, agenda: Agenda) -> None:
+    def __init__(self, examiner: Examiner, agenda: Agenda, steering: Steering | None = None) -> None:
+        self.steering = steering or Steering()
         self.examiner = examiner
         self.agenda = agenda
         self.client = examiner.runner.client
@@ -91,6 +93,10 @@ class Toolbox:
         cut = f"{text[:MAX_RESULT]}\n[Cut short. Ask for less at once.]" if len(text) > MAX_RESULT else text
         return Output(cut, output.is_error)
 
+    async def _run(self, scenario: Scenario) -> Run:
+        await self.steering.clear(scenario)
+        return (await self.examiner.run(scenario)).run
+
     async def _describe(self, draft: inputs.Describe) -> str:
         if not draft.operations:
             return index(self.operations) or "There is no description. Find the operations with `send`."
@@ -113,7 +119,7 @@ class Toolbox:
         fixture = self._drafter.fixture(draft)
         setup = expand(fixture.given, self.fixtures | {fixture.name: fixture})
         steps = [step.changed(control=True) for step in fixture.steps]
-        run = (await self.examiner.run(Scenario(title=fixture.name, setup=setup, steps=steps))).run
+        run = await self._run(Scenario(title=f"The fixture {fixture.name}", setup=setup, steps=steps))
         if run.verdict is not Verdict.HELD:
             raise ScenarioError(f"The fixture `{fixture.name}` does not work: {run.reason}")
         self.fixtures[fixture.name] = fixture
@@ -136,7 +142,7 @@ class Toolbox:
                 raise ScenarioError(f"There is no claim {label}.")
             lines += [label, *results.exchange_lines(self._responses[label], results.LONG_BODY)]
         if draft.steps or not draft.show:
-            run = (await self.examiner.run(self._drafter.look(draft, draft.steps))).run
+            run = await self._run(self._drafter.look(draft, draft.steps))
             lines += results.exchange_lines([e for e in run.exchanges if e.purpose == "step"], results.LONG_BODY)
             lines += [f"Stopped: {run.reason}"] if run.reason else []
         return "\n".join(lines)
@@ -150,7 +156,7 @@ class Toolbox:
         return "\n".join([await self._case(*arguments) for arguments in drafts])
 
     async def _vary(self, draft: inputs.Vary) -> str:
-        control = (await self.examiner.run(self._drafter.control(draft))).run
+        control = await self._run(self._drafter.control(draft))
         if control.verdict is not Verdict.HELD:
             raise ScenarioError(f"The valid request must work first, but {control.reason}")
         lines = []
@@ -168,6 +174,7 @@ class Toolbox:
 
     async def _claim(self, scenario: Scenario, item: int | None, severity: Severity) -> str:
         key = self.agenda.numbered(item).key if item is not None and self.agenda.items else None
+        await self.steering.clear(scenario)
         result = await self.examiner.examine(Claim(scenario=scenario, origin="agent", severity=severity, item=key))
         self.agenda.record(result)
         label = f"C{len(self._responses) + 1}"
@@ -190,7 +197,7 @@ class Toolbox:
 
     async def _skip(self, draft: inputs.Skip) -> str:
         item = self.agenda.numbered(draft.item)
-        if item.tested:
-            return f"Item {item.number} was tested, and stays {item.status}."
+        if not item.is_owed:
+            return f"Item {item.number} stays {item.status}."
         self.agenda.mark(item, ItemStatus.SKIPPED, draft.reason)
         return f"Item {item.number} is skipped. {counted(len(self.agenda.open), 'item')} still open."

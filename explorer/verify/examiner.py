@@ -40,6 +40,7 @@ class Replay:
     seen: int
     rounds: int
     evidence: Outcome | None
+    last: Outcome
 
     def convinces(self, scenario: Scenario) -> bool:
         return self.seen > 0 if scenario.is_race else self.seen == REPLAYS
@@ -109,7 +110,7 @@ class Examiner:
                 break
             if seen == rounds == REPLAYS + 2:  # a race that shows every time needs no more proof
                 break
-        return Replay(seen, rounds, evidence)
+        return Replay(seen, rounds, evidence, outcome)
 
     def withdraw(self, finding: Finding, reason: str) -> None:
         self.journal.decide(finding, Decision(status=Status.WITHDRAWN, reason=reason))

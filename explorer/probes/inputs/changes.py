@@ -21,12 +21,13 @@ def fields_of(recipe: Recipe) -> list[Field]:
     """The inputs that can be changed without another fixture, and without moving a thing from its URL."""
     bound = recipe.step.reads()
     thing = recipe.target if recipe.role == "update" else None
-    is_flat = recipe.step.body is None
+    is_form = recipe.step.form is not None
     return [
         field
         for field in sorted(recipe.fields, key=lambda field: (not field.required, len(field.path)))
         if not (thing and field.place == "body" and field.name in thing.key_fields)
-        if field.name not in (recipe.step.files or ()) and not (is_flat and len(field.path) > 1)
+        if field.name not in (recipe.step.files or ())
+        and not (is_form and field.place == "body" and len(field.path) > 1)
         if len(field.path) == 1 or names_read(_parent(recipe, field).value) <= bound
     ][:MAX_FIELDS]
 

@@ -87,6 +87,8 @@ def _odd_texts(field: Field) -> Iterator[tuple[str, str]]:
         yield "empty text", ""
     if "maxLength" not in field.schema and field.place == "body":
         yield "5,000 characters", "${letters(5000)}"
+    if field.place == "query":
+        yield from (("a lone dot", "."), ("a lone minus", "-"), ("an unknown word", "${letters(8)}"))
     yield "text with quotes, an emoji and a NUL", "${unique()}'\"%\\é\U0001f600\x00"
 
 

@@ -1,0 +1,123 @@
+"""Starting or reopening an audit in the right front end. Imported only by the commands that do."""
+
+from __future__ import annotations
+
+import os
+import sys
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import click
+
+from explorer import console
+from explorer.cli.options import load_config
+from explorer.core.config import Config
+from explorer.core.errors import InputError
+from explorer.core.text import printable
+from explorer.session.audit import Audit, Task
+from explorer.store.store import DEFAULT_PATH, Store
+
+
+def has_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def task_from(settings: dict[str, Any]) -> Task:
+    """Take the options that are not config out of `settings`."""
+    checklist = settings.pop("checklist")
+    if settings["approve_writes"] and not sys.stdin.isatty():
+        raise InputError("--approve-writes needs a terminal to ask at.")
+    return Task(
+        checklist=checklist,
+        explores=checklist is None,
+        probes=not settings.pop("no_probes"),
+        approve_writes=settings.pop("approve_writes"),
+    )
+
+
+def start(config: Config, task: Task, headless: bool) -> int:
+    with closing(Store()) as store:
+        return _run(Audit(with_consent(config, store), task, store), headless)
+
+
+def start_demo(task: Task, settings: dict[str, Any], headless: bool, bugs: str = "all", port: int = 0) -> int:
+    from explorer.demo import kit
+    from explorer.demo.bugs import parse_bugs
+    from explorer.demo.server import serving
+
+    with serving(parse_bugs(bugs), port) as url:
+        os.environ.update(kit.variables(url))
+        config = load_config(settings.pop("config_file") or kit.CONFIG_FILE, **settings | {"url": url})
+        if task.checklist is None:
+            task = replace(task, checklist=kit.CHECKLIST_FILE, intro=kit.intro(config.model_name))
+        task = replace(task, stored=kit.stored_scenarios(), before_tests="explorer demo --serve")
+        return start(config, task, headless)
+
+
+def start_from_form(task: Task, settings: dict[str, Any]) -> int:
+    """Ask until an audit starts or the person leaves."""
+    from explorer.tui.start import NewAudit, OpenSession, TryDemo, ask_how_to_start
+
+    problem, earlier = "", None
+    while True:
+        sessions = []
+        if DEFAULT_PATH.exists():
+            with closing(Store()) as store:
+                sessions = store.sessions()
+        try:
+            match choice := ask_how_to_start(sessions, problem, earlier):
+                case NewAudit():
+                    earlier = choice
+                    chosen = replace(task, checklist=choice.checklist, explores=choice.checklist is None)
+                    return start(load_config(**settings | choice.flags), chosen, headless=False)
+                case OpenSession():
+                    return reopen(choice.id, settings["config_file"], resume=choice.resume, headless=False)
+                case TryDemo():
+                    return start_demo(task, dict(settings), headless=False)
+            return 0
+        except InputError as error:
+            problem = str(error)
+
+
+def reopen(
+    name: str | None, config_file: Path | None, *, resume: bool, headless: bool, turns: int | None = None
+) -> int:
+    with closing(Store.existing()) as store:
+        audit = Audit.reopen(store, name, load_config(config_file, url=store.session(name).config.url))
+        if turns:
+            audit.add_turns(turns)
+        if resume and not audit.can_continue:
+            session = audit.review.session
+            why = f"ended because {session.reason}" if session.reason else "is complete"
+            raise InputError(f"{session.id} {why}, so nothing is left to do. `--turns N` gives its model more.")
+        return _run(audit, headless, start=resume)
+
+
+def _run(audit: Audit, headless: bool, *, start: bool = True) -> int:
+    if has_terminal() and not headless:
+        from explorer.tui.app import run_tui
+
+        run_tui(audit, start)
+    elif start:
+        console.run_headless(audit)
+    console.print_summary(audit.review, audit.task.before_tests)
+    return audit.exit_code
+
+
+def with_consent(config: Config, store: Store) -> Config:
+    """Ask once for each host that is not loopback. Unasked, the audit only reads."""
+    if not config.url or config.writes or config.write_mode == "own":
+        return config
+    origin = "://".join(urlsplit(config.url)[:2])
+    if store.consent(origin) is None and sys.stdin.isatty():
+        question = (
+            f"{origin} is not on this machine.\n"
+            "To test writes, explorer creates, changes and deletes records of its own there, and may leave some.\n"
+            "Never allow that on production. Your answer is remembered; --writes overrides it."
+        )
+        click.echo(printable(question), err=True)
+        store.give_consent(origin, "own" if click.confirm("Allow writes to this host?", err=True) else "none")
+    return config.model_copy(update={"writes": store.consent(origin)})
