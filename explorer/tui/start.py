@@ -1,0 +1,135 @@
+"""What a bare `explorer` opens where there is no config: a form for a new audit, beside the earlier sessions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from textual import on
+from textual.app import App, ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Container
+from textual.content import Content
+from textual.widgets import Button, Footer, OptionList, Static
+
+from explorer.core.records import Ending, Session
+from explorer.core.text import counted, one_line
+from explorer.tui.start_form import AuditForm, NewAudit
+from explorer.tui.styles import ACCENT, BAD, DOUBTFUL, GOOD, MUTED, plain
+
+__all__ = ["NewAudit", "OpenSession", "TryDemo", "ask_how_to_start"]
+
+ENDINGS = {
+    Ending.UNFINISHED: ("unfinished", DOUBTFUL),
+    Ending.COMPLETE: ("finished", GOOD),
+    Ending.STOPPED: ("stopped", DOUBTFUL),
+    Ending.FAULT: ("cut short", BAD),
+}
+
+
+@dataclass(frozen=True)
+class OpenSession:
+    id: str
+    resume: bool
+
+
+@dataclass(frozen=True)
+class TryDemo:
+    pass
+
+
+Start = NewAudit | OpenSession | TryDemo
+
+
+def ask_how_to_start(sessions: list[Session], problem: str = "", earlier: NewAudit | None = None) -> Start | None:
+    """None if the person quits. `problem` is why `earlier` could not start."""
+    app = StartApp(sessions, problem, earlier)
+    answer = app.run()
+    if app.failure:
+        raise app.failure
+    return answer
+
+
+class SessionList(OptionList):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "select", "open", key_display="enter"),
+        Binding("r", "resume", "resume"),
+        Binding("j", "cursor_down", show=False),
+        Binding("k", "cursor_up", show=False),
+        Binding("q", "app.quit", show=False),
+    ]
+
+    def __init__(self, sessions: list[Session]) -> None:
+        super().__init__(*map(_session_row, sessions), classes="pane", id="sessions")
+        self.border_title = plain("Earlier sessions")
+        self._sessions = sessions
+
+    @property
+    def _selected(self) -> Session:
+        return self._sessions[self.highlighted or 0]
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "resume" or self._selected.ending is not Ending.COMPLETE
+
+    def on_option_list_option_highlighted(self) -> None:
+        self.refresh_bindings()
+
+    def on_option_list_option_selected(self) -> None:
+        self.app.exit(OpenSession(self._selected.id, resume=False))
+
+    def action_resume(self) -> None:
+        self.app.exit(OpenSession(self._selected.id, resume=True))
+
+
+class StartApp(App[Start]):
+    TITLE = "explorer"
+    CSS_PATH = "start.tcss"
+    ENABLE_COMMAND_PALETTE = False
+    AUTO_FOCUS = "#url"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("tab", "focus_next", "next", priority=True),
+        Binding("ctrl+t", "demo", "try the demo"),
+        Binding("escape,ctrl+c", "quit", "quit", key_display="esc"),
+    ]
+
+    def __init__(self, sessions: list[Session], problem: str = "", earlier: NewAudit | None = None) -> None:
+        super().__init__()
+        self.theme = "tokyo-night"
+        self.failure: Exception | None = None
+        self._sessions = sessions
+        self._problem = problem
+        self._earlier = earlier
+
+    def compose(self) -> ComposeResult:
+        yield Static(plain("explorer  ", f"bold {ACCENT}") + plain("finds bugs in a live REST API", MUTED), id="name")
+        if self._problem:
+            heading = plain("The audit could not start. ", f"bold {BAD}")
+            yield Static(heading + plain(one_line(self._problem, 280)), id="problem")
+        with Container(id="panes"):
+            yield AuditForm(self._earlier)
+            if self._sessions:
+                yield SessionList(self._sessions)
+        yield Footer(show_command_palette=False)
+
+    def on_audit_form_filled(self, message: AuditForm.Filled) -> None:
+        self.exit(message.audit)
+
+    @on(Button.Pressed, "#demo")
+    def action_demo(self) -> None:
+        self.exit(TryDemo())
+
+    def _handle_exception(self, error: Exception) -> None:
+        # Textual's own handler prints every local variable, and it offers no public hook.
+        self.failure = self.failure or error
+        self.panic()
+
+
+def _session_row(session: Session) -> Content:
+    started = f"{session.started.astimezone():%d %b %H:%M}"
+    return Content.assemble(
+        plain(f"{session.id} ", f"bold {ACCENT}"),
+        plain(one_line(session.api)),
+        "\n  ",
+        plain(*ENDINGS[session.ending]),
+        plain(f"  {started}  {counted(session.spent.requests, 'request')}", MUTED),
+    )
