@@ -128,14 +128,18 @@ class Finding(BaseModel):
     evidence: Run
     seen: int
     rounds: int
-    aliases: list[str] = []  # the fingerprints of the other violations that were put down to this cause
-    also: list[str] = []  # their titles
+    aliases: list[str] = []  # the fingerprints of other ways in which this cause shows
+    also: list[str] = []  # the titles of other violations that were put down to it
     shrunk_from: int | None = None
     decisions: list[Decision] = []
 
     @property
     def id(self) -> str:
         return f"F-{self.number}"
+
+    @property
+    def fingerprints(self) -> list[str]:
+        return [self.fingerprint, *self.aliases]
 
     def summary(self) -> dict[str, Any]:
         """The entry in `findings --json`, whose keys scripts depend on."""

@@ -50,7 +50,8 @@ class Examiner:
     def __init__(self, runner: Runner) -> None:
         self.runner = runner
         self.journal = runner.client.journal
-        self._filed = {f.fingerprint: f.id for f in self.journal.findings() if f.status is not Status.WITHDRAWN}
+        filed = [finding for finding in self.journal.findings() if finding.status is not Status.WITHDRAWN]
+        self._filed = {key: finding.id for finding in filed for key in finding.fingerprints}
         self._filing: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._outages = 0
 
@@ -114,7 +115,7 @@ class Examiner:
 
     def withdraw(self, finding: Finding, reason: str) -> None:
         self.journal.decide(finding, Decision(status=Status.WITHDRAWN, reason=reason))
-        self._filed.pop(finding.fingerprint, None)
+        self._filed = {key: name for key, name in self._filed.items() if name != finding.id}
 
     async def _file_once(self, claim: Claim, first: Outcome, check: Check) -> tuple[Finding | None, bool]:
         operation = check.operation or ""
@@ -142,6 +143,7 @@ class Examiner:
                 kind=check.kind,
                 origin=claim.origin,
                 fingerprint=fingerprint,
+                aliases=prints[1:],
                 item=claim.item,
                 scenario=replay.evidence.scenario,
                 evidence=replay.evidence.run,
@@ -155,7 +157,7 @@ class Examiner:
 
     def _add_sighting(self, name: str, fingerprint: str, title: str) -> Finding:
         finding = self.journal.store.finding(name)
-        if fingerprint not in (finding.fingerprint, *finding.aliases):
+        if fingerprint not in finding.fingerprints:
             finding.aliases.append(fingerprint)
         if title not in (finding.title, finding.scenario.title, *finding.also) and len(finding.also) < MAX_SIGHTINGS:
             finding.also.append(title)
