@@ -1,27 +1,30 @@
-"""The application: it runs the audit behind the screen, and decides when and how to leave."""
+"""The application: the screen, its theme and palette, and a safe way out of any failure."""
 
 from __future__ import annotations
 
-from typing import Literal
+import os
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
 
-from textual.app import App
+from textual.app import App, SystemCommand
+from textual.screen import Screen
+from textual.worker import WorkerFailed
 
 from explorer.session.audit import Audit
-from explorer.tui.dialogs import Choice, Question
+from explorer.tui.deciding import Deciding
+from explorer.tui.keys import KEYS
 from explorer.tui.screen import AuditScreen
 from explorer.tui.state import ViewState
+from explorer.tui.steering import Steering
 
-Leaving = Literal["quit", "stay"]
-
-WAYS_TO_STOP: list[Choice[Leaving]] = [
-    Choice("q", "quit", "Stop and quit", "after removing what the audit created"),
-    Choice("s", "stay", "Stop and stay", "to go on reviewing"),
-]
+DARK, LIGHT = "tokyo-night", "catppuccin-latte"
+POLL_SECONDS = 1
 
 
-def run_tui(audit: Audit) -> None:
-    """Run the audit on screen. Whatever fails is raised once the terminal has been restored."""
-    app = ExplorerApp(audit)
+def run_tui(audit: Audit, start: bool = True) -> None:
+    """Show the audit, and run it if asked to. Whatever fails is raised once the terminal has been restored."""
+    app = ExplorerApp(audit, start)
     app.run()
     if app.failure:
         raise app.failure
@@ -30,52 +33,57 @@ def run_tui(audit: Audit) -> None:
 class ExplorerApp(App[None]):
     TITLE = "explorer"
     CSS_PATH = "app.tcss"
-    ENABLE_COMMAND_PALETTE = False
 
-    def __init__(self, audit: Audit) -> None:
+    def __init__(self, audit: Audit, start: bool = True) -> None:
         super().__init__()
-        self.theme = "tokyo-night"
-        self.state = ViewState(audit.review.session)
-        self.failure: Exception | None = None
-        self._audit = audit
-        self._panes = AuditScreen(self.state, audit.review)
-        self._leaves_when_over = False
-        audit.review.subscribe(self.state.apply)
+        self.theme = self._first_theme()
+        self.failure: BaseException | None = None
+        self._review = review = audit.review
+        self._starts = start
+        self.state = state = ViewState(review.session)
+        if not audit.is_new:
+            state.recall(review.history())
+        state.running = start
+        review.subscribe(state.apply)
+        self._steering = Steering(self, state, audit)
+        self._panes = AuditScreen(state, review, Deciding(self, state, review), self._steering)
 
     def get_default_screen(self) -> AuditScreen:
         return self._panes
 
     def on_ready(self) -> None:
-        self.run_worker(self._run_audit())
+        if self._starts:
+            self._steering.start()
+        self.set_interval(POLL_SECONDS, self._poll)
 
-    async def _run_audit(self) -> None:
-        try:
-            await self._audit.run()
-        except Exception as fault:  # here, before the worker wraps it in an exception of its own
-            self._handle_exception(fault)
-            return
-        if self._leaves_when_over:
-            self.exit()
+    def get_system_commands(self, screen: Screen[Any]) -> Iterator[SystemCommand]:
+        for key in KEYS:
+            if key.applies(self.state) and key.action != "app.command_palette":
+                name, _, detail = key.help.partition(": ")
+                shown = key.shown.replace("[", r"\[")
+                yield SystemCommand(name, f"{shown}  {detail}", partial(self._panes.run_action, key.action))
+        yield SystemCommand("Theme", "choose from all of them", self.action_change_theme)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "command_palette" or self.screen is self._panes
+
+    def action_turn_theme(self) -> None:
+        self.theme = LIGHT if self.current_theme.dark else DARK
 
     async def action_quit(self) -> None:
-        if self.state.stopping or not self.state.running:
-            self.exit()
-        elif not isinstance(self.screen, Question):
-            text = "The findings and decisions so far are kept."
-            self.push_screen(Question("The audit is still running", text, WAYS_TO_STOP), self._stop)
+        self._steering.quit()
 
-    def _stop(self, leaving: Leaving | None) -> None:
-        if leaving is None:
-            return
-        self._leaves_when_over = leaving == "quit"
-        if self.state.running:
-            self.state.stopping = True
-            self._audit.stop()
-            self._panes.clear_message()
-        elif self._leaves_when_over:  # it ended while the question was open
-            self.exit()
+    def _poll(self) -> None:
+        with self.state.showing_faults():
+            self._review.poll()
+
+    def _first_theme(self) -> str:
+        if (named := os.environ.get("TEXTUAL_THEME", "")) in self.available_themes:
+            return named
+        background = os.environ.get("COLORFGBG", "").rpartition(";")[2]
+        return LIGHT if background in ("7", "15") else DARK
 
     def _handle_exception(self, error: Exception) -> None:
         # Textual's own handler prints every local variable, secrets included, and it offers no public hook.
-        self.failure = self.failure or error
+        self.failure = self.failure or (error.error if isinstance(error, WorkerFailed) else error)
         self.panic()

@@ -7,15 +7,15 @@ from textual.content import Content
 from explorer.core.evidence import cost_text
 from explorer.core.text import counted, one_line
 from explorer.tui import styles
-from explorer.tui.overview import caveat, outcome
-from explorer.tui.state import Stage, ViewState
+from explorer.tui.overview import caveat, next_step, outcome
+from explorer.tui.state import Pane, Stage, ViewState
 from explorer.tui.styles import ACCENT, FAINT, MUTED, cell, plain
 
 BAR_COLUMNS = 8
 MIN_TARGET_COLUMNS = 9
 
 _WRITES = {"none": ("READ ONLY", "success"), "own": ("WRITES OWN", "warning"), "any": ("WRITES ANY", "error")}
-_STAGES = {Stage.RUNNING: "primary", Stage.FINISHED: "success", Stage.FAULT: "error"}
+_STAGES = {Stage.RUNNING: "primary", Stage.FINISHED: "success", Stage.FAULT: "error", Stage.OBSTRUCTED: "error"}
 _GAP = Content("  ")
 
 
@@ -34,15 +34,20 @@ def headline(state: ViewState, width: int) -> Content:
 
 
 def status_line(state: ViewState, width: int) -> Content:
+    if state.pane is Pane.FINDINGS and (marked := state.findings.marked):
+        return plain(f"{len(marked)} marked: c, x and u act on all of them. Press esc to unmark.", ACCENT)
     if not state.running:
-        colour = styles.BAD if state.stage is Stage.FAULT else ""
-        return plain(one_line(outcome(state), 400), colour) + plain(caveat(state), MUTED)
+        colour = styles.BAD if state.stage in (Stage.FAULT, Stage.OBSTRUCTED) else ""
+        return plain(one_line(outcome(state), 400), colour) + plain(next_step(state) or caveat(state), MUTED)
+    if state.paused:
+        return plain("Paused: the audit sends nothing until you press p.", styles.DOUBTFUL)
     if state.stopping:
         return plain("Stopping, and removing what the audit created. Press q to leave at once.", styles.DOUBTFUL)
     if not state.latest:
         return plain(f"{state.phase.name.capitalize()}…", MUTED)
     word, colour = styles.REMARKS[state.latest.kind]
-    return plain(f"{word} ", colour) + cell(state.latest.text, width - len(word) - 1, MUTED)
+    lead = plain(f"{counted(state.checked, 'check')}  " if state.checked else "") + plain(f"{word} ", colour)
+    return lead + cell(state.latest.text, width - lead.cell_length, MUTED)
 
 
 def _chip(text: str, colour: str) -> Content:

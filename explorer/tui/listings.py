@@ -1,25 +1,33 @@
-"""Lists with a cursor. They hold no widget, and nothing that arrives takes the cursor off its row."""
+"""Lists with a cursor and a filter. They hold no widget, and nothing that arrives takes the cursor off its row."""
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import MutableSequence
+from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Generic, Literal, TypeVar
 
-from explorer.core.records import SEVERITY_ORDER, Finding, Item, Status, Verdict
+from explorer.core.records import SEVERITY_ORDER, Finding, Item, ItemStatus, Status, Verdict
 
 MAX_ACTIVITY = 50_000
 
 Row = TypeVar("Row")
 
 
-class Listing(Generic[Row]):
-    """`removed_above` counts the rows that have left from above the cursor, so that a view can hold still."""
+class Listing(ABC, Generic[Row]):
+    """`rows` are those that the filter lets through.
+
+    For the view: `removed_above` counts the rows that have left from above the cursor, so that it can hold still,
+    and `moves` counts the times that the cursor was sent somewhere, so that it can go after it.
+    """
 
     def __init__(self) -> None:
-        self.rows: MutableSequence[Row] = []
+        self.rows: deque[Row] = deque()
+        self.filter = ""
         self.cursor = 0
+        self.moves = 0
         self.removed_above = 0
         self.following = False
 
@@ -29,6 +37,26 @@ class Listing(Generic[Row]):
 
     def move_to(self, index: int) -> None:
         self.cursor = max(0, min(index, len(self.rows) - 1))
+        self.moves += 1
+
+    def set_filter(self, text: str) -> None:
+        """Show the rows that hold every word, staying on the selected one if it is among them."""
+        selected, self.filter = self.selected, text.strip()
+        self.rows = deque(row for row in self._unfiltered() if self._matches(row))
+        index = next((i for i, row in enumerate(self.rows) if row is selected), 0)
+        self.move_to(len(self.rows) if self.following else index)
+
+    @abstractmethod
+    def _unfiltered(self) -> Iterable[Row]: ...
+
+    @abstractmethod
+    def _searched(self, row: Row) -> str: ...
+
+    def _matches(self, row: Row) -> bool:
+        if not self.filter:
+            return True
+        searched = self._searched(row).casefold()
+        return all(word in searched for word in self.filter.casefold().split())
 
     def _remove(self, index: int) -> None:
         del self.rows[index]
@@ -40,33 +68,54 @@ class Listing(Generic[Row]):
 class Findings(Listing[Finding]):
     """Most severe first, as far as that is possible below the cursor."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.by_number: dict[int, Finding] = {}
+        self.marks: set[int] = set()
+
     def put(self, finding: Finding) -> None:
+        self.by_number[finding.number] = finding
         index = next((i for i, row in enumerate(self.rows) if row.number == finding.number), None)
-        if index is None:
-            self.rows.insert(self._place_for(finding), finding)
-        else:
+        if index is not None:
             self.rows[index] = finding
+        elif self._matches(finding):
+            self.rows.insert(self._place_for(finding), finding)
         self._drop_withdrawn()
 
-    def numbered(self, number: int | None) -> Finding | None:
-        return next((row for row in self.rows if row.number == number), None)
-
     def count(self, status: Status) -> int:
-        return sum(row.status is status for row in self.rows)
+        return sum(finding.status is status for finding in self.by_number.values())
+
+    @property
+    def marked(self) -> list[Finding]:
+        """Only rows on view, so that no decision reaches one that the filter hides."""
+        return [row for row in self.rows if row.number in self.marks]
 
     def move_to(self, index: int) -> None:
         super().move_to(index)
         self._drop_withdrawn()
+
+    def go_to(self, finding: Finding) -> None:
+        self.move_to(next((i for i, row in enumerate(self.rows) if row.number == finding.number), self.cursor))
 
     def advance(self) -> None:
         """Go to the next finding that awaits a decision, if there is one."""
         onward = [*range(self.cursor + 1, len(self.rows)), *range(self.cursor)]
         self.move_to(next((index for index in onward if self.rows[index].status is Status.OPEN), self.cursor))
 
+    def sort(self) -> None:
+        """Most severe first throughout, with the cursor on the first that awaits a decision."""
+        self.set_filter(self.filter)
+        self.move_to(next((i for i, row in enumerate(self.rows) if row.status is Status.OPEN), 0))
+
+    def _unfiltered(self) -> Iterable[Finding]:
+        return sorted(self.by_number.values(), key=_rank)
+
+    def _searched(self, row: Finding) -> str:
+        return " ".join([row.id, row.title, row.operation, row.severity, row.status, row.kind, row.origin])
+
     def _place_for(self, finding: Finding) -> int:
-        rank = SEVERITY_ORDER.index
         below = range(self.cursor + 1, len(self.rows))
-        return next((i for i in below if rank(self.rows[i].severity) > rank(finding.severity)), len(self.rows))
+        return next((i for i in below if _rank(self.rows[i]) > _rank(finding)), len(self.rows))
 
     def _drop_withdrawn(self) -> None:
         # The one under the cursor stays until it is left, or a key meant for it would decide on its neighbour.
@@ -75,10 +124,32 @@ class Findings(Listing[Finding]):
                 self._remove(index)
 
 
+def _rank(finding: Finding) -> int:
+    return SEVERITY_ORDER.index(finding.severity)
+
+
 class Plan(Listing[Item]):
+    def __init__(self) -> None:
+        super().__init__()
+        self.by_key: dict[str, Item] = {}
+
+    @property
+    def wanted(self) -> list[Item]:
+        return [item for item in self.by_key.values() if item.status is not ItemStatus.DROPPED]
+
     def put(self, item: Item) -> None:
-        index = next((i for i, row in enumerate(self.rows) if row.key == item.key), len(self.rows))
-        self.rows[index : index + 1] = [item.model_copy(deep=True)]  # the audit goes on changing its own
+        item = self.by_key[item.key] = item.model_copy(deep=True)  # the audit goes on changing its own
+        index = next((i for i, row in enumerate(self.rows) if row.key == item.key), None)
+        if index is not None:
+            self.rows[index] = item
+        elif self._matches(item):
+            self.rows.append(item)
+
+    def _unfiltered(self) -> Iterable[Item]:
+        return self.by_key.values()
+
+    def _searched(self, row: Item) -> str:
+        return " ".join([row.text, row.status, *row.headings])
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,28 +167,61 @@ class Request:
 
 @dataclass(frozen=True, slots=True)
 class Remark:
-    """Any other line of activity."""
+    """Any other line of activity. A `routine` one is a probe's check that found nothing."""
 
     kind: Literal["agent", "turn", "info", "note", "warning"] | Verdict
     text: str
     finding: int | None = None
+    routine: bool = False
+
+
+class Feed(StrEnum):
+    ALL = "All"
+    REQUESTS = "Requests"
+    AGENT = "Agent"
 
 
 class Activity(Listing[Request | Remark]):
-    """The latest `MAX_ACTIVITY` lines. The cursor rides on the newest for as long as it is left there."""
+    """The latest `MAX_ACTIVITY` lines of each feed. The cursor rides on the newest for as long as it is left there."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.rows = deque()
         self.following = True
+        self.feed = Feed.ALL
+        self._feeds: dict[Feed, deque[Request | Remark]] = {feed: deque(maxlen=MAX_ACTIVITY) for feed in Feed}
 
     def add(self, row: Request | Remark) -> None:
+        feeds = _feeds_of(row)
+        for feed in feeds:
+            self._feeds[feed].append(row)
+        if self.feed not in feeds or not self._matches(row):
+            return
         self.rows.append(row)
         if self.following:
             self.cursor = len(self.rows) - 1
         if len(self.rows) > MAX_ACTIVITY:
             self._remove(0)
 
+    def set_feed(self, feed: Feed) -> None:
+        self.feed = feed
+        self.set_filter(self.filter)
+
     def move_to(self, index: int) -> None:
         super().move_to(index)
         self.following = self.cursor >= len(self.rows) - 1
+
+    def _unfiltered(self) -> Iterable[Request | Remark]:
+        return self._feeds[self.feed]
+
+    def _searched(self, row: Request | Remark) -> str:
+        if isinstance(row, Remark):
+            return f"{row.kind} {row.text}"
+        return f"{row.actor} {row.method} {row.target} {row.status} {row.purpose}"
+
+
+def _feeds_of(row: Request | Remark) -> tuple[Feed, ...]:
+    if isinstance(row, Request):
+        return Feed.ALL, Feed.REQUESTS
+    if not row.routine:
+        return Feed.ALL, Feed.AGENT
+    return () if row.kind is Verdict.HELD else (Feed.ALL,)  # thousands hold; the coverage view counts them

@@ -19,20 +19,30 @@ _WRITES = {
     "own": "own: it changes only what it created",
     "any": "any: it may change or delete existing data",
 }
-_NO_MODEL = "none, so nothing is explored. Set ANTHROPIC_API_KEY or pass --model-url to use one."
+NEEDS_MODEL = "Set ANTHROPIC_API_KEY or pass --model-url to use one."
 
 
 def outcome(state: ViewState) -> str:
     """How an audit that is over ended, and what is left for the person to do."""
+    if state.obstacle:
+        return state.obstacle
     reason = state.session.reason.rstrip(".")
     ending = {
         Stage.SPENT: f"Finished: {reason}.",
         Stage.STOPPED: "Stopped early.",
+        Stage.UNFINISHED: "Interrupted, or still running elsewhere.",
         Stage.FAULT: f"Cut short: {reason}.",
     }.get(state.stage, "Finished.")
-    untested = sum(not item.tested for item in state.plan.rows)
+    untested = sum(not item.tested for item in state.plan.wanted)
     gap = f" {counted(untested, 'checklist item')} not tested." if untested else ""
     return f"{ending} {_review_progress(state)}{gap}"
+
+
+def next_step(state: ViewState) -> str:
+    if state.can_continue:
+        return "  Press p to try again." if state.obstacle else "  Press p to carry on."
+    out_of_turns = state.session.model and state.spent.turns >= state.session.config.turns
+    return "  Press + to add turns." if out_of_turns else ""
 
 
 def caveat(state: ViewState) -> str:
@@ -62,7 +72,7 @@ def overview(state: ViewState, review: Review) -> Iterator[Line]:
     yield labelled("Target", config.url)
     yield labelled("Writes", _WRITES[config.write_mode])
     yield labelled("Actors", ", ".join([*config.actors, "anonymous"]))
-    yield labelled("Model", session.model or _NO_MODEL)
+    yield labelled("Model", session.model or f"none, so only probes and kept scenarios run. {NEEDS_MODEL}")
     if session.checklist:
         yield labelled("Checklist", session.checklist)
     yield labelled("Checked", counted(state.checked, "claim"))

@@ -12,7 +12,7 @@ from explorer.core import evidence
 from explorer.core.bodies import Place, body_lines
 from explorer.core.errors import ExplorerError
 from explorer.core.records import Exchange, Finding, Item, Status
-from explorer.core.text import one_line, printable
+from explorer.core.text import counted, one_line, printable
 from explorer.session.review import Review
 from explorer.tui import styles
 from explorer.tui.lines import BLANK, Line, body, labelled, paragraph, section
@@ -87,11 +87,16 @@ def _evidence(finding: Finding, room: Size) -> Iterator[Line]:
         label = fact.label or label
         if label != "Rule" or fact.text.rstrip(".") not in finding.title:
             yield labelled(fact.label, fact.text, f"bold {BAD}" if label == "Observed" else CODE * fact.is_code)
+    if finding.also:
+        yield labelled("Also", f"{counted(len(finding.also), 'other sighting')} of this cause, listed below", MUTED)
     yield BLANK
     steps = evidence.step_lines(finding)
     yield from _steps([step for step in steps if step.purpose != "undo"], room.width)
     for exhibit in evidence.exhibits(finding):
         yield from (*section(exhibit.caption), *body(exhibit.lines))
+    if finding.also:
+        yield from section("Other sightings")
+        yield from (Line(plain(one_line(title, 400)), Content("- ")) for title in finding.also)
     if undone := [step for step in steps if step.purpose == "undo"]:
         yield from (*section("Clean-up"), *_steps(undone, room.width))
 
@@ -143,7 +148,7 @@ def _test(source: str) -> Iterator[Line]:
 def _history(finding: Finding, state: ViewState) -> Iterator[Line]:
     yield from _heading(finding)
     yield labelled("Found", f"by {_FINDERS[finding.origin]}, in S-{finding.session} ({finding.kind} check)")
-    yield from (labelled("Item", item.text) for item in state.plan.rows if item.key == finding.item)
+    yield from (labelled("Item", item.text) for item in state.plan.by_key.values() if item.key == finding.item)
     yield labelled("Replayed", evidence.replay_text(finding))
     yield from section("Decisions")
     for decision in finding.decisions:

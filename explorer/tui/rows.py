@@ -6,20 +6,22 @@ from typing import Any
 
 from textual.content import Content
 
-from explorer.core.records import Finding, Item, Status
+from explorer.core.records import Finding, Item, ItemStatus, Status
+from explorer.core.text import one_line
 from explorer.tui import styles
-from explorer.tui.listings import Listing, Remark, Request
+from explorer.tui.listings import Feed, Findings, Listing, Remark, Request
 from explorer.tui.state import Pane, ViewState
-from explorer.tui.styles import FAINT, MUTED, cell, fitted
+from explorer.tui.styles import ACCENT, FAINT, MUTED, cell, fitted, plain
 
 ROOM_FOR_OPERATION = 70
 MAX_TARGET_COLUMNS = 60
 
 
-def finding_row(finding: Finding, width: int) -> Content:
+def finding_row(findings: Findings, finding: Finding, width: int) -> Content:
     severity, colour = styles.SEVERITIES[finding.severity]
+    mark = cell("●" * (finding.number in findings.marks), 2, ACCENT) if findings.marks else ""
     left = Content.assemble(
-        styles.STATUSES[finding.status], " ", cell(severity, 5, colour if finding.stands else MUTED)
+        mark, styles.STATUSES[finding.status], " ", cell(severity, 5, colour if finding.stands else MUTED)
     )
     right = Content.styled(f"{finding.seen}/{finding.rounds}".rjust(5), MUTED)
     if finding.status is Status.WITHDRAWN:
@@ -32,7 +34,8 @@ def finding_row(finding: Finding, width: int) -> Content:
 
 def item_row(item: Item, width: int) -> Content:
     word, colour = styles.ITEM_STATUSES[item.status]
-    return cell(word, 6, colour) + cell(item.text, width - 6, "" if item.tested else MUTED)
+    tone = f"strike {FAINT}" if item.status is ItemStatus.DROPPED else "" if item.tested else MUTED
+    return cell(word, 6, colour) + plain(one_line(item.text, 400), tone)
 
 
 def activity_row(row: Request | Remark, width: int) -> Content:
@@ -57,24 +60,26 @@ def activity_row(row: Request | Remark, width: int) -> Content:
 
 def pane_title(state: ViewState, pane: Pane) -> str:
     title = f"{list(Pane).index(pane) + 1} {pane.title()}"
-    if pane is Pane.FINDINGS and state.findings.rows:
+    if pane is Pane.FINDINGS and state.findings.by_number:
         waiting = state.findings.count(Status.OPEN)
         return f"{title}: {waiting} to review" if waiting else f"{title}: all reviewed"
-    if pane is Pane.PLAN and state.plan.rows:
-        return f"{title}: {sum(item.tested for item in state.plan.rows)} of {len(state.plan.rows)} tested"
+    if pane is Pane.PLAN and (items := state.plan.wanted):
+        return f"{title}: {sum(item.tested for item in items)} of {len(items)} tested"
     return title
 
 
 def placeholder(state: ViewState, pane: Pane) -> str:
     """What a list says while it is empty."""
+    if state.listing_of(pane).filter:
+        return "Nothing matches. Press esc to clear the filter."
     if pane is Pane.FINDINGS:
         return "None yet. They appear here once reproduced." if state.running else "No findings."
     if pane is Pane.PLAN:
-        return "Waiting for the audit to start." if state.session.checklist else "None. Give one with --checklist FILE."
-    return "Nothing has been sent yet."
+        return "Waiting for the audit to start." if state.session.checklist else "None. Press a to add an item."
+    return "The agent has said nothing." if state.activity.feed is Feed.AGENT else "Nothing has been sent yet."
 
 
 def position(listing: Listing[Any]) -> Content:
-    if listing.following:
-        return Content("following")
-    return Content(f"{listing.cursor + 1:,} of {len(listing.rows):,}" if listing.rows else "")
+    place = f"{listing.cursor + 1:,} of {len(listing.rows):,}" if listing.rows else ""
+    narrowed = plain(f"/{one_line(listing.filter, 24)} " if listing.filter else "", f"bold {styles.DOUBTFUL}")
+    return narrowed + ("following" if listing.following else place)

@@ -1,93 +1,72 @@
-"""The panes, and what the keys do to them."""
+"""The panes, and moving about in them."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, ClassVar
 
+from textual import actions
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
-from textual.containers import Container
+from textual.binding import BindingType
+from textual.containers import Container, Horizontal
 from textual.content import Content
 from textual.screen import Screen
 from textual.style import Style
-from textual.widgets import Footer, Static
+from textual.widgets import Input, Static
 
-from explorer.core.errors import ExplorerError
-from explorer.core.records import Finding, Item, Reason
-from explorer.core.text import one_line
+from explorer.core.records import Item
 from explorer.session.review import Review
 from explorer.tui import rows
-from explorer.tui.dialogs import Choice, Question, Sheet, help_page
+from explorer.tui.coverage import coverage_page
+from explorer.tui.deciding import Deciding
+from explorer.tui.dialogs import Sheet
 from explorer.tui.headline import headline, status_line
+from explorer.tui.keys import KEYS, help_page, key_line
+from explorer.tui.listings import Feed
 from explorer.tui.overview import overview
 from explorer.tui.pages import detail_page
 from explorer.tui.state import Pane, Tab, ViewState
-from explorer.tui.styles import ACCENT, BAD, DOUBTFUL, FAINT, GOOD, MUTED, plain
-from explorer.tui.widgets import LineView, Page, RowList
+from explorer.tui.steering import Steering
+from explorer.tui.styles import ACCENT, FAINT, MUTED, plain
+from explorer.tui.widgets import Page, RowList
 
 REDRAW_SECONDS = 0.1
 WIDE_COLUMNS = 100
 
-REASONS = [
-    Choice("i", Reason.INTENDED, "Intended", "the API is meant to do this"),
-    Choice("b", Reason.BAD_TEST, "Bad test", "the scenario or its expectation is wrong"),
-    Choice("d", Reason.DUPLICATE, "Duplicate", "another finding has the same cause"),
-    Choice("e", Reason.ENVIRONMENT, "Environment", "this deployment or its data caused it"),
-    Choice("w", Reason.WONT_FIX, "Won't fix", "a bug, but one that will stay"),
-]
-DECIDING: list[BindingType] = [
-    Binding("c", "confirm", "confirm", tooltip="Confirm, save the test and go to the next"),
-    Binding("x", "reject", "reject", tooltip="Reject, with a one-key reason"),
-]
-LOOKING: list[BindingType] = [
-    Binding("1", "pane('findings')", "Findings", show=False),
-    Binding("2", "pane('plan')", "Plan", show=False),
-    Binding("3", "pane('activity')", "Activity", show=False),
-    Binding("tab", "turn_pane(1)", "list", tooltip="Next list"),
-    Binding("shift+tab", "turn_pane(-1)", "Previous list", show=False),
-    Binding("enter", "open", "open", key_display="enter", tooltip="Go into the detail pane"),
-    Binding("escape", "back", "back", tooltip="Back to the list"),
-    Binding("right_square_bracket", "turn_tab(1)", "view", tooltip="Next detail tab"),
-    Binding("left_square_bracket", "turn_tab(-1)", "Previous detail tab", show=False),
-    Binding("f", "follow", "follow", tooltip="Follow the activity, or stop following"),
-    Binding("z", "zoom", "Give the pane the whole screen, or give it back", show=False),
-    Binding("o", "overview", "overview", tooltip="The audit's settings, notices and leftovers"),
-    Binding("question_mark", "help", "help", tooltip="This help"),
-    Binding(
-        "q,ctrl+c", "app.quit", "quit", key_display="q", tooltip="Quit. A running audit asks first, then cleans up"
-    ),
-]
-
 
 class AuditScreen(Screen[None], inherit_bindings=False):
-    BINDINGS: ClassVar[list[BindingType]] = [*DECIDING, *LOOKING]
+    BINDINGS: ClassVar[list[BindingType]] = [key.binding for key in KEYS]
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE_COLUMNS, "-wide")]
     AUTO_FOCUS = "#findings"
 
-    def __init__(self, state: ViewState, review: Review) -> None:
-        super().__init__(classes="" if state.session.checklist else "-no-plan")
+    def __init__(self, state: ViewState, review: Review, deciding: Deciding, steering: Steering) -> None:
+        super().__init__()
         self._state = state
         self._review = review
+        self._deciding = deciding
+        self._steering = steering
+        self._conditions = {actions.parse(key.action)[1:]: key.applies for key in KEYS}
         self._lists: dict[Pane, RowList[Any]] = {
-            Pane.FINDINGS: RowList(state.findings, rows.finding_row, id=Pane.FINDINGS),
+            Pane.FINDINGS: RowList(state.findings, partial(rows.finding_row, state.findings), id=Pane.FINDINGS),
             Pane.PLAN: RowList(state.plan, rows.item_row, id=Pane.PLAN),
             Pane.ACTIVITY: RowList(state.activity, rows.activity_row, id=Pane.ACTIVITY),
         }
         self._detail = Page(lambda room: detail_page(state, review, room), id="detail")
         self._headline = Static(id="headline")
         self._status = Static(id="status")
-        self._message: Content | None = None  # the answer to the last key, shown until the person moves on
+        self._filter = Input(compact=True, select_on_focus=False)
+        self._keys = Static(id="keys")
         self._drawn_version = -1
         self._drawn_detail: tuple[object, Tab | None] = (None, None)
-        self._drawn_keys: list[bool] = []
 
     def compose(self) -> ComposeResult:
         findings, plan, activity = self._lists.values()
         yield self._headline
         yield Container(findings, self._detail, plan, activity, id="panes")
         yield self._status
-        yield Footer(show_command_palette=False)
+        yield Horizontal(Static(plain("/", f"bold {ACCENT}")), self._filter, id="filter")
+        yield self._keys
 
     def on_mount(self) -> None:
         self.set_interval(REDRAW_SECONDS, self._catch_up)
@@ -99,14 +78,24 @@ class AuditScreen(Screen[None], inherit_bindings=False):
         self.call_after_refresh(self.redraw)
 
     def on_descendant_focus(self) -> None:
+        state = self._state
+        state.filtering = self.focused is self._filter
+        state.reading = self.focused is self._detail
         if isinstance(self.focused, RowList):
-            self._state.pane = Pane(str(self.focused.id))
-            self.remove_class("-reading")
+            state.pane = Pane(str(self.focused.id))
         self.redraw()
 
     def on_row_list_moved(self) -> None:
-        self._message = None
+        self._state.message, self._state.just_decided = None, []
         self.redraw()
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        if self._state.filtering:
+            self._state.listing.set_filter(event.value)
+            self.redraw()
+
+    def on_input_submitted(self) -> None:
+        self.action_pane(self._state.pane)
 
     def _catch_up(self) -> None:
         if self._drawn_version != self._state.version:
@@ -115,19 +104,21 @@ class AuditScreen(Screen[None], inherit_bindings=False):
     def redraw(self) -> None:
         state, width = self._state, self.size.width - 2
         self._drawn_version = state.version
+        self.set_class(not (state.session.checklist or state.plan.by_key), "-no-plan")
+        self.set_class(state.reading, "-reading")
+        self.set_class(state.zoomed, "-zoomed")
+        self.set_class(state.filtering, "-filtering")
         self._headline.update(headline(state, width), layout=False)
-        status = self._message or status_line(state, width)
-        self._status.update(status, layout=status.cell_length > width or self._status.size.height > 1)
+        self._keys.update(key_line(state, width), layout=False)
+        status = state.message or status_line(state, width)
+        self._status.update(status, layout=status.cell_length > width or self._status.size.height != 1)
         for pane, view in self._lists.items():
             view.set_class(pane is state.pane, "-current")
             view.placeholder = rows.placeholder(state, pane)
             view.border_title = self._list_title(pane)
-            view.border_subtitle = rows.position(view.listing)
+            view.border_subtitle = self._list_subtitle(pane)
             view.sync()
         self._redraw_detail()
-        if (keys := [self.check_action(action, ()) for action in self._conditions()]) != self._drawn_keys:
-            self._drawn_keys = keys
-            self.refresh_bindings()
 
     def _redraw_detail(self) -> None:
         state = self._state
@@ -148,68 +139,33 @@ class AuditScreen(Screen[None], inherit_bindings=False):
             return plain(title)
         return _tab_bar([(rows.pane_title(self._state, each), f"screen.pane('{each}')") for each in Pane], title)
 
-    def _conditions(self) -> dict[str, bool]:
-        """The actions that apply only at times, and whether they do now."""
-        state, in_detail = self._state, self.focused is self._detail
-        can_decide = isinstance(state.selection, Finding)
-        return {
-            "confirm": can_decide,
-            "reject": can_decide,
-            "open": not in_detail,
-            "back": in_detail or self.has_class("-zoomed"),
-            "turn_tab": len(state.tabs) > 1,
-            "follow": state.pane is Pane.ACTIVITY,
-        }
+    def _list_subtitle(self, pane: Pane) -> Content:
+        position = rows.position(self._lists[pane].listing)
+        if pane is not Pane.ACTIVITY:
+            return position
+        feeds = _tab_bar([(feed, f"screen.feed('{feed}')") for feed in Feed], self._state.activity.feed)
+        return feeds + position.pad_left(2)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return self._conditions().get(action, True)
+        applies = self._conditions.get((action, parameters))
+        return applies(self._state) if applies else True
 
-    def action_confirm(self) -> None:
-        if not (finding := self._state.findings.selected):
-            return
-        try:
-            saved = self._review.confirm(finding)
-        except ExplorerError as fault:
-            self._say(plain(f"No test was saved for {finding.id}. {fault}", BAD))
-            return
-        self._state.saved[finding.number] = saved.path
-        outcome = ("Kept your edited", DOUBTFUL) if saved.state == "kept" else ("Saved", GOOD)
-        self._move_on(Content.assemble((f"✓ {finding.id} ", GOOD), outcome, " ", plain(str(saved.path))))
+    def action_decide(self, verb: str) -> None:
+        self._do(self._deciding, verb)
 
-    def action_reject(self) -> None:
-        if finding := self._state.findings.selected:
-            question = Question(f"Reject {finding.id}", one_line(finding.title), REASONS)
-            self.app.push_screen(question, self._reject)
+    def action_steer(self, verb: str) -> None:
+        self._do(self._steering, verb)
 
-    def _reject(self, reason: Reason | None) -> None:
-        if not (reason and (finding := self._state.findings.selected)):
-            return
-        try:
-            self._review.reject(finding, reason)
-        except ExplorerError as fault:
-            self._say(plain(str(fault), BAD))
-            return
-        self._state.saved.pop(finding.number, None)
-        self._move_on(plain(f"✗ {finding.id} Rejected: {reason}"))
-
-    def _move_on(self, message: Content) -> None:
-        self._state.findings.advance()
-        self._lists[Pane.FINDINGS].reveal_cursor()
-        self._say(message)
-
-    def _say(self, message: Content | None) -> None:
-        self._message = message
+    def _do(self, doer: Deciding | Steering, verb: str) -> None:
+        with self._state.showing_faults():
+            getattr(doer, verb)()
         self.redraw()
 
-    def clear_message(self) -> None:
-        """Make way for news of the audit itself."""
-        self._say(None)
-
     def action_pane(self, name: str) -> None:
-        self._state.pane = Pane(name)
-        self.remove_class("-reading")
-        self.clear_message()
-        self.set_focus(self._lists[self._state.pane])
+        state = self._state
+        state.pane, state.reading, state.filtering, state.message = Pane(name), False, False, None
+        self.redraw()
+        self.set_focus(self._lists[state.pane])
 
     def action_turn_pane(self, step: int) -> None:
         panes = list(Pane)
@@ -218,12 +174,24 @@ class AuditScreen(Screen[None], inherit_bindings=False):
     def action_open(self) -> None:
         if self._state.pane is Pane.ACTIVITY:
             self._state.activity.following = False  # or the page would change while it is being read
-        self.add_class("-reading")
         self.set_focus(self._detail)
 
     def action_back(self) -> None:
-        self.remove_class("-zoomed")
-        self.action_pane(self._state.pane)
+        state = self._state
+        if (state.reading or state.zoomed) and not state.filtering:
+            state.zoomed = False
+        elif state.findings.marks and not state.filtering:
+            state.findings.marks.clear()
+        else:
+            state.listing.set_filter("")
+        self.action_pane(state.pane)
+
+    def action_filter(self) -> None:
+        self._filter.value = self._state.listing.filter
+        self._filter.cursor_position = len(self._filter.value)
+        self._state.filtering = True
+        self.redraw()
+        self.set_focus(self._filter)
 
     def action_tab(self, name: str) -> None:
         self._state.tab = Tab(name)
@@ -232,6 +200,14 @@ class AuditScreen(Screen[None], inherit_bindings=False):
     def action_turn_tab(self, step: int) -> None:
         self._state.turn_tab(step)
         self.redraw()
+
+    def action_feed(self, name: str) -> None:
+        self._state.activity.set_feed(Feed(name))
+        self.redraw()
+
+    def action_turn_feed(self) -> None:
+        feeds = list(Feed)
+        self.action_feed(feeds[(feeds.index(self._state.activity.feed) + 1) % len(feeds)])
 
     def action_follow(self) -> None:
         activity = self._state.activity
@@ -242,16 +218,17 @@ class AuditScreen(Screen[None], inherit_bindings=False):
         self.redraw()
 
     def action_zoom(self) -> None:
-        self.set_class(self.focused is self._detail, "-reading")
-        self.toggle_class("-zoomed")
+        self._state.zoomed = not self._state.zoomed
         self.redraw()
 
+    def action_coverage(self) -> None:
+        self.app.push_screen(Sheet("Coverage", partial(coverage_page, self._review.coverage()), wide=True))
+
     def action_overview(self) -> None:
-        self.app.push_screen(Sheet("Overview", lambda: overview(self._state, self._review)))
+        self.app.push_screen(Sheet("Overview", lambda _width: overview(self._state, self._review)))
 
     def action_help(self) -> None:
-        groups = {"On a finding": DECIDING, "Anywhere": LOOKING, "In a pane": LineView.BINDINGS}
-        self.app.push_screen(Sheet("Keys", lambda: help_page(groups)))
+        self.app.push_screen(Sheet("Keys", lambda _width: help_page()))
 
 
 def _tab_bar(tabs: Iterable[tuple[str, str | None]], current: str) -> Content:

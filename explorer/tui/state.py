@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from enum import Enum, StrEnum
 from pathlib import Path
+from typing import Any
 
+from textual.content import Content
+
+from explorer.core.errors import ExplorerError
 from explorer.core.events import Event, Notice, Phase, Speaking
 from explorer.core.records import Check, Ending, Exchange, Finding, Item, Session, Spent, Status, Turn, Verdict
 from explorer.core.text import counted, one_line
-from explorer.tui.listings import Activity, Findings, Plan, Remark, Request
+from explorer.tui.listings import Activity, Findings, Listing, Plan, Remark, Request
+from explorer.tui.styles import BAD, plain
 
 MAX_REMARK = 4000
 MAX_NOTICES = 50
@@ -33,11 +40,14 @@ class Tab(StrEnum):
 
 class Stage(Enum):
     RUNNING = "RUNNING"
+    PAUSED = "PAUSED"
     STOPPING = "STOPPING"
     FINISHED = "FINISHED"
     SPENT = "BUDGET SPENT"
     STOPPED = "STOPPED"
     FAULT = "CUT SHORT"
+    UNFINISHED = "UNFINISHED"
+    OBSTRUCTED = "CANNOT RUN"
 
 
 class ViewState:
@@ -56,9 +66,32 @@ class ViewState:
         self.checked = 0
         self.latest: Remark | None = None
         self.saved: dict[int, Path] = {}
+
+        self.running = True
+        self.paused = self.stopping = self.can_continue = False
+        self.obstacle = ""  # why the last attempt to carry on failed
+
         self.pane = Pane.FINDINGS
-        self.stopping = False
+        self.reading = self.zoomed = self.filtering = False
+        self.message: Content | None = None  # the answer to the last key, shown until the person moves on
+        self.just_decided: list[Finding] = []
         self._tab = Tab.EVIDENCE
+
+    def recall(self, history: Iterable[Event]) -> None:
+        for event in history:
+            self.apply(event)
+        self.findings.sort()
+
+    def say(self, message: Content | None) -> None:
+        self.message = message
+        self.version += 1
+
+    @contextmanager
+    def showing_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except ExplorerError as fault:
+            self.say(plain(str(fault), BAD))
 
     def apply(self, event: Event) -> None:
         self.version += 1
@@ -79,7 +112,7 @@ class ViewState:
     def _note(self, event: Check | Notice | Speaking | Turn) -> None:
         remark = _remark(event)
         self.activity.add(remark)
-        if not isinstance(event, Turn):
+        if not (isinstance(event, Turn) or remark.routine):
             self.latest = remark
         if isinstance(event, Check) and event.verdict in (Verdict.HELD, Verdict.VIOLATED):
             self.checked += 1
@@ -89,13 +122,13 @@ class ViewState:
             self.notices[event] = None
 
     @property
-    def running(self) -> bool:
-        return self.session.ending is Ending.UNFINISHED
-
-    @property
     def stage(self) -> Stage:
         if self.running:
-            return Stage.STOPPING if self.stopping else Stage.RUNNING
+            return Stage.STOPPING if self.stopping else Stage.PAUSED if self.paused else Stage.RUNNING
+        if self.obstacle:
+            return Stage.OBSTRUCTED
+        if self.session.ending is Ending.UNFINISHED:
+            return Stage.UNFINISHED
         if self.session.ending is Ending.COMPLETE:
             return Stage.SPENT if self.session.reason else Stage.FINISHED
         return Stage.STOPPED if self.session.ending is Ending.STOPPED else Stage.FAULT
@@ -109,10 +142,17 @@ class ViewState:
         return (self.spent.turns, turns) if self.phase.name == "agent" and turns else None
 
     @property
+    def listing(self) -> Listing[Any]:
+        return self.listing_of(self.pane)
+
+    def listing_of(self, pane: Pane) -> Listing[Any]:
+        if pane is Pane.FINDINGS:
+            return self.findings
+        return self.plan if pane is Pane.PLAN else self.activity
+
+    @property
     def selection(self) -> Selection:
-        if self.pane is Pane.FINDINGS:
-            return self.findings.selected
-        return self.plan.selected if self.pane is Pane.PLAN else self.activity.selected
+        return self.listing.selected
 
     @property
     def finding(self) -> Finding | None:
@@ -122,12 +162,13 @@ class ViewState:
                 return finding
             case Item() as item:
                 return next(iter(self.findings_of(item)), None)
-            case Remark(finding=number):
-                return self.findings.numbered(number)
+            case Remark(finding=int(number)):
+                return self.findings.by_number.get(number)
         return None
 
     def findings_of(self, item: Item) -> list[Finding]:
-        return [row for row in self.findings.rows if row.id in item.findings and row.status is not Status.WITHDRAWN]
+        known = self.findings.by_number.values()
+        return [each for each in known if each.id in item.findings and each.status is not Status.WITHDRAWN]
 
     @property
     def tabs(self) -> list[Tab]:
@@ -166,7 +207,8 @@ def _remark(event: Check | Notice | Speaking | Turn) -> Remark:
     match event:
         case Check():
             text = f"{event.title}: {event.reason}" if event.reason else event.title
-            return Remark(event.verdict, text[:MAX_REMARK], event.finding)
+            routine = event.origin == "probe" and event.verdict is not Verdict.VIOLATED
+            return Remark(event.verdict, text[:MAX_REMARK], event.finding, routine)
         case Notice():
             return Remark(event.level, event.text[:MAX_REMARK])
         case Speaking():

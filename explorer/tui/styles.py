@@ -29,6 +29,7 @@ ITEM_STATUSES = {
     ItemStatus.VIOLATED: ("FAIL", f"bold {BAD}"),
     ItemStatus.BLOCKED: ("block", DOUBTFUL),
     ItemStatus.SKIPPED: ("skip", MUTED),
+    ItemStatus.DROPPED: ("drop", FAINT),
     ItemStatus.NOT_REACHED: ("··", MUTED),
 }
 REMARKS: dict[str, tuple[str, str]] = {

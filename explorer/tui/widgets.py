@@ -18,16 +18,18 @@ from explorer.tui import styles
 from explorer.tui.lines import Line
 from explorer.tui.listings import Listing, Row
 
+MOVING = [
+    Binding("j,down", "step(1)", "Down", show=False),
+    Binding("k,up", "step(-1)", "Up", show=False),
+    Binding("pagedown,space", "page(1)", "A page down", show=False),
+    Binding("pageup", "page(-1)", "A page up", show=False),
+    Binding("g,home", "leap(-1)", "To the top", show=False),
+    Binding("G,end", "leap(1)", "To the end; activity is followed from there", show=False),
+]
+
 
 class LineView(ScrollView, can_focus=True):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("j,down", "step(1)", "Down", show=False),
-        Binding("k,up", "step(-1)", "Up", show=False),
-        Binding("pagedown,space", "page(1)", "A page down", show=False),
-        Binding("pageup", "page(-1)", "A page up", show=False),
-        Binding("g,home", "leap(-1)", "To the top", show=False),
-        Binding("G,end", "leap(1)", "To the end; activity is followed from there", show=False),
-    ]
+    BINDINGS: ClassVar[list[BindingType]] = [*MOVING]
 
     @property
     def columns(self) -> int:
@@ -62,18 +64,21 @@ class RowList(LineView, Generic[Row]):
         self.placeholder = ""
         self._draw = draw
         self._removed_above = 0
+        self._moves = 0
 
     def sync(self) -> None:
-        """Catch up with the listing, leaving the rows on view where they are."""
+        """Catch up with the listing, leaving the rows on view where they are unless the cursor was moved."""
         listing = self.listing
         top = self.scroll_offset.y - (listing.removed_above - self._removed_above)
         self._removed_above = listing.removed_above
         self.virtual_size = Size(0, len(listing.rows))
         self._show_from(len(listing.rows) if listing.following else top)
+        if self._moves != listing.moves:
+            self._moves = listing.moves
+            self._reveal_cursor()
         self.refresh()
 
-    def reveal_cursor(self) -> None:
-        self.sync()
+    def _reveal_cursor(self) -> None:
         self.scroll_to_region(Region(0, self.listing.cursor, 1, 1), animate=False, immediate=True, force=True)
 
     def action_step(self, lines: int) -> None:
@@ -83,7 +88,8 @@ class RowList(LineView, Generic[Row]):
         self._move_to(direction * len(self.listing.rows))
 
     def on_resize(self) -> None:
-        self.reveal_cursor()
+        self.sync()
+        self._reveal_cursor()
 
     def on_click(self, event: events.Click) -> None:
         if offset := event.get_content_offset(self):
@@ -107,7 +113,7 @@ class RowList(LineView, Generic[Row]):
 
     def _move_to(self, index: int) -> None:
         self.listing.move_to(index)
-        self.reveal_cursor()
+        self.sync()
         self.post_message(self.Moved())
 
 

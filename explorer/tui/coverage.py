@@ -1,0 +1,49 @@
+"""The coverage view: operations by kind of check, with the reason for each gap."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from textual.content import Content
+
+from explorer.core.text import counted, one_line
+from explorer.session.coverage import Coverage, OperationCoverage
+from explorer.tui.lines import BLANK, Line, paragraph
+from explorer.tui.styles import BAD, DOUBTFUL, FAINT, GOOD, MUTED, cell, plain
+
+KINDS = ("response", "access", "state", "input", "list", "race", "rule")
+MIN_NAME_COLUMNS = 12
+FINDINGS_COLUMNS = 6
+
+
+def coverage_page(coverage: Coverage, width: int) -> Iterator[Line]:
+    operations = coverage.operations
+    if not operations:
+        yield paragraph("No operations are known. They come from the API's description: give one with --spec.")
+        return
+    checks = counted(sum(sum(row.checks.values()) for row in operations), "check")
+    yield paragraph(f"{coverage.reached} of {counted(coverage.total, 'operation')} reached, {checks}", "bold")
+    yield paragraph("✓ answered 2xx at least once   ✗ never did   · no check of that kind", MUTED)
+    yield BLANK
+    kinds = list(dict.fromkeys([*KINDS, *(kind for row in operations for kind in row.checks)]))
+    room = width - 2 - sum(len(kind) + 1 for kind in kinds) - FINDINGS_COLUMNS
+    names = max(MIN_NAME_COLUMNS, min(room, max(len(row.operation) for row in operations) + 1))
+    yield paragraph(f"  {'':{names}} {' '.join(kinds)}  bugs", MUTED)
+    for row in sorted(operations, key=lambda row: row.reached):
+        yield from _operation(row, kinds, names)
+
+
+def _operation(row: OperationCoverage, kinds: list[str], names: int) -> Iterator[Line]:
+    sign = plain("✓ ", GOOD) if row.reached else plain("✗ ", DOUBTFUL)
+    name = one_line(row.operation)
+    if len(name) > names:  # paths differ at their ends, so a long one gets a line of its own
+        yield Line(plain(name), sign)
+        sign, name = Content("  "), ""
+    counts = [_count(row.checks.get(kind, 0), len(kind) + 1, "") for kind in kinds]
+    yield Line(Content.assemble(cell(name, names), *counts, _count(len(row.findings), FINDINGS_COLUMNS, BAD)), sign)
+    if row.reason:
+        yield Line(plain(one_line(row.reason, 400), DOUBTFUL), Content("    "))
+
+
+def _count(count: int, width: int, style: str) -> Content:
+    return Content.styled(str(count or "·").rjust(width), style if count else FAINT)
