@@ -46,10 +46,8 @@ def _method(exchange: Exchange) -> list[str]:
 
 def _address(exchange: Exchange, config: Config) -> list[str]:
     target = quote(exchange.target, safe=_URL_PUNCTUATION, errors="replace")
-    if _is_absolute(exchange):
-        url = target
-    else:  # without the slash, a target could run on into the host name
-        url = config.url + (target if target[:1] in "/?" else f"/{target}")
+    path = target if target[:1] in "/?" else f"/{target}"  # or it could run on into the host name
+    url = target if _is_absolute(exchange) else config.url + path
     return [
         *["--globoff"] * bool(set(url) & set("[]{}")),
         *["--path-as-is"] * ("/." in url),

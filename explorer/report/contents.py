@@ -1,0 +1,155 @@
+"""What a report says, gathered once for every format. Each format makes the text safe in its own way."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from datetime import UTC
+
+from explorer.core import evidence
+from explorer.core.curl import curl_caveat, curl_command
+from explorer.core.events import Notice
+from explorer.core.records import SEVERITY_ORDER, Ending, Exchange, Finding, Item, ItemStatus, Litter, Session
+from explorer.core.text import counted
+from explorer.session.coverage import Coverage
+from explorer.session.review import Review
+
+REJECTED = "rejected"
+
+
+@dataclass(frozen=True)
+class Request:
+    """The request of one step, and how to send it again."""
+
+    exchange: Exchange
+    curl: str
+    caveat: str
+
+
+@dataclass(frozen=True)
+class Case:
+    """A finding with its evidence laid out."""
+
+    finding: Finding
+    facts: list[evidence.Fact]
+    steps: list[evidence.StepLine]
+    exhibits: list[evidence.Exhibit]
+    requests: list[Request]
+    test: str
+
+    @property
+    def reason(self) -> str:
+        return self.finding.decisions[-1].reason if self.finding.decisions else ""
+
+    @property
+    def advice(self) -> str:
+        """What someone who pastes the curl commands needs to know."""
+        scenario = self.finding.scenario
+        if scenario.is_race:
+            return "This shows only when requests arrive together, which the test arranges and curl does not."
+        if len(scenario.all_steps) > 1:
+            return "These name the data of one run, which may be gone. The test makes its own."
+        return ""
+
+
+@dataclass(frozen=True)
+class Result:
+    """`outcome` is the item's status, or `rejected` where none of the findings against it stands."""
+
+    item: Item
+    outcome: str
+
+
+@dataclass(frozen=True)
+class Report:
+    session: Session
+    cases: list[Case]
+    results: list[Result]
+    coverage: Coverage
+    notices: list[Notice]
+    leftovers: list[Litter]
+
+    @property
+    def standing(self) -> list[Case]:
+        return [case for case in self.cases if case.finding.stands]
+
+    @property
+    def rejected(self) -> list[Case]:
+        return [case for case in self.cases if not case.finding.stands]
+
+    @property
+    def severities(self) -> dict[str, int]:
+        counts = Counter(case.finding.severity for case in self.standing)
+        return {severity: counts[severity] for severity in SEVERITY_ORDER}
+
+    @property
+    def outcomes(self) -> Counter[str]:
+        return Counter(result.outcome for result in self.results)
+
+    @property
+    def headline(self) -> str:
+        return counted(len(self.standing), "finding") if self.standing else "No findings"
+
+    @property
+    def started(self) -> str:
+        return f"{self.session.started.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+
+    @property
+    def shortfall(self) -> str:
+        """Why the audit did not reach its end, if it did not."""
+        return {
+            Ending.COMPLETE: "",
+            Ending.STOPPED: "The audit was stopped before its end.",
+            Ending.FAULT: f"The audit was cut short: {self.session.reason}",
+            Ending.UNFINISHED: "The audit has not finished: it is still running, or its process died.",
+        }[self.session.ending]
+
+    @property
+    def leftovers_by_reason(self) -> dict[str, list[Litter]]:
+        groups = defaultdict(list)
+        for litter in self.leftovers:
+            groups[litter.reason or "not yet undone"].append(litter)
+        return dict(groups)
+
+
+def gather(review: Review) -> Report:
+    findings = review.findings()
+    standing = {finding.id for finding in findings if finding.stands}
+    return Report(
+        session=review.session,
+        cases=[_case(review, finding) for finding in findings],
+        results=[Result(item, _outcome(item, standing)) for item in review.items()],
+        coverage=review.coverage(),
+        notices=[notice for notice in review.notices() if notice.level != "info"],
+        leftovers=review.leftovers(),
+    )
+
+
+def _case(review: Review, finding: Finding) -> Case:
+    requests = [
+        Request(exchange, curl_command(exchange, review.session.config), curl_caveat(exchange))
+        for exchange in _worth_repeating(finding)
+    ]
+    return Case(
+        finding=finding,
+        facts=evidence.facts(finding),
+        steps=evidence.step_lines(finding),
+        exhibits=evidence.exhibits(finding),
+        requests=requests,
+        test=review.test_source(finding),
+    )
+
+
+def _worth_repeating(finding: Finding) -> list[Exchange]:
+    """One copy of each step on trial, and any set-up that decides the matter."""
+    deciding = {exchange.step for exchange in evidence.deciding_exchanges(finding)}
+    first: dict[str, Exchange] = {}
+    for exchange in finding.evidence.exchanges:
+        if exchange.purpose == "step" or (exchange.purpose == "setup" and exchange.step in deciding):
+            first.setdefault(exchange.step, exchange)
+    return list(first.values())
+
+
+def _outcome(item: Item, standing: set[str]) -> str:
+    is_overruled = item.status is ItemStatus.VIOLATED and item.findings and standing.isdisjoint(item.findings)
+    return REJECTED if is_overruled else item.status.value
