@@ -13,9 +13,9 @@ from textual.content import Content
 from textual.widgets import Button, Footer, OptionList, Static
 
 from explorer.core.records import Ending, Session
-from explorer.core.text import counted, one_line
+from explorer.core.text import one_line
 from explorer.tui.start_form import AuditForm, NewAudit
-from explorer.tui.styles import ACCENT, BAD, DOUBTFUL, GOOD, MUTED, plain
+from explorer.tui.styles import ACCENT, BAD, DOUBTFUL, GOOD, MUTED, cell, plain
 
 __all__ = ["NewAudit", "OpenSession", "TryDemo", "ask_how_to_start"]
 
@@ -125,11 +125,12 @@ class StartApp(App[Start]):
 
 
 def _session_row(session: Session) -> Content:
+    ending, colour = ENDINGS[session.ending]
     started = f"{session.started.astimezone():%d %b %H:%M}"
     return Content.assemble(
         plain(f"{session.id} ", f"bold {ACCENT}"),
         plain(one_line(session.api)),
         "\n  ",
-        plain(*ENDINGS[session.ending]),
-        plain(f"  {started}  {counted(session.spent.requests, 'request')}", MUTED),
+        cell(ending, 10, colour),
+        plain(f"  {started}", MUTED),
     )

@@ -14,7 +14,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import HorizontalGroup, VerticalGroup, VerticalScroll
 from textual.content import Content
 from textual.message import Message
-from textual.widgets import Button, Input, RadioButton, RadioSet, Static
+from textual.widgets import Button, Input, Select, Static
 
 from explorer.core.config import Config, base_url
 from explorer.core.errors import InputError
@@ -22,6 +22,7 @@ from explorer.core.text import one_line, printable
 from explorer.planning.checklist import read_checklist
 from explorer.tui.styles import BAD, DOUBTFUL, MUTED, plain
 
+MODES = [("Explore", False), ("Follow a checklist", True)]
 NO_KEY = "No model key: ANTHROPIC_API_KEY is not set."
 LOGINS = "If the API needs a login, run `explorer init URL` first."
 
@@ -82,7 +83,7 @@ class AuditForm(VerticalScroll, can_focus=False, inherit_bindings=False):
 
     def __init__(self, earlier: NewAudit | None) -> None:
         super().__init__(classes="pane")
-        self.border_title, self.border_subtitle = plain("New audit"), plain("enter starts")
+        self.border_title, self.border_subtitle = plain("New audit"), plain("enter in a field starts")
         given = earlier or NewAudit({}, None)
         defaults = Config()
         self._has_key = defaults.model_name is not None
@@ -100,10 +101,9 @@ class AuditForm(VerticalScroll, can_focus=False, inherit_bindings=False):
 
     def compose(self) -> ComposeResult:
         url, *others = self._flags.values()
-        follows = self._checklist.display
-        modes = RadioButton("Explore", not follows), RadioButton("Checklist", follows)
+        mode = Select(MODES, value=self._checklist.display, allow_blank=False, compact=True)
         yield url
-        yield HorizontalGroup(Static(plain("Mode"), classes="label"), RadioSet(*modes, compact=True))
+        yield HorizontalGroup(Static(plain("Mode"), classes="label"), mode)
         yield self._checklist
         yield from others
         yield HorizontalGroup(
@@ -116,8 +116,8 @@ class AuditForm(VerticalScroll, can_focus=False, inherit_bindings=False):
     def on_mount(self) -> None:
         self._explain()
 
-    def on_radio_set_changed(self, event: RadioSet.Changed) -> None:
-        self._checklist.display = event.index == 1
+    def on_select_changed(self, event: Select.Changed) -> None:
+        self._checklist.display = event.value is True
         self._explain()
 
     def _explain(self) -> None:

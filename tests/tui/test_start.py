@@ -62,7 +62,7 @@ async def test_a_bad_value_is_explained_and_starts_nothing(name, text, complaint
 
 
 async def test_a_checklist_must_be_readable():
-    keys = ("tab", "right", "space", "tab", "enter")
+    keys = ("tab", "enter", "down", "enter", "tab", "enter")
     assert "Cannot read the checklist" in await use(StartApp([]), *keys, url=URL, checklist="plan.md")
     Path("plan.md").write_text("- Names are unique\n")
     app = StartApp([])
