@@ -1,10 +1,13 @@
 import asyncio
-from contextlib import ExitStack, asynccontextmanager, closing
+import shutil
+from contextlib import ExitStack, asynccontextmanager, chdir, closing
+from functools import cache
 
 import pytest
 
 from explorer.core import config
 from explorer.demo import kit
+from explorer.demo.bugs import Bug
 from explorer.demo.server import serving
 from explorer.session.audit import Audit, Task
 from explorer.store.store import Store
@@ -12,6 +15,7 @@ from explorer.tui.app import ExplorerApp
 from tests.support.fake_messages import FakeMessages
 
 DEADLINE_SECONDS = 60
+BUGS = (Bug.MISSING_BOOK, Bug.INVALID_EMAIL)
 
 
 class Person:
@@ -27,6 +31,16 @@ class Person:
 
     async def press(self, *keys):
         await self.pilot.press(*keys)
+        await self.pilot.pause()
+
+    async def enters(self, text):
+        """Paste over what the focused field holds, and accept."""
+        self.app.focused.value = text
+        await self.press("enter")
+
+    async def clicks(self, text):
+        y, line = next((y, line) for y, line in enumerate(self.screen.splitlines()) if text in line)
+        await self.pilot.click(offset=(line.index(text), y))
         await self.pilot.pause()
 
     async def until(self, condition):
@@ -46,29 +60,64 @@ def anyio_backend():
     return "asyncio"
 
 
+@pytest.fixture(scope="session")
+def api_with():
+    """The URL of a demo API with the given bugs. Tests share it, since every scenario makes its own data."""
+    with ExitStack() as servers:
+        yield cache(lambda bugs: servers.enter_context(serving(bugs)))
+
+
 @pytest.fixture
-def store(tmp_path, monkeypatch):
+def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    for name, token in kit.TOKENS.items():
+        monkeypatch.setenv(name, token)
+    return tmp_path
+
+
+@pytest.fixture
+def store(folder):
     with closing(Store()) as store:
         yield store
 
 
+def checklist_audit(store, flags):
+    task = Task(kit.CHECKLIST_FILE, probes=False, stored=kit.stored_scenarios())
+    return Audit(config.load(kit.CONFIG_FILE, flags | {"model": "none"}), task, store)
+
+
+@pytest.fixture(scope="session")
+def audited_folder(api_with, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("audited")
+    with pytest.MonkeyPatch.context() as patch, chdir(folder), closing(Store()) as store:
+        for name, token in kit.TOKENS.items():
+            patch.setenv(name, token)
+        asyncio.run(checklist_audit(store, {"url": api_with(BUGS)}).run())
+    return folder
+
+
 @pytest.fixture
-def audit_of(store, monkeypatch):
-    """Makes an audit of the demo API: of its checklist, or by a model that takes the given turns."""
-    for name, token in kit.TOKENS.items():
-        monkeypatch.setenv(name, token)
+def finished(audited_folder, folder):
+    """A finished audit with two findings, opened again."""
+    shutil.copytree(audited_folder, folder, dirs_exist_ok=True)
+    with closing(Store()) as store:
+        yield Audit.reopen(store, None, store.session().config)
+
+
+@pytest.fixture
+def audit_of(store, api_with):
+    """Makes an audit of the demo API: of its checklist, or by a model, `audit.fake`, that takes the given turns."""
     with ExitStack() as servers:
 
-        def make(bugs=(), script=None, **flags):
-            flags |= {"url": flags.get("url") or servers.enter_context(serving(bugs))}
+        def make(script=None, approve_writes=False, **flags):
+            flags.setdefault("url", api_with(BUGS))
             if script is None:
-                flags["model"] = "none"
-                task = Task(kit.CHECKLIST_FILE, probes=False, stored=kit.stored_scenarios())
-            else:
-                flags["model_url"] = servers.enter_context(FakeMessages(script)).url
-                task = Task(probes=False)
-            return Audit(config.load(kit.CONFIG_FILE, flags), task, store)
+                return checklist_audit(store, flags)
+            fake = servers.enter_context(FakeMessages(script))
+            task = Task(probes=False, approve_writes=approve_writes)
+            audit = Audit(config.load(kit.CONFIG_FILE, flags | {"model_url": fake.url}), task, store)
+            audit.fake = fake
+            return audit
 
         yield make
 
@@ -77,8 +126,9 @@ def audit_of(store, monkeypatch):
 def using():
     @asynccontextmanager
     async def use(audit, size=(120, 36)):
-        app = ExplorerApp(audit)
+        app = ExplorerApp(audit, start=audit.is_new)
         async with app.run_test(size=size) as pilot:
+            await pilot.pause()
             yield Person(pilot)
             if app.failure:
                 raise app.failure

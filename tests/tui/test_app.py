@@ -5,9 +5,8 @@ import pytest
 
 from explorer.core.records import Ending, Exchange, Status
 from explorer.demo import kit
-from explorer.demo.bugs import Bug
-from explorer.tui.screen import DECIDING, LOOKING
-from explorer.tui.widgets import LineView
+from explorer.tui.keys import KEYS
+from explorer.tui.widgets import MOVING
 from tests.support.fake_messages import breaks, calls, fails, says
 
 pytestmark = pytest.mark.anyio
@@ -26,8 +25,8 @@ def saved_tests():
 
 
 @SIZES
-async def test_confirming_saves_the_test_and_moves_on_and_rejecting_stores_the_reason(audit_of, using, store, size):
-    async with using(audit_of([Bug.MISSING_BOOK, Bug.INVALID_EMAIL]), size) as person:
+async def test_confirming_saves_the_test_and_moves_on_and_rejecting_stores_the_reason(finished, using, store, size):
+    async with using(finished, size) as person:
         await person.sees("Finished. 2 findings to review.")
         assert "missing.status_code is 500" in person.screen
         assert "no model" in person.screen
@@ -51,8 +50,8 @@ async def test_confirming_saves_the_test_and_moves_on_and_rejecting_stores_the_r
 
 
 @SIZES
-async def test_every_tab_and_list_shows_its_selection(audit_of, using, store, size):
-    async with using(audit_of([Bug.MISSING_BOOK]), size) as person:
+async def test_every_tab_and_list_shows_its_selection(finished, using, store, size):
+    async with using(finished, size) as person:
         await person.sees("FINISHED")
         await person.press("right_square_bracket")
         assert "Response 500" in person.screen
@@ -72,9 +71,9 @@ async def test_every_tab_and_list_shows_its_selection(audit_of, using, store, si
         assert "#1  as anonymous" in person.screen
 
 
-async def test_a_test_that_cannot_be_saved_says_why_and_can_be_tried_again(audit_of, using):
+async def test_a_test_that_cannot_be_saved_says_why_and_can_be_tried_again(finished, using):
     Path("tests").write_text("a file in the way")
-    async with using(audit_of([Bug.MISSING_BOOK])) as person:
+    async with using(finished) as person:
         await person.sees("FINISHED")
         await person.press("c")
         assert "No test was saved for F-1. Cannot write tests to" in person.screen
@@ -95,10 +94,24 @@ async def test_awkward_text_stays_text_on_every_page(audit_of, using, size):
             exchange.response_headers = {AWKWARD: AWKWARD}
             audit.review.journal.record_exchange(exchange)
         audit.review.journal.notice("warning", AWKWARD)
-        for key in [*["right_square_bracket"] * 4, "x", "escape", "c", "o", "G", "escape", "3", *"kkkkk"]:
+        for key in [
+            *["right_square_bracket"] * 4,
+            "x",
+            "escape",
+            "e",
+            "1",
+            "escape",
+            "y",
+            "c",
+            "o",
+            "G",
+            "escape",
+            "3",
+            *"kkkkk",
+        ]:
             await person.press(key)
             assert not set(person.screen) & set("\x1b\x07\u202e\ud800")
-            assert "[/]" in person.screen or key in ("o", "G")
+            assert "[/]" in person.screen or key in ("o", "G", "1")
         assert len(saved_tests()) == 1
 
 
@@ -124,8 +137,8 @@ async def test_activity_follows_until_it_is_scrolled_and_holds_still_under_a_flo
         assert [line[:100] for line in person.screen.splitlines() if "/flood" in line] == [h[:100] for h in held]
 
 
-async def test_following_can_be_left_and_taken_up_by_key(audit_of, using):
-    async with using(audit_of(script=[])) as person:
+async def test_following_can_be_left_and_taken_up_by_key(finished, using):
+    async with using(finished) as person:
         await person.sees("FINISHED")
         for key, follows in [("3", True), ("k", False), ("G", True), ("f", False), ("f", True), ("enter", False)]:
             await person.press(key)
@@ -170,8 +183,8 @@ async def test_quitting_again_does_not_wait_for_an_api_that_hangs(audit_of, usin
             assert person.app.return_code == 0
 
 
-async def test_resizing_and_zooming_keep_the_selection(audit_of, using):
-    async with using(audit_of([Bug.MISSING_BOOK, Bug.INVALID_EMAIL])) as person:
+async def test_resizing_and_zooming_keep_the_selection(finished, using):
+    async with using(finished) as person:
         await person.sees("FINISHED")
         await person.press("j")
         for size in [(80, 24), (20, 5), (200, 60)]:
@@ -184,10 +197,44 @@ async def test_resizing_and_zooming_keep_the_selection(audit_of, using):
         assert "3 Activity" in person.screen
 
 
-async def test_no_two_bindings_share_a_key_and_help_names_them_all(audit_of, using):
-    bindings = [*DECIDING, *LOOKING, *LineView.BINDINGS]
-    keys = [key for binding in bindings for key in binding.key.split(",")]
-    assert len(keys) == len(set(keys))
-    async with using(audit_of(script=[])) as person:
+async def test_no_two_keys_apply_at_once_and_help_names_them_all(finished, using):
+    async with using(finished, (120, 70)) as person:
+        for pane in "123":
+            await person.press(pane)
+            lists = [key.keys for key in KEYS if key.applies(person.app.state)] + [binding.key for binding in MOVING]
+            keys = ",".join(lists).split(",")
+            assert len(keys) == len(set(keys))
         await person.press("question_mark")
-        assert [b.key for b in bindings if (b.tooltip or b.description) not in person.screen] == []
+        assert [key.keys for key in KEYS if key.help not in person.screen] == []
+
+
+async def test_the_palette_and_the_mouse_do_what_the_keys_do(finished, using, store):
+    async with using(finished) as person:
+        await person.press("ctrl+p", *"confirm")
+        await person.until(lambda: "Reject" not in person.screen and "save the test" in person.screen)
+        await person.press("enter")
+        await person.until(saved_tests)
+        await person.clicks(store.finding("F-1").title[:20])
+        await person.clicks("History")
+        assert "confirmed" in person.screen
+        await person.clicks("u undo")
+        assert store.finding("F-1").status is Status.OPEN
+        await person.clicks("Agent")
+        assert "[Agent]" in person.screen
+
+
+async def test_the_theme_follows_a_light_terminal_and_can_be_changed(finished, using, monkeypatch):
+    monkeypatch.setenv("COLORFGBG", "0;15")
+    async with using(finished) as person:
+        assert not person.app.current_theme.dark
+        await person.press("t")
+        assert person.app.current_theme.dark
+
+
+async def test_coverage_shows_each_operation_and_why_one_was_missed(finished, using):
+    coverage = finished.review.coverage()
+    async with using(finished, (80, 60)) as person:
+        await person.press("4")
+        assert f"{coverage.reached} of {coverage.total} operations reached" in person.screen
+        assert [row for row in coverage.operations if row.operation not in person.screen] == []
+        assert [row for row in coverage.operations if row.reason not in person.screen] == []

@@ -3,8 +3,8 @@ import tracemalloc
 import pytest
 
 from explorer.core.config import Config
-from explorer.core.events import Phase
-from explorer.core.records import Decision, Exchange, Finding, Run, Session, Spent, Status, Verdict
+from explorer.core.events import Phase, Speaking
+from explorer.core.records import Check, Decision, Exchange, Finding, Run, Session, Spent, Status, Verdict
 from explorer.core.scenario import Scenario
 from explorer.core.usage import Usage
 from explorer.tui import listings
@@ -77,6 +77,25 @@ def test_the_chosen_tab_survives_a_selection_that_lacks_it():
     assert state.tab is Tab.EXCHANGE
     state.pane = Pane.FINDINGS
     assert state.tab is Tab.TEST
+
+
+def test_probes_do_not_bury_the_agent(monkeypatch):
+    monkeypatch.setattr(listings, "MAX_ACTIVITY", 10)
+    held = Check(title="It holds", verdict=Verdict.HELD, origin="probe", kind="input")
+    state = state_after(Speaking("A remark"), *[Exchange(actor="alice", method="GET", target="/"), held] * 50)
+    assert ({type(row) for row in state.activity.rows}, state.checked) == ({listings.Request}, 50)
+    state.activity.set_feed(listings.Feed.AGENT)
+    assert [row.text for row in state.activity.rows] == ["A remark"]
+
+
+def test_a_filter_holds_for_what_arrives_and_hides_marks():
+    state = state_after(finding(1, "low"), finding(2, "high"))
+    state.findings.marks = {1, 2}
+    state.findings.set_filter("HIGH open")
+    state.apply(finding(3, "low"))
+    assert (order(state), [row.number for row in state.findings.marked]) == ([2], [2])
+    state.findings.set_filter("")
+    assert (order(state), state.selection.number) == ([2, 1, 3], 2)
 
 
 def test_activity_keeps_no_bodies_and_stops_growing(monkeypatch):
