@@ -110,6 +110,8 @@ def _template_header(name: str, value: str) -> str:
 
 def _template(text: str) -> str:
     """Text from the config. With `:?`, a variable that is not set stops the command instead of earning a 401."""
+    if VARIABLE.search(text) and re.fullmatch(r"[\w :=;,.@/-]*", VARIABLE.sub("", text)):
+        return '"' + VARIABLE.sub(r"${\1:?}", text) + '"'  # the usual case reads better in one pair of quotes
     parts = enumerate(VARIABLE.split(text))
     return "".join(f'"${{{part}:?}}"' if index % 2 else _literal(part) for index, part in parts if part)
 

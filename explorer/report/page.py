@@ -59,4 +59,4 @@ def _kinds(report: Report) -> list[str]:
 
 def _duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes} min {rest} s" if minutes else f"{seconds:.1f} s"
+    return (f"{minutes} min {rest} s" if minutes else f"{seconds:.1f} s").replace(" ", "\N{NO-BREAK SPACE}")

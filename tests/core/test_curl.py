@@ -85,7 +85,12 @@ def test_the_method_is_kept(api, method, body):
     ("auth", "header", "right", "wrong"),
     [
         ({"type": "bearer", "token": "${KEY}"}, "authorization", f"Bearer {SECRET}", "Bearer not-a-valid-credential"),
-        ({"type": "header", "name": "X-Key", "value": "k ${KEY}"}, "x-key", f"k {SECRET}", "k not-a-valid-credential"),
+        (
+            {"type": "header", "name": "X-Key", "value": "`k` ${KEY}"},
+            "x-key",
+            f"`k` {SECRET}",
+            "`k` not-a-valid-credential",
+        ),
         (
             {"type": "basic", "username": "alice", "password": "${KEY}"},
             "authorization",

@@ -8,7 +8,6 @@ from explorer.core.records import (
     Ending,
     Exchange,
     Finding,
-    Gap,
     Item,
     ItemStatus,
     Litter,
@@ -28,7 +27,7 @@ AWKWARD = [
     "</pre></style></title><script>alert(1)</script><img src=x onerror=alert(1)> \"'&amp; ]]>",
     "``` \n```\n# heading\n````\n[link](http://a.example) ![image](http://a.example/i.png) `<b>` `` ` <i>",
     "@someone #12 GH-12 www.a.example a@a.example :tada: $x$ *bold* _it_ ~~no~~ \\` | deadbeef1 `a``b`",
-    "\x1b[2J\x00\x07\x9b\u202e\uffff",
+    "\x1b[2J\x00\x07\x9b\u202e\uffff\ud800",
 ]
 
 
@@ -59,7 +58,6 @@ def store_session(folder):
             journal.file(rejected := finding_with(text, fingerprint="other"))
             journal.decide(rejected, Decision(status=Status.REJECTED, reason=text))
             journal.record(Item(key="a", number=1, text=text, headings=[text], status=ItemStatus.BLOCKED, reason=text))
-            journal.put(Gap(operation=text, reason=text))
             journal.notice("note", text)
             journal.save_litter(Litter(what=text, actor="anonymous", reason=text))
 
@@ -68,7 +66,7 @@ def store_session(folder):
 
 def finding_with(text, fingerprint="one"):
     scenario = Scenario(
-        title=text,
+        title=text.encode(errors="replace").decode(),  # a scenario refuses a lone surrogate here
         steps=[{"id": "made", "request": "POST /things", "body": {"name": text}}],
         expect=[{"says": text, "holds": "made['name'] == 1", "because": text}],
     )
