@@ -52,6 +52,7 @@ api_options = _all_of(
 model_options = _all_of(
     click.option("--model", metavar="ID|none", help="The model.  [default: claude-sonnet-5-6, given a key]"),
     click.option("--model-url", metavar="URL", help="Another Messages API endpoint. It needs no key."),
+    click.option("--docs", metavar="PATH", multiple=True, help="Markdown, text or tests that say how the API behaves."),
     click.option("--turns", type=click.IntRange(min=0), metavar="N", help="Most model calls.  [default: 45]"),
     click.option("--max-cost", type=POSITIVE, metavar="USD", help="Make no model call once this is spent."),
 )

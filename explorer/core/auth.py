@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+WRONG = "not-a-valid-credential"  # what the actor `invalid` sends
+
 
 class Table(BaseModel):
     """A table of explorer.toml."""

@@ -18,6 +18,7 @@ from explorer.core import auth
 from explorer.core.auth import ActorConfig, Table
 from explorer.core.errors import InputError
 from explorer.core.files import read_text
+from explorer.core.models import Models, ModelSettings, Role
 from explorer.core.price import Price
 from explorer.core.scenario import ANONYMOUS, INVALID, READ_METHODS
 from explorer.core.secrets import is_secret_name
@@ -44,6 +45,8 @@ class Config(Table):
     model: str | None = None
     model_url: str | None = None
     model_key: str | None = None
+    models: Models = Models()
+    docs: list[str] = []
     prices: dict[str, Price] = {}
     turns: int = Field(45, ge=0)
     max_cost: float | None = Field(None, gt=0)
@@ -81,9 +84,20 @@ class Config(Table):
 
     @property
     def model_name(self) -> str | None:
-        if self.model:
-            return None if self.model == "none" else self.model
-        return DEFAULT_MODEL if self.model_url or os.environ.get("ANTHROPIC_API_KEY") else None
+        settings = self.model_for("execution")
+        return settings.name if settings else None
+
+    def model_for(self, role: Role) -> ModelSettings | None:
+        """`model` and `model_url` stand for execution, and win over its table. Each role stands in for the other."""
+        if self.model == "none":
+            return None
+        execution = self.models.execution
+        if execution and not self.model_url:
+            execution = execution.model_copy(update={"name": self.model or execution.name})
+        elif self.model or self.model_url or os.environ.get("ANTHROPIC_API_KEY"):
+            execution = ModelSettings(name=self.model or DEFAULT_MODEL, url=self.model_url, key=self.model_key)
+        ranked = (self.models.judgment, execution) if role == "judgment" else (execution, self.models.judgment)
+        return next((settings for settings in ranked if settings), None)
 
     def actors_in(self, role: str) -> list[str]:
         return [name for name, actor in self.actors.items() if actor.role == role]
@@ -129,6 +143,8 @@ def load(path: Path | None, flags: Mapping[str, Any] | None = None, headers: Seq
         data[key] = expand(data[key], os.environ)
     if path and isinstance(spec := data.get("spec"), str) and "://" not in spec:
         data["spec"] = str(path.parent / Path(spec).expanduser())
+    if path and isinstance(docs := data.get("docs"), list):
+        data["docs"] = [str(path.parent / Path(str(place)).expanduser()) for place in docs]
     if isinstance(data.get("exclude"), list):  # a flag must not lift what the file protects
         given["exclude"] = [*data["exclude"], *given.get("exclude", [])]
     try:
@@ -146,6 +162,8 @@ def known_keys() -> set[str]:
     tables: list[Any] = [
         Config,
         Price,
+        Models,
+        ModelSettings,
         ActorConfig,
         auth.BearerAuth,
         auth.BasicAuth,
@@ -229,6 +247,9 @@ def _add_headers(data: dict[str, Any], lines: Sequence[str]) -> None:
 def _secret_places(data: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any], str]]:
     if data.get("model_key"):
         yield "model_key", data, "model_key"
+    for role, model in data.get("models", {}).items():
+        if model and model.get("key"):
+            yield f"{role}_key", model, "key"
     yield from _secret_fields("header", data.get("headers", {}))
     for name, actor in data.get("actors", {}).items():
         table = actor["auth"]

@@ -8,13 +8,12 @@ import string
 from collections.abc import Iterator
 from urllib.parse import quote
 
-from explorer.core.auth import Auth, BasicAuth, BearerAuth, HeaderAuth, LoginAuth
+from explorer.core.auth import WRONG, Auth, BasicAuth, BearerAuth, HeaderAuth, LoginAuth
 from explorer.core.config import VARIABLE, Config
 from explorer.core.records import Exchange
 from explorer.core.scenario import INVALID
 from explorer.core.secrets import MASK
 
-_WRONG = "not-a-valid-credential"
 _NOT_TOKEN = re.compile(r"[^\w!#$%&'*+.^`|~-]", re.ASCII)
 _URL_PUNCTUATION = string.punctuation.replace("#", "")
 _UNSTORED_BODY = re.compile(r"\[[\d,]+ bytes (in all|of binary data)\]\Z")
@@ -74,7 +73,7 @@ def _headers(exchange: Exchange, config: Config) -> Iterator[str]:
             options[name.lower()] = f"-H {_literal(f'{name}: {value}' if value.strip() else f'{name};')}"
     actor = config.actors.get(config.default_actor if exchange.actor == INVALID else exchange.actor)
     if exchange.actor == INVALID:
-        options |= _wrong_credential(actor.auth if actor else BearerAuth(token=_WRONG))
+        options |= _wrong_credential(actor.auth if actor else BearerAuth(token=WRONG))
     elif actor and is_home:
         options |= _credential(exchange.actor, actor.auth)
     yield from options.values()
@@ -89,9 +88,9 @@ def _credential(actor: str, auth: Auth) -> dict[str, str]:
 
 def _wrong_credential(auth: Auth) -> dict[str, str]:
     if isinstance(auth, BasicAuth):
-        return {"authorization": f"--user no-such-user:{_WRONG}"}
+        return {"authorization": f"--user no-such-user:{WRONG}"}
     name, value = _credential_header(INVALID, auth)
-    return {name.lower(): _template_header(name, value.partition("${")[0].removesuffix(_WRONG) + _WRONG)}
+    return {name.lower(): _template_header(name, value.partition("${")[0].removesuffix(WRONG) + WRONG)}
 
 
 def _credential_header(actor: str, auth: BearerAuth | HeaderAuth | LoginAuth) -> tuple[str, str]:

@@ -83,6 +83,8 @@ def _operands(node: ast.expr) -> Iterator[ast.expr]:
             yield from (side for side in [left, *rest] if any(isinstance(n, ast.Name) for n in ast.walk(side)))
         case ast.Call(ast.Name("all" | "any"), [ast.ListComp(ast.Compare(left=left), loops)]):
             yield ast.ListComp(left, loops)
+        case ast.Attribute(value=response, attr=name) if name.startswith("is_"):
+            yield ast.Attribute(response, "status_code", ast.Load())
         case ast.Call(ast.Name("isinstance" | "all" | "any"), [first, *_]):
             yield first
         case _:

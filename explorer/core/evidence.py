@@ -19,6 +19,7 @@ MAX_EXHIBITED_STEPS = 3
 
 _GROUNDS: dict[Basis, str] = {
     "spec": "the API's description says so",
+    "docs": "the docs say so",
     "checklist": "the checklist says so",
     "http": "HTTP requires it",
     "consistency": "the API would contradict itself",

@@ -130,6 +130,8 @@ class Finding(BaseModel):
     rounds: int
     aliases: list[str] = []  # the fingerprints of other ways in which this cause shows
     also: list[str] = []  # the titles of other violations that were put down to it
+    same_as: str | None = None  # the finding that the critic thinks has the same cause
+    doubt: str = ""  # why the critic thinks it may be no bug
     shrunk_from: int | None = None
     decisions: list[Decision] = []
 

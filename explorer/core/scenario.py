@@ -24,7 +24,7 @@ MAX_TIMES = 60
 UNTIL_SECONDS = 10
 UNTIL_INTERVAL = 0.25
 
-Basis = Literal["spec", "checklist", "http", "consistency", "assumption"]
+Basis = Literal["spec", "docs", "checklist", "http", "consistency", "assumption"]
 Severity = Literal["high", "medium", "low"]
 
 

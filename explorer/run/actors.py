@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from explorer.core.auth import BasicAuth, BearerAuth, HeaderAuth, LoginAuth
+from explorer.core.auth import WRONG, BasicAuth, BearerAuth, HeaderAuth, LoginAuth
 from explorer.core.config import Config
 from explorer.core.errors import InputError, ScenarioError
 from explorer.core.naming import value_at
@@ -16,8 +16,6 @@ from explorer.core.scenario import ANONYMOUS, INVALID
 from explorer.core.secrets import MIN_ISSUED_LENGTH, Secrets
 from explorer.core.text import one_line, suggestion
 from explorer.run.messages import Answer, Call
-
-WRONG = "not-a-valid-credential"
 
 
 class Actors:

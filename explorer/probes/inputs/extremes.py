@@ -31,8 +31,8 @@ async def probe_request(prober: Prober, recipe: Recipe) -> None:
     if recipe.address and recipe.address[-1].thing and not recipe.step.let and recipe.operation.method != "PUT":
         name = recipe.operation.path_names[-1]
         is_number = "integer" in types_of(last_id_schema(recipe))
-        odd = {"negative": -1, "huge": LARGEST + 1, "not a number": "no-such-id"} if is_number else {}
-        cases |= {f"a {name} that is {what}": with_last_id(recipe, value) for what, value in odd.items()}
+        odd = {"= -1": -1, "beyond 64 bits": LARGEST + 1, "not being a number": "no-such-id"} if is_number else {}
+        cases |= {f"{{{name}}} {what}": with_last_id(recipe, value) for what, value in odd.items()}
     if cases:
         async with prober.stage(recipe) as stage:
             for what, step in _limited(prober, recipe, list(cases.items())):

@@ -152,6 +152,7 @@ async def open_listing(prober: Prober, rows: Rows) -> Listing | None:
     kind = thing.kinds[-1] if thing else collection_of(recipe.operation.path)
     candidates = [str(path[0]) for path in identifier_paths(listing.entry, kind) if len(path) == 1]
     named = [name for name in sorted(thing.key_fields if thing else ()) if name in listing.entry]
+    named.sort(key=lambda name: not (thing and thing.key and repr(name) in thing.key.template))  # its URL's first
     entries = listing.entries_in(answer)
     distinct = (key for key in [*named, *candidates] if len({str(e.get(key)) for e in entries}) == len(entries))
     listing.key = next(distinct, "")
