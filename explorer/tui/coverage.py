@@ -13,7 +13,8 @@ from explorer.tui.styles import BAD, DOUBTFUL, FAINT, GOOD, MUTED, cell, plain
 
 KINDS = ("response", "access", "state", "input", "list", "race", "rule")
 MIN_NAME_COLUMNS = 12
-FINDINGS_COLUMNS = 6
+FINDINGS_COLUMNS = 5
+ROOM_FOR_FULL_HEADINGS = 90
 
 
 def coverage_page(coverage: Coverage, width: int) -> Iterator[Line]:
@@ -25,21 +26,23 @@ def coverage_page(coverage: Coverage, width: int) -> Iterator[Line]:
     yield paragraph(f"{coverage.reached} of {counted(coverage.total, 'operation')} reached, {checks}", "bold")
     yield paragraph("✓ answered 2xx at least once   ✗ never did   · no check of that kind", MUTED)
     yield BLANK
-    kinds = list(dict.fromkeys([*KINDS, *(kind for row in operations for kind in row.checks)]))
-    room = width - 2 - sum(len(kind) + 1 for kind in kinds) - FINDINGS_COLUMNS
+    kinds = {kind: kind for kind in [*KINDS, *(kind for row in operations for kind in row.checks)]}
+    if width < ROOM_FOR_FULL_HEADINGS:
+        kinds["response"] = "resp"
+    room = width - 2 - sum(len(heading) + 1 for heading in kinds.values()) - FINDINGS_COLUMNS
     names = max(MIN_NAME_COLUMNS, min(room, max(len(row.operation) for row in operations) + 1))
-    yield paragraph(f"  {'':{names}} {' '.join(kinds)}  bugs", MUTED)
+    yield paragraph(f"  {'':{names}} {' '.join(kinds.values())} bugs", MUTED)
     for row in sorted(operations, key=lambda row: row.reached):
         yield from _operation(row, kinds, names)
 
 
-def _operation(row: OperationCoverage, kinds: list[str], names: int) -> Iterator[Line]:
+def _operation(row: OperationCoverage, kinds: dict[str, str], names: int) -> Iterator[Line]:
     sign = plain("✓ ", GOOD) if row.reached else plain("✗ ", DOUBTFUL)
     name = one_line(row.operation)
     if len(name) > names:  # paths differ at their ends, so a long one gets a line of its own
         yield Line(plain(name), sign)
         sign, name = Content("  "), ""
-    counts = [_count(row.checks.get(kind, 0), len(kind) + 1, "") for kind in kinds]
+    counts = [_count(row.checks.get(kind, 0), len(heading) + 1, "") for kind, heading in kinds.items()]
     yield Line(Content.assemble(cell(name, names), *counts, _count(len(row.findings), FINDINGS_COLUMNS, BAD)), sign)
     if row.reason:
         yield Line(plain(one_line(row.reason, 400), DOUBTFUL), Content("    "))

@@ -8,10 +8,9 @@ from functools import partial
 from textual.app import App
 from textual.content import Content
 
-from explorer.core import trial
 from explorer.core.errors import ExplorerError
 from explorer.core.evidence import deciding_exchanges, status_text
-from explorer.core.records import SEVERITY_ORDER, Finding, Reason, Status
+from explorer.core.records import SEVERITY_ORDER, Exchange, Finding, Reason, Status
 from explorer.core.scenario import Severity
 from explorer.core.text import counted, one_line
 from explorer.session.review import Review
@@ -80,6 +79,7 @@ class Deciding:
     def mark(self) -> None:
         self._findings.marks ^= {self._selected.number}
         self._findings.move_to(self._findings.cursor + 1)
+        self._state.just_decided = []
         self._state.say(None)
 
     def mark_all(self) -> None:
@@ -106,9 +106,7 @@ class Deciding:
         if isinstance(request := self._state.selection, Request):
             exchange = self._review.exchange(request.number)
         else:
-            finding = self._selected
-            on_trial = trial.decisive(finding.scenario, finding.evidence)
-            exchange = on_trial or (deciding_exchanges(finding) or finding.evidence.exchanges)[-1]
+            exchange = _accused(self._selected)
         self._app.copy_to_clipboard(command := self._review.curl(exchange))
         self._state.say(plain("Copied ", GOOD) + plain(one_line(command.replace("\\\n", ""), 1000), MUTED))
 
@@ -189,6 +187,12 @@ class Deciding:
     async def _replay(self, finding: Finding) -> None:
         with self._state.showing_faults():
             self._state.say(plain(await self._review.replay(finding)))
+
+
+def _accused(finding: Finding) -> Exchange:
+    """The request that shows the bug, rather than a later read that only bears witness to it."""
+    deciding = deciding_exchanges(finding) or finding.evidence.exchanges
+    return next((each for each in reversed(deciding) if each.operation == finding.operation), deciding[-1])
 
 
 def _named(findings: list[Finding]) -> str:

@@ -37,6 +37,7 @@ class Question(ModalScreen[Answer | None]):
     """Dismissed with the chosen answer, or with None."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "answer(None)")]
+    HINT: ClassVar[str] = "esc cancels"
 
     def __init__(self, title: str, text: str, choices: Sequence[Choice[Answer]]) -> None:
         super().__init__()
@@ -48,7 +49,7 @@ class Question(ModalScreen[Answer | None]):
     def compose(self) -> ComposeResult:
         labels = max(len(choice.label) for choice in self._choices) + 2
         with Vertical(classes="dialog") as dialog:
-            dialog.border_title, dialog.border_subtitle = plain(self._heading), plain("esc cancels")
+            dialog.border_title, dialog.border_subtitle = plain(self._heading), plain(self.HINT)
             yield from self._compose_subject()
             yield OptionList(
                 *(
@@ -76,6 +77,8 @@ class Question(ModalScreen[Answer | None]):
 
 class Interruption(Question[Answer]):
     """A question that nobody opened, about a page. It is deaf at first, to keys that were meant for the panes."""
+
+    HINT = "j k scroll, esc declines"
 
     def __init__(self, title: str, lines: Sequence[Line], choices: Sequence[Choice[Answer]]) -> None:
         super().__init__(title, "", choices)

@@ -123,8 +123,7 @@ def key_line(state: ViewState, width: int) -> Content:
 
 def _offer(key: Key) -> Content:
     action = key.action if key.action.startswith("app.") else f"screen.{key.action}"
-    text = Content.assemble((key.shown, f"bold {styles.CODE}"), f" {key.label}")
-    return text.stylize(Style.from_meta({"@click": action}))
+    return plain(key.shown, f"bold {styles.CODE}") + plain(f" {key.label}").stylize(Style.from_meta({"@click": action}))
 
 
 def help_page() -> Iterator[Line]:

@@ -26,7 +26,7 @@ def finding_row(findings: Findings, finding: Finding, width: int) -> Content:
     right = Content.styled(f"{finding.seen}/{finding.rounds}".rjust(5), MUTED)
     if finding.status is Status.WITHDRAWN:
         right = Content.styled(" withdrawn", styles.DOUBTFUL)
-    elif width >= ROOM_FOR_OPERATION:
+    elif width >= ROOM_FOR_OPERATION and finding.operation not in finding.title:
         right = Content.assemble(" ", cell(finding.operation, width // 4, MUTED), right)
     title = cell(finding.title, width - left.cell_length - right.cell_length, "" if finding.stands else MUTED)
     return Content.assemble(left, title, right)

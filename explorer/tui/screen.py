@@ -47,10 +47,11 @@ class AuditScreen(Screen[None], inherit_bindings=False):
         self._deciding = deciding
         self._steering = steering
         self._conditions = {actions.parse(key.action)[1:]: key.applies for key in KEYS}
+        finding_row = partial(rows.finding_row, state.findings)
         self._lists: dict[Pane, RowList[Any]] = {
-            Pane.FINDINGS: RowList(state.findings, partial(rows.finding_row, state.findings), id=Pane.FINDINGS),
-            Pane.PLAN: RowList(state.plan, rows.item_row, id=Pane.PLAN),
-            Pane.ACTIVITY: RowList(state.activity, rows.activity_row, id=Pane.ACTIVITY),
+            Pane.FINDINGS: RowList(state.findings, finding_row, self._moved, id=Pane.FINDINGS),
+            Pane.PLAN: RowList(state.plan, rows.item_row, self._moved, id=Pane.PLAN),
+            Pane.ACTIVITY: RowList(state.activity, rows.activity_row, self._moved, id=Pane.ACTIVITY),
         }
         self._detail = Page(lambda room: detail_page(state, review, room), id="detail")
         self._headline = Static(id="headline")
@@ -85,7 +86,7 @@ class AuditScreen(Screen[None], inherit_bindings=False):
             state.pane = Pane(str(self.focused.id))
         self.redraw()
 
-    def on_row_list_moved(self) -> None:
+    def _moved(self) -> None:
         self._state.message, self._state.just_decided = None, []
         self.redraw()
 

@@ -9,7 +9,6 @@ from textual import events
 from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.geometry import Region, Size
-from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.visual import Visual
@@ -53,16 +52,19 @@ class LineView(ScrollView, can_focus=True):
 
 
 class RowList(LineView, Generic[Row]):
-    """Shows a listing, which owns the rows and the cursor."""
+    """Shows a listing, which owns the rows and the cursor.
 
-    class Moved(Message):
-        """The person moved the cursor, or scrolled away from the end."""
+    `moved` is called when the person moves the cursor. A message would arrive after the keys that follow.
+    """
 
-    def __init__(self, listing: Listing[Row], draw: Callable[[Row, int], Content], *, id: str) -> None:
+    def __init__(
+        self, listing: Listing[Row], draw: Callable[[Row, int], Content], moved: Callable[[], None], *, id: str
+    ) -> None:
         super().__init__(id=id)
         self.listing = listing
         self.placeholder = ""
         self._draw = draw
+        self._moved = moved
         self._removed_above = 0
         self._moves = 0
 
@@ -99,7 +101,7 @@ class RowList(LineView, Generic[Row]):
         super().watch_scroll_y(old_value, new_value)
         if self.listing.following and new_value < min(old_value, self.max_scroll_y):  # the wheel or the scroll bar
             self.listing.following = False
-            self.post_message(self.Moved())
+            self.call_later(self._moved)
 
     def render_line(self, y: int) -> Strip:
         rows, index = self.listing.rows, self.scroll_offset.y + y
@@ -113,8 +115,7 @@ class RowList(LineView, Generic[Row]):
 
     def _move_to(self, index: int) -> None:
         self.listing.move_to(index)
-        self.sync()
-        self.post_message(self.Moved())
+        self._moved()
 
 
 class Page(LineView):

@@ -31,7 +31,7 @@ class Person:
 
     async def press(self, *keys):
         await self.pilot.press(*keys)
-        await self.pilot.pause()
+        await self.pilot.pause(0)
 
     async def enters(self, text):
         """Paste over what the focused field holds, and accept."""
@@ -40,7 +40,7 @@ class Person:
 
     async def clicks(self, text):
         y, line = next((y, line) for y, line in enumerate(self.screen.splitlines()) if text in line)
-        await self.pilot.click(offset=(line.index(text), y))
+        await self.pilot.click(offset=(line.index(text) + len(text) - 1, y))
         await self.pilot.pause()
 
     async def until(self, condition):

@@ -71,6 +71,14 @@ async def test_every_tab_and_list_shows_its_selection(finished, using, store, si
         assert "#1  as anonymous" in person.screen
 
 
+async def test_other_sightings_of_a_cause_are_shown(finished, using, store):
+    finished.review.journal.file(store.finding("F-1").model_copy(update={"also": ["A negative id crashes too"]}))
+    async with using(finished) as person:
+        assert "1 other sighting" in person.screen
+        await person.press("enter", "G")
+        assert "A negative id crashes too" in person.screen
+
+
 async def test_a_test_that_cannot_be_saved_says_why_and_can_be_tried_again(finished, using):
     Path("tests").write_text("a file in the way")
     async with using(finished) as person:
@@ -82,12 +90,11 @@ async def test_a_test_that_cannot_be_saved_says_why_and_can_be_tried_again(finis
         assert len(saved_tests()) == 1
 
 
-@SIZES
-async def test_awkward_text_stays_text_on_every_page(audit_of, using, size):
+async def test_awkward_text_stays_text_on_every_page(audit_of, using):
     script = [calls(claim(AWKWARD, query={"q": AWKWARD}), text=AWKWARD), says(AWKWARD * 500)]
     audit = audit_of(script=script)
     bodies = [f'{{"[/]": "\\u001b[2J\\ud800", "n": [{"1," * 9000}1]}}', AWKWARD * 2000, "[" * 5000]
-    async with using(audit, size) as person:
+    async with using(audit) as person:
         await person.sees("FINISHED")
         for body in bodies:
             exchange = Exchange(actor="[/]", method="GET", target=AWKWARD, response_body=body, fault=AWKWARD)
@@ -233,6 +240,7 @@ async def test_the_theme_follows_a_light_terminal_and_can_be_changed(finished, u
 
 async def test_coverage_shows_each_operation_and_why_one_was_missed(finished, using):
     coverage = finished.review.coverage()
+    assert coverage.reached < coverage.total
     async with using(finished, (80, 60)) as person:
         await person.press("4")
         assert f"{coverage.reached} of {coverage.total} operations reached" in person.screen

@@ -3,6 +3,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from textual.events import Key
 
 from explorer.core.records import Status
 from explorer.demo import kit
@@ -31,6 +32,15 @@ async def test_undo_takes_back_the_decision_just_made_and_export_writes_tests_ag
         saved_tests()[0].unlink()
         await person.press("E")
         assert len(saved_tests()) == 1
+
+
+async def test_keys_that_arrive_together_act_in_order(finished, using, store):
+    async with using(finished) as person:
+        for key in "jc":
+            person.app.post_message(Key(key, key))
+        await person.sees("✓ F-2 Saved")
+        await person.press("u")
+        assert statuses(store) == [Status.OPEN] * 2
 
 
 async def test_a_group_is_decided_at_once_but_never_beyond_the_filter(finished, using, store):
