@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from explorer.core.events import Event, Notice, Phase
+from explorer.core.events import LEFT_OUT, Event, Notice, Phase
 from explorer.core.evidence import spent_text
 from explorer.core.records import Ending, Finding, Item, Litter, Spent, Status, Turn
 from explorer.core.scenario import Scenario, Step
@@ -92,6 +92,7 @@ def print_summary(review: Review, before_tests: str = "") -> None:
     sections = [
         "\n".join(map(_item_line, review.items())),
         "\n".join(map(finding_line, findings)),
+        "\n".join(notice.text for notice in review.notices() if notice.text.startswith(LEFT_OUT)),
         leftovers_text(review.leftovers()),
         "\n".join(filter(None, [f"{session.id}: {'; '.join(facts)}.", _ending(review), _next(review, before_tests)])),
     ]
@@ -99,7 +100,9 @@ def print_summary(review: Review, before_tests: str = "") -> None:
 
 
 def finding_line(finding: Finding) -> str:
-    return f"{finding.id:6}{finding.severity:8}{finding.status:11}{one_line(finding.title)}  [{finding.operation}]"
+    where = "" if finding.operation in finding.title else f"  [{finding.operation}]"
+    notes = f"  (as {finding.same_as})" * bool(finding.same_as) + "  (doubtful)" * bool(finding.doubt)
+    return f"{finding.id:6}{finding.severity:8}{finding.status:11}{one_line(finding.title)}{where}{notes}"
 
 
 def session_line(row: dict[str, Any]) -> str:

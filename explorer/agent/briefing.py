@@ -3,50 +3,78 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import Counter
 
+from explorer.agent.assignments import ROOM, Assignment
 from explorer.core.fixture import Fixture
-from explorer.core.records import Check, Gap, Verdict
+from explorer.core.records import Check, Gap, Item, Verdict
 from explorer.core.text import one_line
 from explorer.llm.prompts import prompt
 from explorer.spec.outline import index, outline
 from explorer.toolbox.toolbox import Toolbox
 
-ROOM = 50_000  # characters of the description that a first message may hold
 MAX_GAPS = 40
+MAX_FIXTURES = 40
+MAX_FINDINGS = 100
 MAX_EARLIER_CHECKS = 150
 
 
-def briefing(toolbox: Toolbox, *, explores: bool, room: int = ROOM) -> str:
-    client, operations = toolbox.client, toolbox.operations
+def briefing(
+    toolbox: Toolbox, *, explores: bool, room: int = ROOM, assignment: Assignment | None = None, left: str = ""
+) -> str:
+    client = toolbox.client
+    assignment = assignment or Assignment("", toolbox.operations, explores)
+    operations, is_whole = assignment.operations, len(assignment.operations) == len(toolbox.operations)
+    keys = {operation.key for operation in operations}
     full = outline(operations) if len(operations) <= room // 200 else None
     in_full = full is not None and len(full) <= room
-    checks = toolbox.journal.entries(Check)
+    checks = [check for check in toolbox.journal.entries(Check) if is_whole or check.operation in keys]
+    findings = [f for f in toolbox.journal.findings() if is_whole or f.operation in keys]
+    held = [one_line(c.title, 100) for c in checks if c.verdict is Verdict.HELD and c.origin != "probe"]
     text = prompt(
         "briefing",
         api=client.description,
         about=client.description.about[: room // 10],
+        part=None if is_whole else assignment.name,
         operations=full if in_full else index(operations)[:room],
         in_full=in_full,
+        passages=toolbox.docs.about(operations, room // 4),
         config=client.config,
-        fixtures=[_fixture_line(fixture) for fixture in toolbox.journal.entries(Fixture)],
-        findings=[finding for finding in toolbox.journal.findings() if finding.stands],
-        held=[one_line(c.title, 100) for c in checks if c.verdict is Verdict.HELD and c.origin != "probe"][
-            -MAX_EARLIER_CHECKS:
-        ],
+        fixtures=[_fixture_line(fixture) for fixture in _fixtures(toolbox, keys)],
+        findings=[finding for finding in findings if finding.status != "withdrawn"][:MAX_FINDINGS],
+        held=held[-MAX_EARLIER_CHECKS:],
         probed=Counter(check.kind for check in checks if check.origin == "probe"),
-        unreached=[f"{gap.operation}: {one_line(gap.reason, 140)}" for gap in _gaps(toolbox)][:MAX_GAPS],
-        items=toolbox.agenda.open,
-        explores=explores,
-        left=client.budget.describe_left(),
+        unreached=[f"{gap.operation}: {one_line(gap.reason, 140)}" for gap in _gaps(toolbox, keys)][:MAX_GAPS],
+        items=items_of(toolbox, assignment),
+        explores=assignment.explores,
+        left=left or client.budget.describe_left(),
     )
     return client.secrets.mask(text)
 
 
-def _gaps(toolbox: Toolbox) -> list[Gap]:
+def items_of(toolbox: Toolbox, assignment: Assignment) -> list[Item]:
+    return [item for item in toolbox.agenda.open if assignment.items is None or item.key in assignment.items]
+
+
+def _gaps(toolbox: Toolbox, keys: set[str]) -> list[Gap]:
     statuses = toolbox.journal.statuses()
-    gaps = toolbox.journal.entries(Gap)
+    gaps = [gap for gap in toolbox.journal.entries(Gap) if gap.operation in keys]
     return [gap for gap in gaps if not any(200 <= status < 300 for status in statuses.get(gap.operation, ()))]
+
+
+def _fixtures(toolbox: Toolbox, keys: set[str]) -> list[Fixture]:
+    """Those that call the conversation's operations, then those that many others need."""
+    stored = toolbox.journal.entries(Fixture)
+    needed = Counter(use.use for fixture in stored for use in fixture.given)
+
+    def relevance(fixture: Fixture) -> tuple[bool, int]:
+        step = fixture.steps[-1]
+        match = toolbox.client.description.match(step.method, re.sub(r"\$\{[^/]*\}", "x", step.path))
+        return bool(match and match[0].key in keys), needed[fixture.name]
+
+    chosen = {fixture.name for fixture in sorted(stored, key=relevance, reverse=True)[:MAX_FIXTURES]}
+    return [fixture for fixture in stored if fixture.name in chosen]
 
 
 def _fixture_line(fixture: Fixture) -> str:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from explorer.agent.briefing import ROOM, briefing
+from explorer.agent.assignments import ROOM, Assignment
+from explorer.agent.briefing import briefing, items_of
 from explorer.core.errors import ModelError
 from explorer.core.records import Item, ItemStatus
 from explorer.llm.calls import Consultant
@@ -12,31 +13,49 @@ from explorer.toolbox.toolbox import Toolbox, tool_specs
 
 MAX_NUDGES = 2
 MAX_BROKEN_REPLIES = 3
+MAX_IDLE_TURNS = 2
+MAX_TOKENS = 150_000  # a longer conversation costs more for each turn than a new briefing does
 MIN_ROOM = 2_000
 
 
 class Agent:
-    def __init__(self, consultant: Consultant, toolbox: Toolbox, *, explores: bool) -> None:
+    def __init__(self, consultant: Consultant, toolbox: Toolbox, assignment: Assignment, share: int | None) -> None:
+        """`share` is the number of turns that it may take, where there are other conversations."""
         self._consultant = consultant
         self._toolbox = toolbox
-        self._explores = explores
+        self._assignment = assignment
+        self._share = share
+        self._budget = toolbox.client.budget
+        self._idle_turns = 0
         self._journal = toolbox.journal
         self._room = ROOM
-        self._briefed: set[str] = set()  # the items that the model has been shown
+        self._briefed: set[str] = set()  # the items that there were when the conversation began
+        self._taken_on: set[str] = set()  # those added since
         self._nudges = 0
         self._broken = 0
+
+    @property
+    def turns_left(self) -> int:
+        return self._budget.turns_left if self._share is None else min(self._share, self._budget.turns_left)
+
+    @property
+    def _open_items(self) -> list[Item]:
+        own = items_of(self._toolbox, self._assignment)
+        return own + [item for item in self._toolbox.agenda.open if item.key in self._taken_on and item not in own]
 
     async def run(self) -> None:
         """Work until the model is done. A spent budget ends it with BudgetSpentError."""
         conversation = self._begin()
-        while True:
-            await self._toolbox.client.budget.await_turn()
+        while self._share != 0:
+            await self._budget.await_turn()
             self._pass_on_news(conversation)
             reply = await self._consultant.ask(conversation, "agent")
+            self._share = self._share and self._share - 1
             self._broken = self._broken + 1 if reply.stop in ("cut_off", "invalid") else 0
             match reply.stop:
                 case "tools":
                     conversation.answer(await self._run_calls(reply))
+                    conversation = self._begin_again(conversation) if reply.usage.total > MAX_TOKENS else conversation
                 case "done" if not (self._has_news or self._nudge(conversation)):
                     return
                 case "cut_off" | "invalid":
@@ -48,7 +67,8 @@ class Agent:
 
     def _begin(self) -> Conversation:
         conversation = Conversation(system=prompt("agent"), tools=tuple(tool_specs()))
-        conversation.say(briefing(self._toolbox, explores=self._explores, room=self._room))
+        work, left = self._assignment, self._budget.describe_left(self.turns_left)
+        conversation.say(briefing(self._toolbox, explores=work.explores, room=self._room, assignment=work, left=left))
         self._briefed = {item.key for item in self._toolbox.agenda.items}
         return conversation
 
@@ -58,14 +78,14 @@ class Agent:
 
     @property
     def _new_items(self) -> list[Item]:
-        return [item for item in self._toolbox.agenda.open if item.key not in self._briefed]
+        return [item for item in self._toolbox.agenda.open if item.key not in self._briefed | self._taken_on]
 
     def _pass_on_news(self, conversation: Conversation) -> None:
         """What the person has typed or added to the plan since the last turn."""
         if self._has_news:
             news = prompt("steering", instructions=self._toolbox.steering.instructions, items=self._new_items)
             conversation.say(self._toolbox.client.secrets.mask(news))
-            self._briefed.update(item.key for item in self._new_items)
+            self._taken_on.update(item.key for item in self._new_items)
             self._toolbox.steering.instructions.clear()
 
     def _begin_again(self, full: Conversation) -> Conversation:
@@ -77,27 +97,32 @@ class Agent:
         return self._begin()
 
     async def _run_calls(self, reply: Reply) -> list[ToolResult]:
-        results = []
+        results, claims = [], self._toolbox.claims_made
         for call in reply.calls:
             output = await self._toolbox.call(call.name, call.input)
-            # Inside the last result: text after the results makes models end their turn empty-handed.
-            status = f"\n\n{self._status()}" if call is reply.calls[-1] else ""
-            results.append(ToolResult(call_id=call.id, text=output.text + status, is_error=output.is_error))
+            results.append(ToolResult(call_id=call.id, text=output.text, is_error=output.is_error))
+        self._idle_turns = self._idle_turns + 1 if self._toolbox.claims_made == claims else 0
+        # Inside the last result: text after the results makes models end their turn empty-handed.
+        results[-1] = results[-1].model_copy(update={"text": f"{results[-1].text}\n\n{self._status()}"})
         return results
 
     def _status(self) -> str:
-        budget, items = self._toolbox.client.budget, self._toolbox.agenda.open
         unjudged, self._toolbox.unjudged = self._toolbox.unjudged, []
         return prompt(
-            "status", left=budget.describe_left(), last=budget.turns_left == 1, items=items, unjudged=unjudged
+            "status",
+            left=self._budget.describe_left(self.turns_left),
+            last=self.turns_left == 1,
+            items=self._open_items,
+            unjudged=unjudged,
+            dawdling=self._idle_turns >= MAX_IDLE_TURNS,
         )
 
     def _nudge(self, conversation: Conversation) -> bool:
-        items = self._toolbox.agenda.open
-        if not items or self._nudges == MAX_NUDGES:
+        has_done_nothing = self._assignment.explores and not self._toolbox.claims_made
+        if not (self._open_items or has_done_nothing) or self._nudges == MAX_NUDGES or not self.turns_left:
             return False
         self._nudges += 1
-        conversation.say(prompt("nudge", items=items))
+        conversation.say(prompt("nudge", items=self._open_items))
         return True
 
     def _discard(self, reply: Reply) -> None:
@@ -108,6 +133,6 @@ class Agent:
 
     def _give_up(self, reply: Reply) -> None:
         reason = f"not tested: the model refused ({reply.detail or 'no reason given'})"
-        for item in self._toolbox.agenda.open:
+        for item in self._open_items:
             self._toolbox.agenda.mark(item, ItemStatus.BLOCKED, reason)
         raise ModelError(f"The rest was {reason}. Another model may accept it.")

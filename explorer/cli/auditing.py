@@ -24,7 +24,7 @@ def audit(headless: bool, **settings: Any) -> None:
     """
     from explorer.cli import running
 
-    task = running.task_from(settings)
+    task = running.task_from(settings, headless)
     config = options.load_config(**settings)
     if not config.url and running.has_terminal() and not headless:
         sys.exit(running.start_from_form(task, settings))
@@ -50,7 +50,7 @@ def demo(serve: bool, bugs: str, port: int, headless: bool, **settings: Any) -> 
     else:
         from explorer.cli import running
 
-        sys.exit(running.start_demo(running.task_from(settings), settings, headless, bugs, port))
+        sys.exit(running.start_demo(running.task_from(settings, headless), settings, headless, bugs, port))
 
 
 @click.command("open")

@@ -61,6 +61,7 @@ run_options = _all_of(
     headless_option,
     click.option("--no-probes", is_flag=True, help="Skip the programmed probes."),
     click.option("--writes", type=click.Choice(["none", "own", "any"]), help="[default: own on loopback, else none]"),
+    click.option("--review-plan", is_flag=True, help="Wait for you to review a plan before the audit starts."),
     click.option("--approve-writes", is_flag=True, help="Show each model-written scenario before its first write."),
     click.option("--max-requests", type=click.IntRange(min=1), metavar="N", help="Stop after so many requests."),
     click.option("--max-time", type=POSITIVE, metavar="S", help="Stop after so many seconds."),

@@ -25,12 +25,15 @@ def has_terminal() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty()
 
 
-def task_from(settings: dict[str, Any]) -> Task:
+def task_from(settings: dict[str, Any], headless: bool) -> Task:
     """Take the options that are not config out of `settings`."""
     checklist = settings.pop("checklist")
     if settings["approve_writes"] and not sys.stdin.isatty():
         raise InputError("--approve-writes needs a terminal to ask at.")
+    if settings["review_plan"] and (headless or not has_terminal()):
+        raise InputError("--review-plan needs the UI. Without it, use `explorer plan -o plan.md` and --checklist.")
     return Task(
+        review_plan=settings.pop("review_plan"),
         checklist=checklist,
         explores=checklist is None,
         probes=not settings.pop("no_probes"),

@@ -46,6 +46,7 @@ class Config(Table):
     model_url: str | None = None
     model_key: str | None = None
     models: Models = Models()
+    critic: bool = True
     docs: list[str] = []
     prices: dict[str, Price] = {}
     turns: int = Field(45, ge=0)

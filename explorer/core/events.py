@@ -7,6 +7,9 @@ from pydantic import BaseModel
 
 from explorer.core.records import Check, Exchange, Finding, Item, Spent, Turn
 
+LEFT_OUT = "The budget left out"
+REVIEWING_PLAN = "review the plan, then press p"
+
 
 @dataclass(frozen=True)
 class Phase:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import re
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any, Literal
@@ -16,7 +17,7 @@ from explorer.core.usage import Usage
 
 SEVERITY_ORDER: tuple[Severity, ...] = ("high", "medium", "low")
 
-Origin = Literal["probe", "agent", "checklist", "person"]
+Origin = Literal["probe", "agent", "critic", "checklist", "person"]
 Subject = Literal["item", "title", "severity", "expectation"]
 Purpose = Literal["setup", "step", "undo", "login", "guard", "description"]
 
@@ -86,7 +87,15 @@ class Claim(BaseModel):
     fault: str | None = None  # the finding's title; the scenario's title states the rule
     cause: str | None = None  # claims with one cause share one finding
     related: list[str] = []  # other ways to put the cause; a match on any of them is the same finding
+    fields: list[str] = []  # the inputs that it varies
     item: str | None = None  # the key of the checklist item that it tests
+
+
+class Proof(BaseModel):
+    """A claim that held, with the numbers of the exchanges on trial."""
+
+    claim: Claim
+    exchanges: list[int]
 
 
 class Status(StrEnum):
@@ -143,6 +152,11 @@ class Finding(BaseModel):
     def fingerprints(self) -> list[str]:
         return [self.fingerprint, *self.aliases]
 
+    @property
+    def rank(self) -> tuple[bool, bool, int, int]:
+        """Its place in the review queue: doubtful findings last, and repeats of a cause before those."""
+        return bool(self.doubt), bool(self.same_as), SEVERITY_ORDER.index(self.severity), self.number
+
     def summary(self) -> dict[str, Any]:
         """The entry in `findings --json`, whose keys scripts depend on."""
         first = self.evidence.violations[0]
@@ -153,6 +167,8 @@ class Finding(BaseModel):
             ),
             "status": self.status,
             "reason": self.decisions[-1].reason if self.decisions else "",
+            "same_as": self.same_as,
+            "doubt": self.doubt,
             "rule": self.scenario.title,
             "expected": first.expectation.holds,
             "observed": first.observed,
@@ -199,6 +215,12 @@ class Item(BaseModel):
         return self.status in (ItemStatus.HELD, ItemStatus.VIOLATED)
 
     @property
+    def probed_operation(self) -> str | None:
+        """For an item such as `[probe] POST /books: inputs`, the operation that the probes are to cover."""
+        match = re.match(r"\\?\[probe\\?\] *`?([A-Za-z]+) +(/\S*?)`?(:\s|:?$|\s)", self.text)
+        return f"{match[1].upper()} {match[2]}" if match else None
+
+    @property
     def is_owed(self) -> bool:
         """Whether it was asked for and left untested."""
         return not self.tested and self.status is not ItemStatus.DROPPED
@@ -215,6 +237,11 @@ class Correction(BaseModel):
     context: str = ""  # an item's section, or a finding's operation
     at: datetime = Field(default_factory=utc_now)
 
+    @classmethod
+    def of(cls, action: Literal["keep", "edit", "drop", "add"], item: Item, before: str) -> Correction:
+        after, context = "" if action == "drop" else item.text, "".join(item.headings[-1:])
+        return cls(subject="item", action=action, key=item.key, before=before, after=after, context=context)
+
 
 class Check(BaseModel):
     """The outcome of one claim, kept for coverage and for checklist statuses."""
@@ -226,6 +253,8 @@ class Check(BaseModel):
     operation: str | None = None
     item: str | None = None
     reason: str = ""
+    fields: list[str] = []
+    is_system: bool = False  # it spans several operations
     finding: int | None = None
 
 
@@ -287,6 +316,7 @@ class Session(BaseModel):
     config: Config
     explores: bool = True
     probes: bool = True
+    is_plan: bool = False  # only a plan was written, so it is not listed among the audits
     approves_writes: bool = False
     checklist: str | None = None
     model: str | None = None

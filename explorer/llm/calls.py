@@ -15,6 +15,7 @@ from explorer.run.client import Client
 class Consultant:
     def __init__(self, model: Model, client: Client) -> None:
         self.model = model
+        self.has_asked = asyncio.Event()
         self._budget = client.budget
         self._journal = client.journal
         self._mask = client.secrets.mask
@@ -24,6 +25,7 @@ class Consultant:
         number = await self._budget.take_turn()
         self._journal.record_spent(self._budget.spent)
         reply = await self._reply_in_time(conversation)
+        self.has_asked.set()
         cost = self.model.cost(reply.usage)
         self._budget.charge(reply.usage, cost)
         self._journal.record(

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
+import asyncio
+from collections.abc import Awaitable, Callable, MutableMapping
 
 from explorer.core.events import Phase
 from explorer.core.fixture import Fixture
@@ -29,13 +30,16 @@ PASSES: tuple[tuple[str, Callable[[Prober], Awaitable[None]]], ...] = (
 
 
 class Campaign:
-    def __init__(self, examiner: Examiner, operations: list[Operation], fixtures: dict[str, Fixture]) -> None:
+    def __init__(self, examiner: Examiner, operations: list[Operation], fixtures: MutableMapping[str, Fixture]) -> None:
         self.catalog = Catalog(operations, fixtures)
         self._examiner = examiner
         self._learner = Learner(self.catalog, examiner.runner)
         self._probed: set[str] = set()
+        self._extending = asyncio.Lock()
 
-    async def run(self) -> None:
+    async def run(self, only: set[str] | None = None) -> None:
+        """With `only`, other operations are learnt, for the set-up that they give, but not probed."""
+        self._probed = {operation.key for operation in self.catalog.operations if only is not None} - (only or set())
         self._announce_undeletable()
         self._examiner.journal.announce(Phase("learning", 0, len(self.catalog.operations)))
         await self._learner.learn()
@@ -43,18 +47,18 @@ class Campaign:
 
     async def extend(self, fixture: Fixture) -> list[str]:
         """Probe the operations that someone else's fixture opens up, and name them."""
-        if not await self._learner.learn_from(fixture):
-            return []
-        return await self._probe_new(first=False)
+        async with self._extending:
+            return await self._probe_new(first=False) if await self._learner.learn_from(fixture) else []
 
     async def _probe_new(self, *, first: bool) -> list[str]:
         keys = [o.key for o in self.catalog.operations if o.key in self.catalog.recipes and o.key not in self._probed]
+        crashes = [crash for crash in self._learner.crashes() if crash[0].key not in self._probed]
         self._probed.update(keys)
         prober = Prober(self.catalog, self._examiner, [self.catalog.recipes[key] for key in keys])
         finished = self._examiner.journal.session.finished if first else []
         if first:
             prober.phase = "probing unreached operations"
-            await responses.probe_unreached(prober, self._learner.crashes())
+            await responses.probe_unreached(prober, crashes)
         for name, probe in PASSES:
             if name not in finished:
                 prober.phase = f"probing {name}"

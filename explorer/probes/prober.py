@@ -52,6 +52,11 @@ class Probe:
     related: Sequence[str] = field(default_factory=tuple)
     is_general: bool = False  # the situation is the same on every resource, as with a header or a paging parameter
 
+    @property
+    def fields(self) -> list[str]:
+        """The inputs that it varies, which its wording puts in backticks."""
+        return re.findall("`(.+?)`", f"{self.scenario.title} {self.situation}")
+
 
 def expect(says: str, holds: str, basis: Basis, because: str = "") -> Expectation:
     return Expectation(says=says, holds=holds, basis=basis, because=because)
@@ -150,6 +155,7 @@ class Prober:
         """Record a probe as held although its scenario was not: what the API did is allowed, or harmless."""
         title, operation = probe.scenario.title, probe.operation.key
         check = Check(title=title, verdict=Verdict.HELD, origin="probe", kind=probe.kind, operation=operation)
+        check.fields = probe.fields
         self.examiner.journal.record(check)
         if note:
             self.note(note)
@@ -188,6 +194,7 @@ class Prober:
             fault=probe.fault,
             cause=probe.cause,
             related=list(probe.related),
+            fields=probe.fields,
         )
 
 

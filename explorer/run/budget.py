@@ -17,6 +17,7 @@ from explorer.core.usage import Usage
 class Budget:
     def __init__(self, config: Config, spent: Spent | None = None) -> None:
         self.config = config
+        self.reserved = 0  # turns held back for a later part of the work
         self.stopped = asyncio.Event()
         self._spent = spent.model_copy() if spent else Spent()
         self._running = asyncio.Event()
@@ -57,7 +58,7 @@ class Budget:
 
     @property
     def turns_left(self) -> int:
-        return self.config.turns - self._spent.turns
+        return self.config.turns - self._spent.turns - self.reserved
 
     @property
     def seconds_left(self) -> float | None:
@@ -66,14 +67,17 @@ class Budget:
     async def take_request(self, *, exempt: bool = False) -> None:
         """Count one request. Clean-up is exempt from every limit."""
         if not exempt:
-            await self._running.wait()
-            self.check()
+            await self.unpaused()
         self._spent.requests += 1
+
+    async def unpaused(self) -> None:
+        """Wait out a pause, and raise if the audit has ended meanwhile."""
+        await self._running.wait()
+        self.check()
 
     async def await_turn(self) -> None:
         """Wait out a pause, and raise if no turn is left."""
-        await self._running.wait()
-        self.check()
+        await self.unpaused()
         if self.turns_left <= 0:
             raise BudgetSpentError(f"the limit of {counted(self.config.turns, 'turn')} was reached")
         if self.config.max_cost and (self._spent.cost or 0) >= self.config.max_cost:
@@ -113,8 +117,8 @@ class Budget:
             return f"the limit of {counted(self.config.max_requests, 'request')} was reached"
         return f"the time limit of {self.config.max_time:g} s was reached" if self.seconds_left == 0 else ""
 
-    def describe_left(self) -> str:
-        left = [counted(self.turns_left, "turn")]
+    def describe_left(self, turns: int | None = None) -> str:
+        left = [counted(self.turns_left if turns is None else turns, "turn")]
         if self.config.max_requests:
             left.append(counted(max(0, self.config.max_requests - self._spent.requests), "request"))
         if self.seconds_left is not None:

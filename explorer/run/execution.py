@@ -26,6 +26,7 @@ class Execution:
         """With a `parent`, this run reads what the parent made, and leaves it for the parent to remove."""
         self._client = client
         self._janitor = janitor
+        self._parent = parent
         self._kinds: dict[str, Kind] = dict(parent._kinds) if parent else {}
         self.scope = Scope(self._kinds, client.actors.field, client.ownership.note_fresh)
         self.scope.values |= parent.scope.values if parent else {}
@@ -74,7 +75,7 @@ class Execution:
             if made.id == step.id and undo and litter.undo:
                 actor = None if litter.actor in step.actors else litter.actor
                 return step.model_copy(update={"undo": undo.model_copy(update={"actor": actor})})
-        return step
+        return self._parent.with_undo(step) if self._parent else step
 
     def _extend_trail(self, step: Step, purpose: Purpose) -> int:
         entry = TrailStep(previous=self._trail, step=step, is_setup=purpose == "setup")

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import asyncio
 from contextlib import AsyncExitStack
+from typing import get_args
 
 from explorer.core.config import Config
 from explorer.core.errors import BudgetSpentError, ExplorerError, InputError
 from explorer.core.events import Phase
+from explorer.core.models import Role
 from explorer.core.records import Ending, Item, Session
-from explorer.core.usage import Usage
 from explorer.llm.model import Model
 from explorer.planning.checklist import read_checklist
+from explorer.planning.revisions import revisions
 from explorer.run.budget import Budget
 from explorer.run.client import Client
 from explorer.run.runner import Runner
 from explorer.session.discovery import check_access, read_description
+from explorer.session.models import open_model
 from explorer.session.review import BAD_INPUT, INCOMPLETE, Review
 from explorer.session.work import AGENT, KEPT, Task, Work, parts_left
 from explorer.store.journal import Journal
@@ -121,12 +124,11 @@ class Audit:
         self._is_running = True
         try:
             async with AsyncExitStack() as resources:
-                if model := _model(session.config, session.model):
-                    resources.push_async_callback(model.aclose)
+                models = self._open_models(resources)
                 runner = Runner(await self._connect(resources))
                 self._has_started, session.ending, session.reason = True, Ending.UNFINISHED, ""
                 resources.callback(asyncio.create_task(self._beat()).cancel)
-                ending, reason = await self._work(runner, model)
+                ending, reason = await self._work(runner, models)
                 journal.announce(Phase("cleaning up"))
                 await runner.janitor.sweep()
                 session.ending, session.reason = ending, runner.client.secrets.mask(reason)
@@ -137,6 +139,15 @@ class Audit:
                 journal.store.discard_session(session)
         journal.record_spent(self.budget.spent)
         journal.announce(Phase("done"))
+
+    def _open_models(self, resources: AsyncExitStack) -> dict[Role, Model]:
+        session, models = self._journal.session, {}
+        for role in get_args(Role) if session.model else ():
+            if not (model := open_model(session.config, role)):
+                raise InputError(f"This audit uses {session.model}. Set ANTHROPIC_API_KEY to carry it on.")
+            resources.push_async_callback(model.aclose)
+            models[role] = model
+        return models
 
     async def _connect(self, resources: AsyncExitStack) -> Client:
         journal, session = self._journal, self._journal.session
@@ -156,18 +167,30 @@ class Audit:
             self._journal.record_spent(self.budget.spent)
             await asyncio.sleep(HEARTBEAT_SECONDS)
 
-    async def _work(self, runner: Runner, model: Model | None) -> tuple[Ending, str]:
+    async def _work(self, runner: Runner, models: dict[Role, Model]) -> tuple[Ending, str]:
         self._steering.approve = self.approve if self.task.approve_writes else None
         try:
             self._introduce(runner.client)
-            self._agenda.add(self._checklist)
-            await Work(Toolbox(Examiner(runner), self._agenda, self._steering), self.task, model).run()
+            self._take_checklist()
+            await Work(Toolbox(Examiner(runner), self._agenda, self._steering), self.task, models).run()
         except BudgetSpentError as spent:
             return Ending.STOPPED if self.budget.stopped.is_set() else Ending.COMPLETE, str(spent)
         except ExplorerError as fault:
             self._bad_input = isinstance(fault, InputError)
             return Ending.FAULT, str(fault)
         return Ending.COMPLETE, ""
+
+    def _take_checklist(self) -> None:
+        """Where explorer wrote the file, each change that was made to it is a decision."""
+        store, session = self._journal.store, self._journal.session
+        if self._checklist and session.checklist and not self._agenda.items:
+            written, was_run = store.remembered_plan(session.api, session.checklist)
+            changes = revisions(written, self._checklist, count_kept=not was_run)
+            for change in changes:
+                self._journal.put(change)
+            if changes:
+                store.remember_plan(session.api, session.checklist, self._checklist, was_run=True)
+        self._agenda.add(self._checklist)
 
     def _introduce(self, client: Client) -> None:
         notice, session = self._journal.notice, self._journal.session
@@ -195,12 +218,3 @@ def _new_session(config: Config, task: Task) -> Session:
         checklist=task.checklist.name if task.checklist else None,
         model=config.model_name,
     )
-
-
-def _model(config: Config, name: str | None) -> Model | None:
-    if not name:
-        return None
-    model = Model(name, config.model_url, config.reveal(config.model_key), prices=config.prices)
-    if config.max_cost and model.cost(Usage()) is None:
-        raise InputError(f'--max-cost needs a price for {name}. Add [prices."{name}"] to the config, or use --turns.')
-    return model

@@ -6,18 +6,24 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from explorer.agent.loop import Agent
-from explorer.core.errors import ScenarioError
-from explorer.core.events import Phase
+from explorer.agent import critic
+from explorer.agent.team import Team
+from explorer.core.errors import BudgetSpentError, ScenarioError
+from explorer.core.events import REVIEWING_PLAN, Phase
+from explorer.core.models import Role
 from explorer.core.records import Claim, Item, ItemStatus, Session, Verdict
 from explorer.core.scenario import Scenario
 from explorer.core.text import counted
 from explorer.llm.calls import Consultant
 from explorer.llm.model import Model
+from explorer.planning.checklist import parse_checklist
+from explorer.planning.planner import draft_plan
 from explorer.probes.campaign import Campaign
+from explorer.session.probed_items import run_probed_items
 from explorer.toolbox.toolbox import Toolbox
 
-KEPT, PROBES, AGENT = "kept scenarios", "probes", "agent"
+PLAN, KEPT, PROBES, AGENT = "plan", "kept scenarios", "probes", "agent"
+TURNS_PER_CRITIC_TURN = 5
 
 
 @dataclass(frozen=True)
@@ -28,29 +34,49 @@ class Task:
     explores: bool = True
     probes: bool = True
     approve_writes: bool = False
+    review_plan: bool = False
     stored: Mapping[str, Sequence[Scenario]] = field(default_factory=dict)
     intro: str = ""
     before_tests: str = ""  # a command that starts the API again, for one that ends with the audit
 
 
 def parts_left(session: Session) -> list[str]:
-    wanted = [KEPT, *[PROBES] * (session.probes and session.explores), *[AGENT] * bool(session.model)]
+    wanted = [PLAN, KEPT, *[PROBES] * session.probes, *[AGENT] * bool(session.model)]
     return [part for part in wanted if part not in session.finished]
 
 
 class Work:
-    def __init__(self, toolbox: Toolbox, task: Task, model: Model | None) -> None:
+    def __init__(self, toolbox: Toolbox, task: Task, models: Mapping[Role, Model]) -> None:
         self._toolbox = toolbox
         self._task = task
-        self._model = model
+        self._models = models
         self._journal = toolbox.journal
 
     async def run(self) -> None:
         session = self._journal.session
-        parts = {KEPT: self._run_kept, PROBES: self._probe, AGENT: self._consult}
+        parts = {PLAN: self._plan, KEPT: self._run_kept, PROBES: self._probe, AGENT: self._consult}
         while left := parts_left(session):
             await parts[left[0]]()
             session.finished.append(left[0])
+
+    def _consultant(self, role: Role) -> Consultant | None:
+        return Consultant(self._models[role], self._toolbox.client) if role in self._models else None
+
+    async def _plan(self) -> None:
+        """With --review-plan, draft a plan unless there is a checklist, and pause until the person goes on."""
+        toolbox, client = self._toolbox, self._toolbox.client
+        if not self._task.review_plan:
+            return
+        if not toolbox.agenda.items:
+            self._journal.announce(Phase("planning"))
+            judge = self._consultant("judgment")
+            plan = await draft_plan(client.description, toolbox.operations, client.config, judge, toolbox.docs)
+            toolbox.agenda.add(item for item in parse_checklist(plan.markdown()) if not item.probed_operation)
+        client.budget.pause()
+        self._journal.announce(Phase(REVIEWING_PLAN))
+        self._journal.notice("info", "Review the plan in pane 2: a adds, e edits, x drops. Then p starts the audit.")
+        await client.budget.unpaused()
+        toolbox.agenda.keep_the_rest()
 
     async def _run_kept(self) -> None:
         """Run the scenarios that earlier audits wrote for unchanged items."""
@@ -59,7 +85,7 @@ class Work:
             self._journal.announce(Phase("checklist", done, len(items)))
             if claims := self._kept_claims(item):
                 await self._run_claims(item, claims)
-            elif not self._model and item.is_owed:
+            elif not self._models and item.is_owed:
                 agenda.mark(item, ItemStatus.NOT_REACHED, "it has no kept scenarios, and there is no model")
 
     async def _run_claims(self, item: Item, claims: list[Claim]) -> None:
@@ -82,14 +108,29 @@ class Work:
         return stored or [claim.model_copy(update={"origin": "checklist"}) for claim in kept]
 
     async def _probe(self) -> None:
-        toolbox = self._toolbox
-        toolbox.fixtures.clear()  # an interrupted audit learns them again, under the same names
-        campaign = Campaign(toolbox.examiner, toolbox.operations, toolbox.fixtures)
-        await campaign.run()
-        toolbox.probe_further = campaign.extend
+        toolbox, explores = self._toolbox, self._journal.session.explores
+        if explores or toolbox.agenda.for_probes:
+            toolbox.fixtures.clear()  # an interrupted audit learns them again, under the same names
+            campaign = Campaign(toolbox.examiner, toolbox.operations, toolbox.fixtures)
+            await run_probed_items(toolbox, campaign, only_these=not explores)
+            toolbox.probe_further = campaign.extend if explores else None
 
     async def _consult(self) -> None:
-        toolbox, explores = self._toolbox, self._journal.session.explores
-        if self._model and (explores or toolbox.agenda.open or toolbox.steering.instructions):
-            self._journal.announce(Phase("agent"))
-            await Agent(Consultant(self._model, toolbox.client), toolbox, explores=explores).run()
+        toolbox, explores, budget = self._toolbox, self._journal.session.explores, self._toolbox.client.budget
+        agent, judge = self._consultant("execution"), self._consultant("judgment")
+        if not (agent and judge and (explores or toolbox.agenda.open or toolbox.steering.instructions)):
+            return
+        has_critic = toolbox.client.config.critic
+        budget.reserved = min(critic.MAX_TURNS, budget.turns_left // TURNS_PER_CRITIC_TURN) * has_critic
+        spent = None
+        try:
+            await Team(agent, toolbox, explores=explores).run()
+        except BudgetSpentError as error:
+            spent = error
+        finally:
+            budget.reserved = 0
+        if has_critic and budget.allows(turn=True) and not budget.stopped.is_set():
+            self._journal.announce(Phase("critic"))
+            await critic.Critic(judge, toolbox).run()
+        if spent:
+            raise spent

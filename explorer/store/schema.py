@@ -30,6 +30,7 @@ CREATE TABLE litter (
 );
 CREATE TABLE trail (number INTEGER PRIMARY KEY, data BLOB NOT NULL);
 CREATE TABLE consents (origin TEXT PRIMARY KEY, writes TEXT NOT NULL);
+CREATE TABLE plans (api TEXT, name TEXT, was_run INTEGER NOT NULL, data BLOB NOT NULL, PRIMARY KEY (api, name));
 CREATE TABLE kept (api TEXT NOT NULL, item TEXT NOT NULL, data BLOB NOT NULL, PRIMARY KEY (api, item))
 """
 

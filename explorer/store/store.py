@@ -10,11 +10,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from explorer.core.errors import InputError
-from explorer.core.records import SEVERITY_ORDER, Claim, Decision, Exchange, Finding, Session, TrailStep
+from explorer.core.records import Claim, Decision, Exchange, Finding, Item, Session, TrailStep
 from explorer.store.database import Database, to_json
 
 DEFAULT_PATH = Path("sessions/explorer.db")
 
+_IS_AUDIT = "NOT coalesce(json_extract(CAST(data AS TEXT), '$.is_plan'), 0)"
 _NO_AUDIT = "There is no audit in this folder yet. Run `explorer URL` or `explorer demo` first."
 
 
@@ -55,12 +56,12 @@ class Store:
 
     def sessions(self) -> list[Session]:
         """Newest first."""
-        return self.db.records(Session, "SELECT data, number FROM sessions ORDER BY number DESC")
+        return self.db.records(Session, f"SELECT data, number FROM sessions WHERE {_IS_AUDIT} ORDER BY number DESC")
 
     def session(self, name: str | None = None) -> Session:
         """The session called `S-3` or `3`, or the latest."""
-        query = "SELECT data, number FROM sessions WHERE ?1 IS NULL OR number = ?1 ORDER BY number DESC LIMIT 1"
-        if found := self.db.records(Session, query, None if name is None else _number(name, "S")):
+        query = f"SELECT data, number FROM sessions WHERE number = ?1 OR ?1 IS NULL AND {_IS_AUDIT} ORDER BY 2 DESC"
+        if found := self.db.records(Session, f"{query} LIMIT 1", None if name is None else _number(name, "S")):
             return found[0]
         if name is None:
             raise InputError(_NO_AUDIT)
@@ -72,9 +73,9 @@ class Store:
         return zlib.decompress(rows[0][0]).decode() if rows else None
 
     def findings(self, session: Session | None = None) -> list[Finding]:
-        """The findings of one session or of all, the most severe first."""
+        """The findings of one session or of all, in the order to review them."""
         found = self._findings("?1 IS NULL OR session = ?1", session.number if session else None)
-        return sorted(found, key=lambda finding: (SEVERITY_ORDER.index(finding.severity), finding.number))
+        return sorted(found, key=lambda finding: finding.rank)
 
     def finding(self, name: str) -> Finding:
         if found := self._findings("number = ?", _number(name, "F")):
@@ -120,6 +121,18 @@ class Store:
 
     def give_consent(self, origin: str, writes: str) -> None:
         self.db.execute("INSERT OR REPLACE INTO consents VALUES (?, ?)", origin, writes)
+
+    def remember_plan(self, api: str, name: str, items: Sequence[Item], *, was_run: bool = False) -> None:
+        """Keep a plan as it was written, or as it was last run, to tell later what a person changed in it."""
+        data = to_json([item.model_dump() for item in items])
+        self.db.execute("INSERT OR REPLACE INTO plans VALUES (?, ?, ?, ?)", api, name, was_run, data)
+
+    def remembered_plan(self, api: str, name: str) -> tuple[list[Item], bool]:
+        """The plan of this name, else one that was printed, and whether it has been run."""
+        query = "SELECT data, was_run FROM plans WHERE api = ? AND name IN (?, '') ORDER BY rowid DESC LIMIT 1"
+        for data, was_run in self.db.rows(query, api, name):
+            return [Item.model_validate(item) for item in json.loads(data)], bool(was_run)
+        return [], False
 
     def kept(self, api: str, item: str) -> list[Claim]:
         rows = self.db.rows("SELECT data FROM kept WHERE api = ? AND item = ?", api, item)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Literal
 
 from explorer.core.errors import InputError, ScenarioError
 from explorer.core.records import Correction, Finding, Item, ItemStatus, Verdict, item_key
 from explorer.store.journal import Journal
 from explorer.verify.examiner import Result
+
+_UNTRIED = (ItemStatus.NOT_REACHED, ItemStatus.BLOCKED)
 
 
 class Agenda:
@@ -24,7 +25,12 @@ class Agenda:
 
     @property
     def open(self) -> list[Item]:
-        return [item for item in self.items if item.status in (ItemStatus.NOT_REACHED, ItemStatus.BLOCKED)]
+        """The items that still need scenarios."""
+        return [item for item in self.items if item.status in _UNTRIED and not item.probed_operation]
+
+    @property
+    def for_probes(self) -> list[Item]:
+        return [item for item in self.items if item.status in _UNTRIED and item.probed_operation]
 
     def add(self, items: Iterable[Item]) -> None:
         for item in items:
@@ -43,18 +49,19 @@ class Agenda:
         self.mark(item, ItemStatus.NOT_REACHED, "")
         if beside:
             self.mark(self._items[beside.key], ItemStatus.DROPPED, f"reworded as item {item.number}")
-        self.correct("edit" if beside else "add", item, before=beside.text if beside else "")
+        self._journal.put(Correction.of("edit" if beside else "add", item, before=beside.text if beside else ""))
         return item
 
     def drop(self, item: Item) -> None:
         self.mark(self._items[item.key], ItemStatus.DROPPED, "")
-        self.correct("drop", item, before=item.text)
+        self._journal.put(Correction.of("drop", item, before=item.text))
 
-    def correct(self, action: Literal["keep", "edit", "drop", "add"], item: Item, before: str) -> None:
-        after, context = "" if action == "drop" else item.text, " > ".join(item.headings[-1:])
-        self._journal.put(
-            Correction(subject="item", action=action, key=item.key, before=before, after=after, context=context)
-        )
+    def keep_the_rest(self) -> None:
+        """After a review of the plan, what the person left alone counts as kept."""
+        decided = {correction.key for correction in self._journal.entries(Correction)}
+        for item in self.open:
+            if item.key not in decided:
+                self._journal.put(Correction.of("keep", item, before=item.text))
 
     def numbered(self, number: int) -> Item:
         for item in self.items:
@@ -83,8 +90,10 @@ class Agenda:
         results = self._results[item.key]
         worked = [result for result in results if result.check.verdict in (Verdict.HELD, Verdict.VIOLATED)]
         item.findings = list(dict.fromkeys(result.finding.id for result in results if result.finding))
-        if keep:
-            self._journal.store.keep(self._journal.session.api, item.key, [result.claim for result in worked])
+        if keep:  # a claim that the critic strengthened takes the place of the weaker one
+            stronger = {result.check.title for result in worked if result.claim.origin == "critic"}
+            claims = [r.claim for r in worked if r.claim.origin == "critic" or r.check.title not in stronger]
+            self._journal.store.keep(self._journal.session.api, item.key, claims)
         if worked:
             self.mark(item, ItemStatus.VIOLATED if item.findings else ItemStatus.HELD, "")
         elif results:

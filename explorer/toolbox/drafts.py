@@ -13,6 +13,7 @@ from explorer.core.errors import ScenarioError
 from explorer.core.fixture import Fixture, expand, merged
 from explorer.core.scenario import Basis, Expectation, Scenario, Step
 from explorer.core.text import problems
+from explorer.store.docs import Docs
 from explorer.toolbox.inputs import CheckCase, CheckScenario, Claiming, DefineFixture, Staged, Variation, Vary
 
 RESPONSE = "r"
@@ -48,15 +49,23 @@ class Drafter:
             if "status" in raw
         ]
         title = _case_title(draft.title, case.title) if case else draft.title
-        for entry in draft.expect:
-            fields = {"holds": entry} if isinstance(entry, str) else entry
-            expect.append(Expectation.model_validate({"says": title, "basis": basis} | fields))
+        expect += [_expectation(entry, title, basis) for entry in draft.expect]
         if not expect:
             raise ScenarioError("A check needs `expect`, or a step with `status`. Use `send` to look around.")
         if case:
             first = setup or steps
             first[0] = first[0].changed(let=case.let | first[0].let)
         return Scenario(title=title, setup=setup, steps=steps, expect=expect, exclusive=draft.exclusive)
+
+    def strengthened(
+        self, scenario: Scenario, before: list[dict[str, Any]], after: list[dict[str, Any]], expect: list[Any]
+    ) -> Scenario:
+        """A scenario with reads around its steps, ahead of its closing controls, and more expectations."""
+        first, last = (self._steps(raw, Staged(), name) for raw, name in ((before, "before"), (after, "after")))
+        end = max(index for index, step in enumerate(scenario.steps) if not step.control) + 1
+        more = [_expectation(entry, scenario.title, "consistency") for entry in expect]
+        steps = [*first, *scenario.steps[:end], *last, *scenario.steps[end:]]
+        return scenario.changed(steps=steps, expect=[*scenario.expect, *more])
 
     def control(self, draft: Vary) -> Scenario:
         step = self._valid_step(draft).changed(control=True)
@@ -94,6 +103,26 @@ class Drafter:
             except ValidationError as error:
                 raise ScenarioError(f"Step `{data['id']}`: {problems(error, STEP_KEYS)}") from None
         return steps
+
+
+def with_sources(scenario: Scenario, because: str, docs: Docs) -> Scenario:
+    """Name the file behind each quotation from the docs. A claim cannot rest on words that are not there."""
+    expectations = []
+    for expectation in scenario.expect:
+        quote = expectation.because or because
+        if quote and (source := docs.source_of(quote)):
+            update = {"because": f'"{quote}" ({source})', "basis": "docs"}
+        elif expectation.basis == "docs":
+            raise ScenarioError("A claim that rests on the docs must quote them word for word in `because`.")
+        else:
+            update = {"because": quote}
+        expectations.append(expectation.model_copy(update=update))
+    return scenario.model_copy(update={"expect": expectations})
+
+
+def _expectation(entry: dict[str, Any] | str, says: str, basis: Basis) -> Expectation:
+    fields = {"holds": entry} if isinstance(entry, str) else entry
+    return Expectation.model_validate({"says": says, "basis": basis} | fields)
 
 
 def _cast(draft: CheckScenario, variables: dict[str, Any]) -> CheckScenario:

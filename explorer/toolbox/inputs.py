@@ -36,6 +36,7 @@ class Describe(Input):
     operations: Annotated[list[str], BeforeValidator(_listed)] = Field(
         [], description="Such as 'POST /things', or a part of a path such as '/things'"
     )
+    search: str = Field("", description="Words to look up in the team's docs, if there are any")
 
 
 class Staged(Input):
@@ -62,6 +63,7 @@ class Claiming(Staged):
     item: int | None = Field(None, description="The number of the checklist item that this tests")
     severity: Severity = Field("medium", description="If violated")
     basis: Basis | None = None
+    because: str = Field("", description="The words of the description or the docs that it rests on")
     setup: Steps = []
 
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import inspect
 import re
-from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections import ChainMap, Counter
+from collections.abc import Awaitable, Callable, MutableMapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -14,18 +15,23 @@ from pydantic import ValidationError
 
 from explorer.core.errors import InputError, ScenarioError
 from explorer.core.fixture import Fixture, expand
-from explorer.core.records import Check, Claim, Exchange, ItemStatus, Run, Status, Verdict
-from explorer.core.scenario import Scenario, Severity
+from explorer.core.records import Check, Claim, Exchange, Finding, ItemStatus, Run, Status, Verdict
+from explorer.core.scenario import Scenario
 from explorer.core.text import counted, one_line, problems, suggestion
 from explorer.llm.conversation import ToolSpec
+from explorer.llm.prompts import prompt
 from explorer.spec.outline import index, outline
+from explorer.store.docs import Docs
 from explorer.toolbox import inputs, results
 from explorer.toolbox.agenda import Agenda
-from explorer.toolbox.drafts import Drafter
+from explorer.toolbox.drafts import Drafter, with_sources
 from explorer.toolbox.steering import Steering
-from explorer.verify.examiner import Examiner
+from explorer.verify.examiner import Examiner, Result
 
 MAX_RESULT = 40_000
+DOCS_ROOM = 6_000
+
+Build = Callable[[], Scenario]
 
 INPUTS: dict[str, type[inputs.Input]] = {
     "describe": inputs.Describe,
@@ -55,17 +61,43 @@ def tool_specs() -> list[ToolSpec]:
 
 class Toolbox:
     def __init__(self, examiner: Examiner, agenda: Agenda, steering: Steering | None = None) -> None:
+        self.docs = Docs.read(examiner.runner.client.config.docs, examiner.runner.client.secrets.mask)
         self.steering = steering or Steering()
         self.examiner = examiner
         self.agenda = agenda
         self.client = examiner.runner.client
         self.journal = examiner.journal
         self.operations = [o for o in self.client.description.operations if self.client.config.covers(o.method, o.path)]
-        self.fixtures = {fixture.name: fixture for fixture in self.journal.entries(Fixture)}
+        self._shared_fixtures = {fixture.name: fixture for fixture in self.journal.entries(Fixture)}
+        self.fixtures: MutableMapping[str, Fixture] = self._shared_fixtures
         self.probe_further: Callable[[Fixture], Awaitable[list[str]]] | None = None
         self.unjudged: list[str] = []  # claims that got no verdict, until the model has been reminded of them
-        self._drafter = Drafter(self.fixtures, self.client.config.default_actor)
         self._responses: dict[str, list[Exchange]] = {}
+
+    @property
+    def claims_made(self) -> int:
+        return len(self._responses)
+
+    def beside(self) -> Toolbox:
+        """For another conversation. It sees the shared fixtures, but one that it redefines stays its own."""
+        other = copy.copy(self)
+        other.fixtures = ChainMap({}, self._shared_fixtures)
+        other.unjudged, other._responses = [], {}
+        return other
+
+    async def examine(self, claim: Claim) -> Result:
+        """Run a model-written claim, and count it towards its item."""
+        await self.steering.clear(claim.scenario)
+        self.agenda.record(result := await self.examiner.examine(claim))
+        return result
+
+    def retract(self, finding: Finding, reason: str) -> None:
+        self.examiner.withdraw(finding, reason)
+        self.agenda.withdraw(finding)
+
+    @property
+    def _drafter(self) -> Drafter:
+        return Drafter(self.fixtures, self.client.config.default_actor)
 
     async def call(self, name: str, arguments: Any) -> Output:
         """Run a tool. A malformed call comes back as an error that the model can fix."""
@@ -98,6 +130,11 @@ class Toolbox:
         return (await self.examiner.run(scenario)).run
 
     async def _describe(self, draft: inputs.Describe) -> str:
+        if draft.search:
+            return (
+                prompt("passages", passages=self.docs.search(draft.search, DOCS_ROOM))
+                or "The docs say nothing of that."
+            )
         if not draft.operations:
             return index(self.operations) or "There is no description. Find the operations with `send`."
         keys = {operation.key for operation in self.operations}
@@ -113,17 +150,21 @@ class Toolbox:
             operation.key: ", ".join(f"{n} {kind}" for (key, kind), n in checks.items() if key == operation.key)
             for operation in chosen
         }
-        return "\n".join([outline(chosen), *(f"Checks run on {key}: {text}" for key, text in covered.items() if text)])
+        ran = [f"Checks run on {key}: {text}" for key, text in covered.items() if text]
+        return "\n".join(
+            [outline(chosen), *ran, prompt("passages", passages=self.docs.about(chosen, DOCS_ROOM))]
+        ).strip()
 
     async def _fixture(self, draft: inputs.DefineFixture) -> str:
         fixture = self._drafter.fixture(draft)
-        setup = expand(fixture.given, self.fixtures | {fixture.name: fixture})
+        setup = expand(fixture.given, {**self.fixtures, fixture.name: fixture})
         steps = [step.changed(control=True) for step in fixture.steps]
         run = await self._run(Scenario(title=f"The fixture {fixture.name}", setup=setup, steps=steps))
         if run.verdict is not Verdict.HELD:
             raise ScenarioError(f"The fixture `{fixture.name}` does not work: {run.reason}")
         self.fixtures[fixture.name] = fixture
-        self.journal.put(fixture, key=fixture.name)
+        if self._shared_fixtures.setdefault(fixture.name, fixture) is fixture:
+            self.journal.put(fixture, key=fixture.name)
         own = [exchange for exchange in run.exchanges if exchange.purpose == "step"]
         shown = results.exchange_lines(own, results.SHORT_BODY)
         return "\n".join([f"Fixture `{fixture.name}` works.", *shown, *await self._probe(fixture)])
@@ -149,11 +190,10 @@ class Toolbox:
 
     async def _check(self, draft: inputs.CheckScenario) -> str:
         if not draft.cases:
-            return await self._claim(self._drafter.check(draft, None), draft.item, draft.severity)
-        drafts = [
-            (case.title, partial(self._drafter.check, draft, case), draft.item, draft.severity) for case in draft.cases
-        ]
-        return "\n".join([await self._case(*arguments) for arguments in drafts])
+            return await self._claim(draft, partial(self._drafter.check, draft, None), draft.title)
+        return "\n".join(
+            [await self._case(draft, partial(self._drafter.check, draft, c), c.title) for c in draft.cases]
+        )
 
     async def _vary(self, draft: inputs.Vary) -> str:
         control = await self._run(self._drafter.control(draft))
@@ -161,22 +201,31 @@ class Toolbox:
             raise ScenarioError(f"The valid request must work first, but {control.reason}")
         lines = []
         for case in draft.cases:
-            build = partial(self._drafter.variation, draft, case)
-            lines.append(await self._case(case.title, build, case.item or draft.item, case.severity or draft.severity))
+            own = draft.model_copy(
+                update={"item": case.item or draft.item, "severity": case.severity or draft.severity}
+            )
+            varied = [*case.set, *case.unset, *case.query, *case.headers]
+            lines.append(await self._case(own, partial(self._drafter.variation, draft, case), case.title, varied))
         return "\n".join(lines)
 
-    async def _case(self, title: str, build: Callable[[], Scenario], item: int | None, severity: Severity) -> str:
+    async def _case(self, draft: inputs.Claiming, build: Build, title: str, fields: Sequence[str] = ()) -> str:
         """One malformed case does not cost the others."""
         try:
-            return await self._claim(build(), item, severity)
+            return await self._claim(draft, build, title, fields)
         except (ScenarioError, ValidationError) as error:
             return f"Not run: {one_line(title, 60)}. {problems(error) if isinstance(error, ValidationError) else error}"
 
-    async def _claim(self, scenario: Scenario, item: int | None, severity: Severity) -> str:
-        key = self.agenda.numbered(item).key if item is not None and self.agenda.items else None
-        await self.steering.clear(scenario)
-        result = await self.examiner.examine(Claim(scenario=scenario, origin="agent", severity=severity, item=key))
-        self.agenda.record(result)
+    async def _claim(self, draft: inputs.Claiming, build: Build, title: str, fields: Sequence[str] = ()) -> str:
+        try:
+            scenario = with_sources(build(), draft.because, self.docs)
+        except (ScenarioError, ValidationError):
+            self.journal.record(
+                Check(title=title, verdict=Verdict.ERROR, origin="agent", kind="rule", reason="malformed")
+            )
+            raise
+        key = self.agenda.numbered(draft.item).key if draft.item is not None and self.agenda.items else None
+        claim = Claim(scenario=scenario, origin="agent", severity=draft.severity, item=key, fields=list(fields))
+        result = await self.examine(claim)
         label = f"C{len(self._responses) + 1}"
         self._responses[label] = result.outcome.run.exchanges
         if result.check.verdict in (Verdict.BLOCKED, Verdict.ERROR):
@@ -190,8 +239,7 @@ class Toolbox:
             if (finding.session, finding.origin, finding.status) != (self.journal.session.number, "agent", Status.OPEN):
                 lines.append(f"{finding.id} stays: only your own unreviewed findings can be withdrawn.")
                 continue
-            self.examiner.withdraw(finding, draft.reason)
-            self.agenda.withdraw(finding)
+            self.retract(finding, draft.reason)
             lines.append(f"{finding.id} is withdrawn.")
         return " ".join(lines)
 

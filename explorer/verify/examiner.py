@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from explorer.core import trial
 from explorer.core.errors import ApiDownError
-from explorer.core.records import Check, Claim, Decision, Finding, Status, Verdict
+from explorer.core.records import Check, Claim, Decision, Finding, Proof, Status, Verdict
 from explorer.core.scenario import DROPPED, Scenario
 from explorer.run.execution import Execution
 from explorer.run.runner import Outcome, Runner
@@ -76,6 +76,8 @@ class Examiner:
             operation=operation or None,
             item=claim.item,
             reason=run.reason,
+            fields=claim.fields,
+            is_system=len({e.operation for e in run.exchanges if e.purpose == "step"}) > 1,
         )
         finding, is_new = None, False
         if run.verdict is Verdict.VIOLATED:
@@ -85,6 +87,8 @@ class Examiner:
                 check.verdict, check.reason = Verdict.BLOCKED, "violated once, but not on every replay with fresh data"
         elif run.verdict is Verdict.HELD and claim.scenario.is_race:
             check.reason = f"no race observed in {RACE_ATTEMPTS} rounds"
+        if check.verdict is Verdict.HELD and claim.scenario.expect:
+            self.journal.put(_proof(claim, outcome, check))
         self.journal.record(check)
         return Result(claim, outcome, check, finding, is_new)
 
@@ -163,6 +167,17 @@ class Examiner:
             finding.also.append(title)
         self.journal.store.save_finding(finding)
         return finding
+
+
+def _proof(claim: Claim, outcome: Outcome, check: Check) -> Proof:
+    """The whole scenario, although a first run may skip its controls, with the undo steps that were worked out."""
+    ran = {step.id: step for step in outcome.scenario.all_steps}
+    parts = {part: [ran.get(step.id, step) for step in getattr(claim.scenario, part)] for part in ("setup", "steps")}
+    proven = claim.model_copy(
+        update={"scenario": claim.scenario.model_copy(update=parts), "operation": check.operation}
+    )
+    on_trial = {step.id for step in claim.scenario.steps if not step.control}
+    return Proof(claim=proven, exchanges=[e.number for e in outcome.run.exchanges if e.step in on_trial])
 
 
 def _line(method: str, target: str) -> str:

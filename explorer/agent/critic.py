@@ -1,0 +1,142 @@
+"""A second look, once responses exist. The critic orders and annotates findings; only a person rejects one."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any
+
+from pydantic import Field, ValidationError
+
+from explorer.core import trial
+from explorer.core.errors import ScenarioError
+from explorer.core.records import Finding, Proof, Status
+from explorer.core.scenario import Scenario
+from explorer.core.text import one_line, problems
+from explorer.llm.calls import Consultant
+from explorer.llm.conversation import Conversation, ToolResult, ToolSpec
+from explorer.llm.prompts import prompt
+from explorer.spec.outline import outline
+from explorer.toolbox import inputs, results
+from explorer.toolbox.drafts import Drafter
+from explorer.toolbox.toolbox import Toolbox
+
+MAX_TURNS = 2
+MAX_FINDINGS = 60
+MAX_WEAK_CLAIMS = 15
+ROOM = 20_000
+
+
+class Doubt(inputs.Input):
+    finding: str
+    reason: str
+
+
+class Strengthening(inputs.Input):
+    claim: str = Field(description="Such as W2")
+    before: inputs.Steps = []
+    after: inputs.Steps = []
+    expect: inputs.Expect = Field(min_length=1)
+
+
+class Review(inputs.Input):
+    same_cause: list[list[str]] = Field([], description="Groups of finding ids, the clearest first")
+    doubts: list[Doubt] = []
+    strengthen: list[Strengthening] = []
+    withdraw: list[str] = Field([], description="Only findings that your own strengthening raised by mistake")
+
+
+TOOL = ToolSpec(name="review", description="Give your whole review.", input_schema=inputs.schema_of(Review))
+
+
+class Critic:
+    def __init__(self, consultant: Consultant, toolbox: Toolbox, examples: str = "") -> None:
+        """`examples` tells of the person's past decisions on similar findings."""
+        self._consultant = consultant
+        self._toolbox = toolbox
+        self._examples = examples
+        self._journal = toolbox.journal
+        self._raised: set[str] = set()
+        # A stronger claim may be a wrong one, so none is made without a turn left to take it back.
+        proofs = self._journal.entries(Proof) if toolbox.client.budget.turns_left >= MAX_TURNS else []
+        weak = [proof for proof in proofs if _is_weak(proof)][-MAX_WEAK_CLAIMS:]
+        self._weak = {f"W{number}": proof for number, proof in enumerate(weak, 1)}
+
+    async def run(self) -> None:
+        findings = [finding for finding in self._journal.findings() if finding.status is Status.OPEN][:MAX_FINDINGS]
+        if not findings and not self._weak:
+            return
+        conversation = Conversation(system=prompt("critic"), tools=(TOOL,))
+        conversation.say(self._toolbox.client.secrets.mask(self._case(findings)))
+        for _ in range(min(MAX_TURNS, self._toolbox.client.budget.turns_left)):
+            reply = await self._consultant.ask(conversation, "critic")
+            if reply.stop not in ("tools", "done"):
+                self._journal.notice("info", f"The critic gave no review ({reply.stop}).")
+            answers = [(call.id, await self._apply(call.input)) for call in reply.calls]
+            self._weak.clear()
+            if not any(text for _, text in answers):
+                return
+            conversation.answer(ToolResult(call_id=call_id, text=text or "Done.") for call_id, text in answers)
+
+    def _case(self, findings: list[Finding]) -> str:
+        keys = {finding.operation for finding in findings} | {proof.claim.operation for proof in self._weak.values()}
+        operations = [operation for operation in self._toolbox.operations if operation.key in keys]
+        return prompt(
+            "critic_case",
+            about=self._toolbox.client.description.about[:2000],
+            operations=outline(operations)[:ROOM],
+            passages=self._toolbox.docs.about(operations, ROOM // 4),
+            findings=[(finding, _evidence(finding)) for finding in findings],
+            weak={label: (proof.claim.scenario, self._exchanges(proof)) for label, proof in self._weak.items()},
+            examples=self._examples,
+        )
+
+    def _exchanges(self, proof: Proof) -> list[str]:
+        return results.exchange_lines([self._journal.store.exchange(number) for number in proof.exchanges], 160)
+
+    async def _apply(self, arguments: Any) -> str:
+        """What the critic must hear back, if anything."""
+        try:
+            review = Review.model_validate(arguments)
+        except ValidationError as error:
+            return f"Not applied. {problems(error)}"
+        known = {finding.id: finding for finding in self._journal.findings() if finding.stands}
+        for name in self._raised.intersection(review.withdraw, known):
+            self._toolbox.retract(known.pop(name), "the critic's own expectation was wrong")
+        for group in ([name for name in dict.fromkeys(names) if name in known] for names in review.same_cause):
+            for name in group[1:]:
+                self._annotate(known[name], same_as=known[group[0]].same_as or group[0])
+        for doubt in (doubt for doubt in review.doubts if doubt.finding in known):
+            self._annotate(known[doubt.finding], doubt=one_line(self._toolbox.client.secrets.mask(doubt.reason), 400))
+        return "\n".join(filter(None, [await self._strengthen(change) for change in review.strengthen]))
+
+    def _annotate(self, finding: Finding, **notes: str) -> None:
+        if notes.get("same_as") != finding.id:
+            for name, note in notes.items():
+                setattr(finding, name, note)
+            self._journal.file(finding)
+
+    async def _strengthen(self, change: Strengthening) -> str:
+        with suppress(KeyError, ScenarioError, ValidationError):  # the weaker claim still stands
+            claim = self._weak[change.claim].claim
+            drafter = Drafter({}, self._toolbox.client.config.default_actor)
+            scenario = drafter.strengthened(claim.scenario, change.before, change.after, change.expect)
+            result = await self._toolbox.examine(claim.model_copy(update={"scenario": scenario, "origin": "critic"}))
+            if result.finding and result.is_new:
+                self._raised.add(result.finding.id)
+                return results.result_text(change.claim, result)
+        return ""
+
+
+def _is_weak(proof: Proof) -> bool:
+    """A model's claim about a write that looked at nothing but a status."""
+    scenario: Scenario = proof.claim.scenario
+    writes = any(not step.is_read and not step.control for step in scenario.steps)
+    return proof.claim.origin == "agent" and writes and all(map(trial.is_about_status, scenario.expect))
+
+
+def _evidence(finding: Finding) -> list[str]:
+    violation = finding.evidence.violations[0]
+    lines = [f"  expected ({violation.expectation.basis}): {one_line(violation.expectation.holds, 160)}"]
+    lines.append(f"  observed: {one_line(', '.join(violation.observed), 200)}")
+    deciding = trial.decisive(finding.scenario, finding.evidence)
+    return lines + (results.exchange_lines([deciding], 200) if deciding and finding.origin != "probe" else [])

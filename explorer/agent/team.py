@@ -1,0 +1,57 @@
+"""Running the agent's conversations, a few side by side, and saying which the budget left out."""
+
+from __future__ import annotations
+
+from explorer.agent.assignments import Assignment, assignments
+from explorer.agent.loop import Agent
+from explorer.core.events import LEFT_OUT, Phase
+from explorer.core.text import counted, one_line
+from explorer.llm.calls import Consultant
+from explorer.run.workers import side_by_side
+from explorer.toolbox.toolbox import Toolbox
+
+MIN_TURNS = 3  # to test, to follow up, and to withdraw
+MAX_SIDE_BY_SIDE = 3
+
+
+class Team:
+    def __init__(self, consultant: Consultant, toolbox: Toolbox, *, explores: bool) -> None:
+        self._consultant = consultant
+        self._toolbox = toolbox
+        self._budget = toolbox.client.budget
+        self._all = assignments(toolbox, explores=explores)
+        self._waiting = list(self._all)
+        self._working: list[Agent] = []
+
+    async def run(self) -> None:
+        """A spent budget ends it with BudgetSpentError."""
+        workers = min(MAX_SIDE_BY_SIDE, self._toolbox.client.config.workers)
+        try:
+            await side_by_side(self._take, self._all, workers)
+            while self._waiting and self._budget.turns_left >= MIN_TURNS:  # others have left turns unused
+                await self._take(self._waiting[0])
+        finally:
+            if self._waiting and len(self._all) > 1:
+                names = one_line("; ".join(assignment.name for assignment in self._waiting), 1000)
+                left_out = f"{len(self._waiting)} of {counted(len(self._all), 'part')} of the work"
+                self._toolbox.journal.notice("warning", f"{LEFT_OUT} {left_out}: {names}.")
+
+    async def _take(self, assignment: Assignment) -> None:
+        is_first = assignment is self._all[0]
+        if not is_first:
+            await self._consultant.has_asked.wait()  # the shared prefix is cached only after a first reply
+        free = self._budget.turns_left - sum(agent.turns_left for agent in self._working)
+        if free < MIN_TURNS and not is_first:
+            return
+        share = max(MIN_TURNS, free // len(self._waiting)) if len(self._all) > 1 else None
+        self._waiting.remove(assignment)
+        self._toolbox.journal.announce(
+            Phase("agent", len(self._all) - len(self._waiting) - 1, len(self._all) * bool(share))
+        )
+        agent = Agent(self._consultant, self._toolbox.beside() if share else self._toolbox, assignment, share)
+        self._working.append(agent)
+        try:
+            await agent.run()
+        finally:
+            self._working.remove(agent)
+            self._consultant.has_asked.set()

@@ -1,0 +1,36 @@
+"""Checklist items marked `[probe]`, which the probes settle with no model."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from explorer.core.records import Check, Item, ItemStatus, Verdict
+from explorer.probes.campaign import Campaign
+from explorer.toolbox.toolbox import Toolbox
+
+
+async def run_probed_items(toolbox: Toolbox, campaign: Campaign, *, only_these: bool) -> None:
+    items = toolbox.agenda.for_probes
+    try:
+        await campaign.run({item.probed_operation or "" for item in items} if only_these else None)
+    except BaseException:
+        _settle(toolbox, campaign, items, is_complete=False)
+        raise
+    _settle(toolbox, campaign, items, is_complete=True)
+
+
+def _settle(toolbox: Toolbox, campaign: Campaign, items: list[Item], *, is_complete: bool) -> None:
+    checks: dict[str | None, list[Check]] = defaultdict(list)
+    for check in toolbox.journal.entries(Check) if items else ():
+        if check.origin == "probe":
+            checks[check.operation].append(check)
+    for item in items:
+        ran = checks[item.probed_operation]
+        item.findings = list(dict.fromkeys(f"F-{check.finding}" for check in ran if check.finding))
+        if item.findings:
+            toolbox.agenda.mark(item, ItemStatus.VIOLATED, "")
+        elif is_complete and any(check.verdict is Verdict.HELD for check in ran):
+            toolbox.agenda.mark(item, ItemStatus.HELD, "")
+        elif is_complete:
+            reason = campaign.catalog.gaps.get(item.probed_operation or "", "it names no operation of this audit")
+            toolbox.agenda.mark(item, ItemStatus.BLOCKED, reason)
