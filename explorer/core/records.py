@@ -320,6 +320,7 @@ class Session(BaseModel):
     approves_writes: bool = False
     checklist: str | None = None
     model: str | None = None
+    hosted: bool = False  # the model is an MCP client's: it calls us, and we cannot call it
     started: datetime = Field(default_factory=utc_now)
     ending: Ending = Ending.UNFINISHED
     reason: str = ""
