@@ -47,6 +47,11 @@ class ToolResult(BaseModel, frozen=True):
     text: Text
     is_error: bool = False
 
+    @property
+    def shown(self) -> str:
+        """Servers refuse an empty result."""
+        return self.text if self.text.strip() else "(no output)"
+
 
 class Prompt(BaseModel, frozen=True):
     kind: Literal["prompt"] = "prompt"

@@ -43,8 +43,7 @@ def _blocks(turn: Turn) -> list[Block]:
 
 
 def _result(result: ToolResult) -> Block:
-    text = result.text if result.text.strip() else "(no output)"
-    block: Block = {"type": "tool_result", "tool_use_id": result.call_id, "content": text}
+    block: Block = {"type": "tool_result", "tool_use_id": result.call_id, "content": result.shown}
     return block | {"is_error": True} if result.is_error else block
 
 

@@ -6,13 +6,11 @@ valid-looking one, and it raises on malformed JSON that the model could be asked
 
 from __future__ import annotations
 
-import json
 from typing import Any
 
-from explorer.core.errors import ModelError
 from explorer.core.usage import Usage
 from explorer.llm.conversation import Reply, Stop, ToolCall, encodable
-from explorer.llm.retries import TransientError
+from explorer.llm.streams import malformed_stream, no_tool_named, parsed_input, stop_for
 
 STOPS: dict[str, Stop] = {
     "tool_use": "tools",
@@ -30,7 +28,6 @@ USAGE_FIELDS = {
     "cache_creation_input_tokens": "cache_write",
     "cache_read_input_tokens": "cache_read",
 }
-CHECK_URL = "Check that the model URL serves the Messages API."
 
 
 class StreamedReply:
@@ -48,18 +45,9 @@ class StreamedReply:
             raise malformed_stream() from None
 
     def finish(self) -> Reply:
-        reason = self._ending.get("stop_reason")
-        if reason is None:
-            if self._blocks or self._counts:
-                raise TransientError("the reply ended early")
-            raise TransientError("the answer held no reply", advice=CHECK_URL)
-        if str(reason) not in STOPS:
-            raise ModelError(
-                f"The model stopped for an unknown reason, {reason!r}. "
-                "Upgrade explorer, or choose another model with --model."
-            )
+        stop = stop_for(self._ending.get("stop_reason"), STOPS, has_begun=bool(self._blocks or self._counts))
         try:
-            return self._reply(STOPS[reason])
+            return self._reply(stop)
         except (KeyError, TypeError, ValueError, AttributeError):
             raise malformed_stream() from None
 
@@ -107,29 +95,16 @@ class StreamedReply:
                 blocks += [block] if block["type"] != "text" or block.get("text") else []
             elif stop == "tools":
                 written = self._inputs.get(index, "")
-                value = _parsed(written) if written.strip() else block.get("input", {})
+                value = parsed_input(written) if written.strip() else block.get("input", {})
                 calls.append(ToolCall(id=block["id"], name=block["name"], input=value))
                 blocks.append(block | {"input": value if isinstance(value, dict) else {}})
         text = "\n\n".join(filter(None, map(_remark, blocks)))
         if stop == "tools" and not calls:
-            return Reply(text=text, stop="invalid", detail="it stopped for a tool but named none", usage=usage)
+            return no_tool_named(text, usage)
         return Reply(text=text, calls=calls, stop=stop, usage=usage, blocks=blocks)
-
-
-def malformed_stream() -> TransientError:
-    return TransientError("the reply was malformed", advice=CHECK_URL)
 
 
 def _remark(block: dict[str, Any]) -> str:
     """Some models put their remarks between tool calls in thinking blocks."""
     text: str = encodable(block.get("text") or block.get("thinking") or "")
     return text.strip()
-
-
-def _parsed(text: str) -> Any:
-    try:
-        value = json.loads(text)
-        json.dumps(value, allow_nan=False)  # NaN and 1e999 parse, but could never be sent back
-    except (ValueError, RecursionError):
-        return text
-    return value

@@ -5,26 +5,34 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING
-
-import httpx
+from typing import Literal, Protocol
 
 from explorer.core.errors import InputError
 from explorer.core.price import Price
 from explorer.core.usage import Usage
+from explorer.llm.connection import checked_url
 from explorer.llm.conversation import Conversation, Reply
 from explorer.llm.prices import price_list
 from explorer.llm.retries import Retries
 
-if TYPE_CHECKING:
-    from explorer.llm.anthropic_messages import MessagesEndpoint
-
 EFFORTS = ("low", "medium", "high", "xhigh", "max")
 MOST_OUTPUT_TOKENS = 64_000
+NEEDS_EXTRA = (
+    'A model with api = "chat" needs the openai package. '
+    "In explorer's source folder, install it with: pip install '.[openai]'"
+)
+
+
+class Endpoint(Protocol):
+    """One protocol's way to make a single attempt at a reply."""
+
+    async def reply(self, conversation: Conversation, max_tokens: int, on_text: Callable[[str], None]) -> Reply: ...
+
+    async def aclose(self) -> None: ...
 
 
 class Model:
-    """Without `url` this is Anthropic's service. With it, `api_key` is the only credential ever sent."""
+    """Without `url` this is Anthropic's service, or OpenAI's for `chat`. With it, only `api_key` is ever sent."""
 
     def __init__(
         self,
@@ -34,6 +42,7 @@ class Model:
         effort: str | None = None,
         prices: Mapping[str, Price] | None = None,
         *,
+        api: Literal["messages", "chat"] = "messages",
         retries: Retries | None = None,
         silence: float = 300,
     ) -> None:
@@ -41,15 +50,16 @@ class Model:
         if effort is not None and effort not in EFFORTS:
             raise InputError(f"There is no effort {effort!r}. Choose one of {', '.join(EFFORTS)}.")
         self.name = name
-        self._url = None if url is None else _base_url(url)
+        self._url = None if url is None else checked_url(url)
+        self._api = api
         self._api_key = api_key
         self._effort = effort
         self._price = (prices or {}).get(name)
         self._retries = retries or Retries()
         self._silence = silence
         # Other servers often have small windows, and some refuse a limit that would not fit.
-        self._max_tokens = 32_000 if url is None else 16_000
-        self._endpoint: MessagesEndpoint | None = None
+        self._max_tokens = 32_000 if url is None and api == "messages" else 16_000
+        self._endpoint: Endpoint | None = None
         self._opening = asyncio.Lock()
 
     async def reply(
@@ -77,22 +87,15 @@ class Model:
         if endpoint:
             await endpoint.aclose()
 
-    def _open(self) -> MessagesEndpoint:
-        # The SDK takes seconds to import, so this runs off the event loop and only when needed.
-        from explorer.llm.anthropic_messages import MessagesEndpoint
+    def _open(self) -> Endpoint:
+        # An SDK takes seconds to import, so this runs off the event loop and only when needed.
+        settings = self.name, self._url, self._api_key, self._effort, self._silence
+        if self._api == "messages":
+            from explorer.llm.anthropic_messages import MessagesEndpoint
 
-        return MessagesEndpoint(self.name, self._url, self._api_key, self._effort, self._silence)
-
-
-def _base_url(text: str) -> str:
-    """The SDK appends /v1/messages, which people often include."""
-    try:
-        url = httpx.URL(text.strip())
-    except (httpx.InvalidURL, UnicodeError):
-        url = httpx.URL()
-    has_host = url.host and "%" not in url.host  # httpx escapes what cannot be in a host
-    if url.scheme not in ("http", "https") or not has_host or not 0 <= (url.port or 0) < 2**16:
-        raise InputError("The model URL is not an HTTP address. Give one such as http://127.0.0.1:11434.")
-    if url.userinfo or url.query or url.fragment:
-        raise InputError("The model URL cannot hold a password, a query or a fragment. Give its base alone.")
-    return str(url).rstrip("/").removesuffix("/v1/messages").removesuffix("/v1")
+            return MessagesEndpoint(*settings)
+        try:
+            from explorer.llm.openai_chat import ChatEndpoint
+        except ImportError:
+            raise InputError(NEEDS_EXTRA) from None
+        return ChatEndpoint(*settings)
