@@ -41,6 +41,9 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 session_option = click.option("--session", metavar="ID", help="An earlier session, instead of the latest.")
 config_option = click.option("--config", "config_file", type=FILE, help="The config file.  [default: explorer.toml]")
 headless_option = click.option("--headless", is_flag=True, help="Print plain lines instead of opening the UI.")
+docs_option = click.option(
+    "--docs", metavar="PATH", multiple=True, help="Markdown, text or tests that say how the API behaves."
+)
 
 api_options = _all_of(
     click.option("--spec", metavar="PATH|URL", help="The API's description.  [default: looked for]"),
@@ -52,21 +55,24 @@ api_options = _all_of(
 model_options = _all_of(
     click.option("--model", metavar="ID|none", help="The model.  [default: claude-sonnet-5-6, given a key]"),
     click.option("--model-url", metavar="URL", help="Another Messages API endpoint. It needs no key."),
-    click.option("--docs", metavar="PATH", multiple=True, help="Markdown, text or tests that say how the API behaves."),
+    docs_option,
     click.option("--turns", type=click.IntRange(min=0), metavar="N", help="Most model calls.  [default: 45]"),
     click.option("--max-cost", type=POSITIVE, metavar="USD", help="Make no model call once this is spent."),
+)
+limit_options = _all_of(
+    click.option("--writes", type=click.Choice(["none", "own", "any"]), help="[default: own on loopback, else none]"),
+    click.option("--max-requests", type=click.IntRange(min=1), metavar="N", help="Stop after so many requests."),
+    click.option("--max-time", type=POSITIVE, metavar="S", help="Stop after so many seconds."),
+    click.option("--rate", type=POSITIVE, metavar="N", help="Most requests a second."),
+    click.option("--workers", type=click.IntRange(1, 64), metavar="N", help="Scenarios run side by side."),
 )
 run_options = _all_of(
     click.option("--checklist", type=FILE, help="Test the items of a Markdown checklist instead of exploring."),
     headless_option,
     click.option("--no-probes", is_flag=True, help="Skip the programmed probes."),
-    click.option("--writes", type=click.Choice(["none", "own", "any"]), help="[default: own on loopback, else none]"),
     click.option("--review-plan", is_flag=True, help="Wait for you to review a plan before the audit starts."),
     click.option("--approve-writes", is_flag=True, help="Show each model-written scenario before its first write."),
-    click.option("--max-requests", type=click.IntRange(min=1), metavar="N", help="Stop after so many requests."),
-    click.option("--max-time", type=POSITIVE, metavar="S", help="Stop after so many seconds."),
-    click.option("--rate", type=POSITIVE, metavar="N", help="Most requests a second."),
-    click.option("--workers", type=click.IntRange(1, 64), metavar="N", help="Scenarios run side by side."),
+    limit_options,
 )
 
 

@@ -118,11 +118,12 @@ class Budget:
         return f"the time limit of {self.config.max_time:g} s was reached" if self.seconds_left == 0 else ""
 
     def describe_left(self, turns: int | None = None) -> str:
-        left = [counted(self.turns_left if turns is None else turns, "turn")]
+        turns = self.turns_left if turns is None else turns
+        left = [] if self.config.model == "none" else [counted(turns, "turn")]  # a guest's turns are its own
         if self.config.max_requests:
             left.append(counted(max(0, self.config.max_requests - self._spent.requests), "request"))
         if self.seconds_left is not None:
             left.append(f"{self.seconds_left:.0f} s")
         if self.config.max_cost:
             left.append(f"${max(0, self.config.max_cost - (self._spent.cost or 0)):.2f}")
-        return ", ".join(left)
+        return ", ".join(left) or "no limit on requests or time"

@@ -109,6 +109,8 @@ class Audit:
         self._agenda.drop(item)
 
     def _reopen_agent(self) -> None:
+        if self._journal.session.hosted:
+            raise InputError("This audit's model is an MCP client's, which explorer cannot call. Ask it there.")
         if not self._journal.session.model:
             raise InputError("This audit has no model. Set ANTHROPIC_API_KEY, or give --model-url, and start another.")
         self._reopen(AGENT)
@@ -142,7 +144,7 @@ class Audit:
 
     def _open_models(self, resources: AsyncExitStack) -> dict[Role, Model]:
         session, models = self._journal.session, {}
-        for role in get_args(Role) if session.model else ():
+        for role in get_args(Role) if session.model and not session.hosted else ():
             if not (model := open_model(session.config, role)):
                 raise InputError(f"This audit uses {session.model}. Set ANTHROPIC_API_KEY to carry it on.")
             resources.push_async_callback(model.aclose)

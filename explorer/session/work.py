@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -38,10 +38,11 @@ class Task:
     stored: Mapping[str, Sequence[Scenario]] = field(default_factory=dict)
     intro: str = ""
     before_tests: str = ""  # a command that starts the API again, for one that ends with the audit
+    guest: Callable[[Toolbox], Awaitable[None]] | None = None  # works in place of the agent
 
 
 def parts_left(session: Session) -> list[str]:
-    wanted = [PLAN, KEPT, *[PROBES] * session.probes, *[AGENT] * bool(session.model)]
+    wanted = [PLAN, KEPT, *[PROBES] * session.probes, *[AGENT] * bool(session.model and not session.hosted)]
     return [part for part in wanted if part not in session.finished]
 
 
@@ -58,6 +59,8 @@ class Work:
         while left := parts_left(session):
             await parts[left[0]]()
             session.finished.append(left[0])
+        if self._task.guest:
+            await self._task.guest(self._toolbox)
 
     def _consultant(self, role: Role) -> Consultant | None:
         return Consultant(self._models[role], self._toolbox.client) if role in self._models else None
@@ -85,7 +88,7 @@ class Work:
             self._journal.announce(Phase("checklist", done, len(items)))
             if claims := self._kept_claims(item):
                 await self._run_claims(item, claims)
-            elif not self._models and item.is_owed:
+            elif not self._journal.session.model and item.is_owed:
                 agenda.mark(item, ItemStatus.NOT_REACHED, "it has no kept scenarios, and there is no model")
 
     async def _run_claims(self, item: Item, claims: list[Claim]) -> None:
