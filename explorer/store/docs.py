@@ -65,6 +65,7 @@ class Endpoint(Protocol):
 class Passage:
     source: str  # the file, and the heading or test in it
     text: str
+    is_code: bool = False
 
 
 class Docs:
@@ -173,7 +174,7 @@ def _passages(name: str, text: str) -> Iterator[Passage]:
     ends = [*(mark.start() for mark in marks), len(text)]
     for title, start, end in zip(titles, starts, ends, strict=True):
         source = one_line(f"{name} > {title}" if title else name)
-        yield from (Passage(source, piece) for piece in _pieces(text[start:end]) if re.search(r"\w", piece))
+        yield from (Passage(source, piece, is_code) for piece in _pieces(text[start:end]) if re.search(r"\w", piece))
 
 
 def _pieces(section: str) -> Iterator[str]:

@@ -1,0 +1,61 @@
+"""Drafting a plan apart from any audit. The only requests are those that fetch the description."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+
+from explorer.core.config import Config
+from explorer.core.errors import InputError
+from explorer.core.events import Event, Phase
+from explorer.core.records import Ending, Session, Spent
+from explorer.core.text import counted
+from explorer.llm.calls import Consultant
+from explorer.planning.checklist import parse_checklist
+from explorer.planning.plan import Plan
+from explorer.planning.planner import draft_plan
+from explorer.run.budget import Budget
+from explorer.run.client import Client
+from explorer.session.discovery import read_description
+from explorer.session.models import open_model
+from explorer.spec.model import Description, Operation
+from explorer.store.docs import Docs
+from explorer.store.journal import Journal
+from explorer.store.store import Store
+
+
+async def make_plan(
+    config: Config, store: Store, file_name: str, listener: Callable[[Event], None]
+) -> tuple[Plan, Spent]:
+    """The plan is remembered under `file_name`, so that edits to it show when it is run."""
+    if not config.url and not config.spec:
+        raise InputError("Which API? Give its URL, or its description with --spec.")
+    description = await read_description(config)
+    operations = _covered(description, config)
+    async with AsyncExitStack() as resources:
+        if model := open_model(config, "judgment"):
+            resources.push_async_callback(model.aclose)
+        name = model.name if model else None
+        session = Session(api=description.title or config.url, config=config, model=name, is_plan=True)
+        journal = Journal(store, store.add_session(session))
+        journal.listeners.append(listener)
+        client = Client(config, description, journal, Budget(config))
+        resources.push_async_callback(client.aclose)
+        docs = Docs.read(config.docs, client.secrets.mask)
+        for warning in (*description.warnings, *docs.skipped):
+            journal.notice("warning", warning)
+        journal.announce(Phase(f"Planning {counted(len(operations), 'operation')} with {name or 'rules alone'}"))
+        plan = await draft_plan(description, operations, config, Consultant(model, client) if model else None, docs)
+    session.ending = Ending.COMPLETE
+    journal.record_spent(client.budget.spent)
+    store.remember_plan(session.api, file_name, parse_checklist(plan.markdown()))
+    return plan, session.spent
+
+
+def _covered(description: Description, config: Config) -> list[Operation]:
+    if not description.operations:
+        raise InputError("No description of the API was found, so there is nothing to plan from. Give one with --spec.")
+    operations = [operation for operation in description.operations if config.covers(operation.method, operation.path)]
+    if not operations:
+        raise InputError("--include and --exclude leave no operation to plan for. `explorer operations` lists them.")
+    return operations
