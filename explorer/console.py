@@ -169,4 +169,14 @@ def coverage_text(coverage: Coverage) -> str:
         checks = ", ".join(f"{count} {kind}" for kind, count in sorted(row.checks.items())) or "no checks"
         detail = checks if row.reached else f"not reached: {one_line(row.reason)}"
         lines.append(f"{row.operation:{width}}  {detail}  {' '.join(row.findings)}".rstrip())
-    return "\n".join([*lines, "", f"{coverage.reached} of {counted(coverage.total, 'operation')} reached."])
+    totals = {
+        "Operations reached": f"{coverage.reached} of {coverage.total}",
+        "Documented statuses seen": coverage.documented_statuses_seen,
+        "Fields varied": coverage.fields_varied,
+        "Scenarios run": f"{coverage.unit_scenarios:,} unit, {coverage.system_scenarios:,} system",
+        "Model's valid at first try": coverage.valid_at_first_try,
+        "Bugs per operation": coverage.bugs_per_operation,
+        "Findings that you kept": coverage.findings_kept,
+        "Plan items that you kept": coverage.plan_items_kept,
+    }
+    return "\n".join([*lines, "", *(f"{name:28}{value}" for name, value in totals.items())])

@@ -56,7 +56,7 @@ def start_demo(task: Task, settings: dict[str, Any], headless: bool, bugs: str =
         config = load_config(settings.pop("config_file") or kit.CONFIG_FILE, **settings | {"url": url})
         if task.checklist is None:
             task = replace(task, checklist=kit.CHECKLIST_FILE, intro=kit.intro(config.model_name))
-        task = replace(task, stored=kit.stored_scenarios(), before_tests="explorer demo --serve")
+        task = replace(task, stored=kit.stored_scenarios(), causes=kit.causes(), before_tests="explorer demo --serve")
         return start(config, task, headless)
 
 

@@ -69,7 +69,12 @@ def facts(finding: Finding) -> list[Fact]:
         for index, observed in enumerate(violation.observed):
             found.append(Fact("" if index else "Observed", one_line(observed, MAX_FACT), is_code=True))
         found.append(Fact("Basis", basis_text(expectation)))
-    return [*found, Fact("Replayed", replay_text(finding))]
+    found.append(Fact("Replayed", replay_text(finding)))
+    if finding.same_as:
+        found.append(Fact("Critic", f"probably the same cause as {finding.same_as}"))
+    if finding.doubt:
+        found.append(Fact("Doubtful", one_line(finding.doubt, MAX_FACT)))
+    return found
 
 
 def basis_text(expectation: Expectation) -> str:

@@ -35,6 +35,11 @@ def stored_scenarios() -> dict[str, list[Scenario]]:
     return read_scenarios(SCENARIOS_FILE)
 
 
+def causes() -> dict[str, str]:
+    """For an item, the probes' name for the bug that breaks it, so that the demo does not file one bug twice."""
+    return dict(yaml.safe_load(SCENARIOS_FILE.read_text(encoding="utf-8"))["causes"])
+
+
 def read_scenarios(*paths: Path) -> dict[str, list[Scenario]]:
     """The scenarios under each of the files' `items`, with `given` expanded. The files share their `fixtures`."""
     files = [yaml.safe_load(path.read_text(encoding="utf-8")) for path in paths]

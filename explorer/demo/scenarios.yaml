@@ -1,6 +1,16 @@
 # Model-written scenarios for checklist.md, stored so that the demo runs without a model.
 # Each states what a correct library does; every verdict comes from running it against the live API.
 
+# What the probes call the same bugs, so that they share a finding with the item.
+causes:
+  Reading a book that does not exist answers 404: crash GET /books/{book_id} 500 Internal Server Error
+  Only the librarian can delete a book: access DELETE /books/{book_id}
+  A new book can have at most 100 copies: validation book body copies
+  A book can be renamed to a title of up to 120 characters: validation book body title valid
+  A member cannot be registered with an invalid e-mail address: validation member body email
+  A book with zero copies cannot be borrowed: state empty supply loan
+  Simultaneous loans cannot share the last copy: race POST /loans
+
 fixtures:
   - name: book
     steps:

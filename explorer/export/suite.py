@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal
 
 from explorer.core.config import Config
 from explorer.core.errors import InputError
-from explorer.core.records import Finding
-from explorer.export.module import name_for, render_module
+from explorer.core.records import Claim, Finding
+from explorer.core.scenario import Scenario
+from explorer.export.module import name_for, render_module, render_scenario
 from explorer.export.support import CONFTEST, support_files
 
 State = Literal["written", "unchanged", "kept"]
@@ -21,6 +24,8 @@ State = Literal["written", "unchanged", "kept"]
 _STAMP = "# Written by explorer, which leaves this file alone once it is edited. ({key} {checksum})\n"
 _STAMP_PATTERN = re.compile(r"^# Written by explorer, .*\((?P<key>\w+) (?P<checksum>\w+)\)\n", re.MULTILINE)
 _SHARED_KEY = "shared"
+
+PASSING_RACE_ROUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -38,15 +43,26 @@ class Suite:
 
     def save(self, finding: Finding, xfail: bool = False) -> Saved:
         """Write a finding's test, over its earlier one if there is one, and the files that tests share."""
-        key = _digest(finding.fingerprint)
+        render = partial(render_module, finding, self._config, xfail)
+        return self._save(finding.scenario, _digest(finding.fingerprint), render)
+
+    def save_passing(self, claim: Claim) -> Saved:
+        """Write the test for a claim that held."""
+        scenario, rounds = claim.scenario, PASSING_RACE_ROUNDS if claim.scenario.is_race else 1
+        about = f"A rule of {claim.operation or 'the API'} that held when it was audited."
+        key = _digest(json.dumps([scenario.title, [step.as_data() for step in scenario.steps]], default=str))
+        return self._save(scenario, key, partial(render_scenario, scenario, self._config, about, rounds), renamed=False)
+
+    def _save(self, scenario: Scenario, key: str, render: Callable[..., str], *, renamed: bool = True) -> Saved:
+        """`renamed` also looks inside the folder's files for an earlier copy, which is too slow for thousands."""
         with self._writing():
-            shared = {
-                name: _write(self.folder / name, text, _SHARED_KEY)
-                for name, text in support_files(self._config).items()
-            }
-            path = self._find(key) or self.folder / f"{name_for(finding.scenario)}_{key}.py"
-            source = render_module(finding, self._config, xfail, sets_path=shared[CONFTEST] == "kept")
-            return Saved(path, _write(path, source, key))
+            path = (self._find(key) if renamed else None) or self.folder / f"{name_for(scenario)}_{key}.py"
+            return Saved(path, _write(path, render(sets_path=self._shared[CONFTEST] == "kept"), key))
+
+    @cached_property
+    def _shared(self) -> dict[str, State]:
+        files = support_files(self._config)
+        return {name: _write(self.folder / name, text, _SHARED_KEY) for name, text in files.items()}
 
     def remove(self, finding: Finding) -> bool:
         """Delete a finding's test unless it has been edited. Says whether a file was deleted."""

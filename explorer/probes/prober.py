@@ -216,7 +216,7 @@ def _crash_claim(probe: Probe, steps: list[Step], answer: Answer) -> Claim:
     )
     how = "drops the connection on" if answer.status_code == DROPPED else f"answers {answer.status_code} to"
     symptom = gist(answer.status_code, answer.exchange.response_body)
-    scope = "" if probe.is_general else collection_of(operation.partition(" ")[2])
+    scope = "" if probe.is_general and operation == probe.operation.key else collection_of(operation.partition(" ")[2])
     return Claim(
         scenario=scenario,
         origin="probe",

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 
 from pydantic import BaseModel
 
-from explorer.core.records import Check, Gap, Verdict
+from explorer.core.records import Check, Correction, Gap, Status, Verdict
 from explorer.spec.model import Description, Operation
+from explorer.spec.schemas import properties_of
 from explorer.store.journal import Journal
 
 
@@ -21,42 +24,91 @@ class OperationCoverage(BaseModel):
     statuses: list[int]
     checks: dict[str, int]  # claims that ran to a verdict, by kind
     findings: list[str]
+    documented_statuses: list[int]
+    fields: list[str]
+    fields_varied: list[str]
+
+
+class Share(BaseModel):
+    count: int
+    of: int
+
+    def __str__(self) -> str:
+        return f"{self.count:,} of {self.of:,}" + (f" ({self.count / self.of:.0%})" if self.of else "")
 
 
 class Coverage(BaseModel):
     operations: list[OperationCoverage]
     reached: int
     total: int
+    documented_statuses_seen: Share
+    fields_varied: Share
+    unit_scenarios: int
+    system_scenarios: int
+    valid_at_first_try: Share  # model-written scenarios that ran to a verdict as first written
+    bugs_per_operation: float
+    findings_kept: Share  # confirmed, of those decided
+    plan_items_kept: Share  # unchanged, of those reviewed
 
 
 def measure(journal: Journal, description: Description) -> Coverage:
-    config, statuses = journal.session.config, journal.statuses()
-    checks: dict[str | None, Counter[str]] = defaultdict(Counter)
-    for check in journal.entries(Check):
-        if check.verdict in (Verdict.HELD, Verdict.VIOLATED):
-            checks[check.operation][check.kind] += 1
-    findings: dict[str, list[str]] = defaultdict(list)
-    for finding in journal.findings():
-        if finding.stands:
-            findings[finding.operation].append(finding.id)
-
+    config, statuses, findings = journal.session.config, journal.statuses(), journal.findings()
+    every_check = journal.entries(Check)
+    checks: dict[str | None, list[Check]] = defaultdict(list)
+    for check in filter(_was_judged, every_check):
+        checks[check.operation].append(check)
     gaps = {gap.operation: gap.reason for gap in journal.entries(Gap)}
 
     def row(operation: Operation) -> OperationCoverage:
-        seen = statuses.get(operation.key, {})
+        seen, fields = statuses.get(operation.key, {}), _inputs(operation)
         reached = any(200 <= status < 300 for status in seen)
+        varied = {re.split(r"[.\[]", name)[0] for check in checks[operation.key] for name in check.fields}
         return OperationCoverage(
             operation=operation.key,
             reached=reached,
             reason="" if reached else gaps.get(operation.key) or _why_not(sorted(seen)),
             requests=sum(seen.values()),
             statuses=sorted(seen),
-            checks=checks[operation.key],
-            findings=findings[operation.key],
+            checks=Counter(check.kind for check in checks[operation.key]),
+            findings=[finding.id for finding in findings if finding.stands and finding.operation == operation.key],
+            documented_statuses=sorted(int(status) for status in operation.responses if status.isdecimal()),
+            fields=fields,
+            fields_varied=[name for name in fields if name in varied],
         )
 
     rows = [row(operation) for operation in description.operations if config.covers(operation.method, operation.path)]
-    return Coverage(operations=rows, reached=sum(row.reached for row in rows), total=len(rows))
+    system = _share(check.is_system for ran in checks.values() for check in ran)
+    first_tries = {check.title: check for check in reversed(every_check) if check.origin == "agent"}
+    decided = [finding.status for finding in findings if finding.status in (Status.CONFIRMED, Status.REJECTED)]
+    reviewed = [c.action for c in journal.entries(Correction) if c.subject == "item" and c.action != "add"]
+    return Coverage(
+        operations=rows,
+        reached=sum(row.reached for row in rows),
+        total=len(rows),
+        documented_statuses_seen=_share(status in row.statuses for row in rows for status in row.documented_statuses),
+        fields_varied=_share(name in row.fields_varied for row in rows for name in row.fields),
+        unit_scenarios=system.of - system.count,
+        system_scenarios=system.count,
+        valid_at_first_try=_share(map(_was_judged, first_tries.values())),
+        bugs_per_operation=round(sum(finding.stands for finding in findings) / max(1, len(rows)), 2),
+        findings_kept=_share(status is Status.CONFIRMED for status in decided),
+        plan_items_kept=_share(action == "keep" for action in reviewed),
+    )
+
+
+def _was_judged(check: Check) -> bool:
+    return check.verdict in (Verdict.HELD, Verdict.VIOLATED)
+
+
+def _share(outcomes: Iterable[bool]) -> Share:
+    counted = Counter(outcomes)
+    return Share(count=counted[True], of=counted.total())
+
+
+def _inputs(operation: Operation) -> list[str]:
+    body = properties_of(operation.body.schema) if operation.body else {}
+    parameters = [parameter.name for parameter in operation.parameters if parameter.location in ("query", "header")]
+    return [*parameters, *(name for name, schema in body.items() if not schema.get("readOnly"))]
 
 
 def _why_not(statuses: list[int]) -> str:

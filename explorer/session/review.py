@@ -20,6 +20,7 @@ from explorer.core.records import (
     Finding,
     Item,
     Litter,
+    Proof,
     Session,
     Status,
     Subject,
@@ -202,9 +203,11 @@ class Review:
         if finding.status is Status.CONFIRMED:
             self._suite(self.tests).remove(finding)
 
-    def export(self, folder: Path | None = None, *, xfail: bool = False) -> list[Saved]:
+    def export(self, folder: Path | None = None, *, xfail: bool = False, passing: bool = False) -> list[Saved]:
         suite = self._suite(folder or self.tests)
-        return [suite.save(finding, xfail=xfail) for finding in self.findings() if finding.status is Status.CONFIRMED]
+        saved = [suite.save(finding, xfail=xfail) for finding in self.findings() if finding.status is Status.CONFIRMED]
+        saved += [suite.save_passing(proof.claim) for proof in self.journal.entries(Proof)] if passing else []
+        return list({file.path: file for file in saved}.values())
 
     @property
     def exit_code(self) -> int:

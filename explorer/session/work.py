@@ -36,6 +36,7 @@ class Task:
     approve_writes: bool = False
     review_plan: bool = False
     stored: Mapping[str, Sequence[Scenario]] = field(default_factory=dict)
+    causes: Mapping[str, str] = field(default_factory=dict)  # what the probes would call the bug behind such an item
     intro: str = ""
     before_tests: str = ""  # a command that starts the API again, for one that ends with the audit
     guest: Callable[[Toolbox], Awaitable[None]] | None = None  # works in place of the agent
@@ -106,7 +107,11 @@ class Work:
             toolbox.agenda.mark(item, ItemStatus.BLOCKED, reason)
 
     def _kept_claims(self, item: Item) -> list[Claim]:
-        stored = [Claim(scenario=s, origin="checklist", item=item.key) for s in self._task.stored.get(item.text, [])]
+        related = [cause for text, cause in self._task.causes.items() if text == item.text]
+        scenarios = self._task.stored.get(item.text, [])
+        stored = [
+            Claim(scenario=scenario, origin="checklist", item=item.key, related=related) for scenario in scenarios
+        ]
         kept = self._journal.store.kept(self._journal.session.api, item.key)
         return stored or [claim.model_copy(update={"origin": "checklist"}) for claim in kept]
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Generic, Literal, TypeVar
 
-from explorer.core.records import SEVERITY_ORDER, Finding, Item, ItemStatus, Status, Verdict
+from explorer.core.records import Finding, Item, ItemStatus, Status, Verdict
 
 MAX_ACTIVITY = 50_000
 
@@ -124,8 +124,8 @@ class Findings(Listing[Finding]):
                 self._remove(index)
 
 
-def _rank(finding: Finding) -> int:
-    return SEVERITY_ORDER.index(finding.severity)
+def _rank(finding: Finding) -> tuple[int, ...]:
+    return finding.rank
 
 
 class Plan(Listing[Item]):

@@ -97,7 +97,9 @@ class AuditForm(VerticalScroll, can_focus=False, inherit_bindings=False):
             ("max_cost", "Cost, USD", "no limit", _limit),
             ("max_time", "Time, s", "no limit", _limit),
         ]
-        self._flags = {name: Field(name, *rest, given.flags.get(name)) for name, *rest in settings}
+        self._flags = {
+            name: Field(name, label, hint, read, given.flags.get(name)) for name, label, hint, read in settings
+        }
 
     def compose(self) -> ComposeResult:
         url, *others = self._flags.values()

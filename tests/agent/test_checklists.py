@@ -33,7 +33,7 @@ def test_each_status_comes_from_runs(library):
 
     assert statuses() == ["violated", "held", "blocked", "skipped", "not reached"]
     assert "No mail server" in result.stdout
-    assert len(fake.requests) == 4, "two nudges, and no more"
+    assert len(fake.requests) == 5, "a turn of work, two nudges and their last answer, then the critic"
     assert "Books\\n1. Unknown books give 404\\n   - even large ids" in json.dumps(fake.requests[0]["messages"])
 
 

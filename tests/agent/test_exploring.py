@@ -34,7 +34,7 @@ def test_a_violation_becomes_a_finding_and_every_turn_is_stored(library):
     )
     review = Review.open(Store())
     turns = review.journal.entries(Turn)
-    assert [turn.stop for turn in turns] == ["tools", "done"]
+    assert [(turn.role, turn.stop) for turn in turns] == [("agent", "tools"), ("agent", "done"), ("critic", "done")]
     assert review.session.spent.cost == sum(turn.cost for turn in turns) > 0
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from explorer.demo.bugs import CORE
+from explorer.demo.bugs import CORE, Bug
 from tests.support.commands import explorer, explorer_json
 from tests.support.servers import Api
 
@@ -42,6 +42,11 @@ def test_the_demo_goes_from_audit_to_tests_that_fail_and_then_pass(audited):
     assert explorer("confirm", "--all").exit_code == explorer("export").exit_code == 0
     assert f"{len(CORE)} failed" in run_pytest_against("all")
     assert f"{len(CORE)} passed" in run_pytest_against("none")
+
+
+def test_the_demos_checklist_and_probes_do_not_file_one_bug_twice(folder):
+    explorer("demo")
+    assert len(CORE) < len(explorer_json("findings")) < len(Bug)
 
 
 def test_a_clean_demo_exits_zero(folder):

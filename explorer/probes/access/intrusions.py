@@ -81,7 +81,8 @@ async def intrude(prober: Prober, recipe: Recipe, found: list[Intrusion]) -> Non
             scenario = _scenario(prober.catalog, recipe, stage.setup, actor)
             outcome = await prober.run(scenario, stage)
             crash = Probe(recipe.operation, "access", scenario, "", WHO[outsider], cause="", is_general=True)
-            if (answer := answer_to(outcome, "attempt")) and not await prober.report_crash(crash, outcome):
+            await prober.report_crash(crash, outcome)
+            if (answer := answer_to(outcome, "attempt")) and not answer.is_server_error:
                 found.append(Intrusion(recipe, outsider, scenario, outcome, answer))
 
 
