@@ -17,6 +17,7 @@ from explorer.llm.retries import Retries
 
 EFFORTS = ("low", "medium", "high", "xhigh", "max")
 MOST_OUTPUT_TOKENS = 64_000
+WINDOW_STEP = 256  # llama.cpp rounds its window to this, and the usual sizes elsewhere are multiples too
 NEEDS_EXTRA = (
     'A model with api = "chat" needs the openai package. '
     "In explorer's source folder, install it with: pip install '.[openai]'"
@@ -71,8 +72,11 @@ class Model:
         """
         async with self._opening:
             self._endpoint = self._endpoint or await asyncio.to_thread(self._open)
-        ask = partial(self._endpoint.reply, conversation, self._max_tokens, on_text)
-        reply = await self._retries.run(ask, on_retry)
+        limit = self._max_tokens
+        reply = await self._retries.run(partial(self._endpoint.reply, conversation, limit, on_text), on_retry)
+        if reply.stop == "cut_off" and _filled_window(reply.usage, limit):
+            detail = f"its window of {reply.usage.total} tokens filled during the reply"
+            return Reply(text=reply.text, stop="context_full", detail=detail, usage=reply.usage)
         if reply.stop == "cut_off":
             self._max_tokens = min(2 * self._max_tokens, MOST_OUTPUT_TOKENS)
         return reply
@@ -99,3 +103,8 @@ class Model:
         except ImportError:
             raise InputError(NEEDS_EXTRA) from None
         return ChatEndpoint(*settings)
+
+
+def _filled_window(usage: Usage, limit: int) -> bool:
+    """Local servers report a full window as the output limit, but asking again with a higher one cannot help."""
+    return 0 < usage.output < min(limit, usage.prompt) and usage.total % WINDOW_STEP == 0

@@ -117,6 +117,8 @@ async def test_calls_are_told_apart_however_they_are_streamed(chat_with, pieces)
         (fails(400, "This model's maximum context length is 8192 tokens."), "context_full", "8192"),
         (fails(400, "The prompt is longer than the maximum model length of 8192."), "context_full", "8192"),
         (sends({"error": {"code": 500, "message": "Context size has been exceeded."}}), "context_full", "exceeded"),
+        (says("So", stop_reason="length", usage={"input_tokens": 8000, "output_tokens": 192}), "context_full", "8192"),
+        (says("So", stop_reason="length", usage={"input_tokens": 35_200, "output_tokens": 16_000}), "cut_off", ""),
         (fails(413), "context_full", "413"),
     ],
 )

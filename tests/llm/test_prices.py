@@ -11,6 +11,10 @@ def test_each_kind_of_token_has_its_own_price():
     assert Model("claude-sonnet-5-6").cost(USAGE) == pytest.approx(2 + 1 + 0.5 + 0.3)
 
 
+def test_an_id_with_a_dot_is_listed_whole():
+    assert Model("gpt-6.2-sol", api="chat").cost(USAGE) == pytest.approx(2 + 1 + 0.5 + 0.3)
+
+
 @pytest.mark.parametrize("name", ["local", "claude-sonnet-5-6-20261221", "claude-sonnet", "Claude-Sonnet-5-6"])
 def test_an_unlisted_model_has_no_cost(name):
     assert Model(name).cost(USAGE) is None

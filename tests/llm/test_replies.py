@@ -80,6 +80,12 @@ async def test_the_cache_marks_follow_the_last_two_requests(chat_with):
         (refuses(None, None), "refused", "no reason given"),
         (calls(DELETE, stop_reason="refusal"), "refused", "no reason given"),
         (calls(DELETE, stop_reason="model_context_window_exceeded"), "context_full", ""),
+        (
+            calls(DELETE, stop_reason="max_tokens", usage={"input_tokens": 8000, "output_tokens": 192}),
+            "context_full",
+            "8192",
+        ),
+        (calls(DELETE, stop_reason="max_tokens", usage={"input_tokens": 8000, "output_tokens": 100}), "cut_off", ""),
         (too_long(), "context_full", "prompt is too long"),
         (fails(400, "exceed_context_size_error", "request exceeds 4096"), "context_full", "4096"),
         (fails(413, "request_too_large", "Too large"), "context_full", "413"),
