@@ -1,6 +1,7 @@
 """Reading text files as people really save them."""
 
 import codecs
+from contextlib import suppress
 from pathlib import Path
 
 from explorer.core.errors import InputError
@@ -49,3 +50,16 @@ def _encoding(data: bytes) -> str:
     if start[::2].count(0) > len(start) // 4:
         return "utf-16-be"
     return "utf-8"
+
+
+def write_text(path: Path, text: str, what: str) -> None:
+    """Replace a file whole, so that a crash or a full disk leaves the old one."""
+    draft = path.with_name(f".{path.name}.tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_text(text, encoding="utf-8", newline="\n")
+        draft.replace(path)
+    except OSError as error:
+        with suppress(OSError):
+            draft.unlink()
+        raise InputError(f"Cannot write the {what} {path}: {error.strerror}. Check space and permissions.") from None
