@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from explorer.core import trial
-from explorer.core.records import Finding, Session
+from explorer.core.records import Exchange, Finding, Session
 from explorer.core.text import words
 
 _SUBSCRIPT = re.compile(r"""(?:\[|\.get\()\s*['"]([^'"]+)['"]""")
@@ -60,20 +61,34 @@ def _nature(finding: Finding, session: Session) -> Hashable | None:
     failed, exchange = run.violations[0].expectation, trial.decisive(scenario, run)
     if not exchange:
         return None
-    earlier = run.exchanges[: run.exchanges.index(exchange)]
-    prepared = frozenset(e.operation for e in earlier if e.method != "GET" and e.purpose in ("setup", "step"))
+    before = run.exchanges[: run.exchanges.index(exchange)]
+    earlier = [e for e in before if e.method != "GET" and e.purpose in ("setup", "step")]
+    # Some writers first try the same operation as a control, and some do not.
+    prepared = frozenset(e.operation for e in earlier) - {exchange.operation}
     place = (session.api, finding.operation, prepared)
     if scenario.is_race:
         return (*place, "race")
     named = _named_fields(finding)
+    is_repeat = _gist(exchange, named) in [_gist(e, named) for e in earlier]
     if not trial.is_about_status(failed):
         read = frozenset(name for name in _SUBSCRIPT.findall(failed.holds) if not _is_id(name))
-        return (*place, "value", read, named) if read else None
+        return (*place, "value", read, named, is_repeat) if read else None
     if not named and (exchange.request_body or "?" in exchange.target):
         return None  # any of its inputs could be the one at fault
     actor = session.config.actors.get(exchange.actor)
     is_owner = any(e.actor == exchange.actor for e in earlier if e.operation in prepared)
-    return (*place, "status", exchange.status, actor.role if actor else exchange.actor, is_owner, named)
+    role = actor.role if actor else exchange.actor
+    return (*place, "status", exchange.status, role, is_owner, named, is_repeat)
+
+
+def _gist(exchange: Exchange, named: frozenset[str]) -> tuple[str, str, object]:
+    """A request, down to the named fields where its body has any."""
+    try:
+        body = json.loads(exchange.request_body)
+    except (ValueError, RecursionError):
+        body = None
+    values = {name: body[name] for name in named if name in body} if isinstance(body, dict) else {}
+    return exchange.method, exchange.target, values or exchange.request_body
 
 
 def _named_fields(finding: Finding) -> frozenset[str]:

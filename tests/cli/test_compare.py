@@ -81,7 +81,13 @@ def test_repeats_are_grouped_and_rejections_count_apart():
 
 def test_one_bug_in_other_words_and_data_is_matched_and_marked():
     hosted_session("mcp:a", refused_member("An invalid e-mail address must be refused", "${unique()}"))
-    hosted_session("mcp:b", refused_member("The email must hold an @", "x ${letters(9)}"))
+    name, check = refused_member("The email must hold an @", "x ${letters(9)}")
+    control = {
+        "as": "librarian",
+        "request": "POST /members",
+        "body": {"name": "Bo", "email": "${unique()}@example.com"},
+    }
+    hosted_session("mcp:b", (name, check | {"setup": [control]}))
     assert [(bug["found"], bug["exact"]) for bug in explorer_json("compare", 1, 2)["bugs"]] == [([1, 1], False)]
     assert "\n~ F-1" in explorer("compare", 1, 2).stdout
 
@@ -100,6 +106,14 @@ def test_doubtful_likeness_is_no_match(other):
     hosted_session("mcp:b", *other)
     bugs = explorer_json("compare", 1, 2)["bugs"]
     assert sorted(bug["found"] for bug in bugs) == [*[[0, 1]] * len(other), [1, 0]]
+
+
+def test_a_repeat_is_not_matched_with_a_bad_value_of_the_same_field(library):
+    library(Bug.DUPLICATE_ISBN)
+    name, check = refused_book("An ISBN must be unique", isbn="${book['isbn']}")
+    hosted_session("mcp:a", BOOK, (name, check | {"given": ["book"]}))
+    hosted_session("mcp:b", refused_book("An ISBN must have a right check digit"))
+    assert sorted(bug["found"] for bug in explorer_json("compare", 1, 2)["bugs"]) == [[0, 1], [1, 0]]
 
 
 def test_spending_is_a_mean_and_unknown_if_any_run_is():
