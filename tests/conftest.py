@@ -19,9 +19,9 @@ def no_ambient_settings(monkeypatch):
         del os.environ[name]
 
 
-@pytest.fixture
+@pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
-    """An empty working folder."""
+    """An empty working folder, since commands write to the one that they run in."""
     monkeypatch.chdir(tmp_path)
     return tmp_path
 

@@ -13,6 +13,7 @@ from explorer.core.text import one_line
 from explorer.llm.prompts import prompt
 from explorer.spec.outline import index, outline
 from explorer.toolbox.toolbox import Toolbox
+from explorer.verify.memory import describe
 
 MAX_GAPS = 40
 MAX_FIXTURES = 40
@@ -43,6 +44,7 @@ def briefing(
         config=client.config,
         fixtures=[_fixture_line(fixture) for fixture in _fixtures(toolbox, keys)],
         findings=[finding for finding in findings if finding.status != "withdrawn"][:MAX_FINDINGS],
+        rejected=[describe(r) for r in toolbox.examiner.memory.rulings if r.status == "rejected"][:MAX_FINDINGS],
         held=held[-MAX_EARLIER_CHECKS:],
         probed=Counter(check.kind for check in checks if check.origin == "probe"),
         unreached=[f"{gap.operation}: {one_line(gap.reason, 140)}" for gap in _gaps(toolbox, keys)][:MAX_GAPS],

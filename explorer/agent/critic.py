@@ -49,11 +49,9 @@ TOOL = ToolSpec(name="review", description="Give your whole review.", input_sche
 
 
 class Critic:
-    def __init__(self, consultant: Consultant, toolbox: Toolbox, examples: str = "") -> None:
-        """`examples` tells of the person's past decisions on similar findings."""
+    def __init__(self, consultant: Consultant, toolbox: Toolbox) -> None:
         self._consultant = consultant
         self._toolbox = toolbox
-        self._examples = examples
         self._journal = toolbox.journal
         self._raised: set[str] = set()
         # A stronger claim may be a wrong one, so none is made without a turn left to take it back.
@@ -87,7 +85,7 @@ class Critic:
             passages=self._toolbox.docs.about(operations, ROOM // 4),
             findings=[(finding, _evidence(finding)) for finding in findings],
             weak={label: (proof.claim.scenario, self._exchanges(proof)) for label, proof in self._weak.items()},
-            examples=self._examples,
+            examples=self._toolbox.examiner.memory.for_critic(findings),
         )
 
     def _exchanges(self, proof: Proof) -> list[str]:

@@ -70,6 +70,7 @@ run_options = _all_of(
     click.option("--checklist", type=FILE, help="Test the items of a Markdown checklist instead of exploring."),
     headless_option,
     click.option("--no-probes", is_flag=True, help="Skip the programmed probes."),
+    click.option("--fail-on", type=click.Choice(["any", "new"]), help="Which findings exit 1.  [default: any]"),
     click.option("--review-plan", is_flag=True, help="Wait for you to review a plan before the audit starts."),
     click.option("--approve-writes", is_flag=True, help="Show each model-written scenario before its first write."),
     limit_options,

@@ -46,6 +46,7 @@ class Config(Table):
     model_url: str | None = None
     model_key: str | None = None
     models: Models = Models()
+    fail_on: Literal["any", "new"] = "any"
     critic: bool = True
     docs: list[str] = []
     prices: dict[str, Price] = {}

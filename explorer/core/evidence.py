@@ -70,6 +70,11 @@ def facts(finding: Finding) -> list[Fact]:
             found.append(Fact("" if index else "Observed", one_line(observed, MAX_FACT), is_code=True))
         found.append(Fact("Basis", basis_text(expectation)))
     found.append(Fact("Replayed", replay_text(finding)))
+    if finding.known:
+        found.append(Fact("Known", "it was confirmed in an earlier audit"))
+    if past := finding.precedent:
+        decided = f"rejected ({past.reason})" if past.was_rejected else "confirmed"
+        found.append(Fact("Similar", one_line(f"{decided}: {past.title}", MAX_FACT)))
     if finding.same_as:
         found.append(Fact("Critic", f"probably the same cause as {finding.same_as}"))
     if finding.doubt:

@@ -121,6 +121,14 @@ class Decision(BaseModel):
     at: datetime = Field(default_factory=utc_now)
 
 
+class Precedent(BaseModel):
+    """How a similar finding was decided."""
+
+    title: str
+    was_rejected: bool
+    reason: str = ""
+
+
 class Finding(BaseModel):
     """A violated scenario that reproduced: `seen` times in `rounds` replays on fresh data."""
 
@@ -141,6 +149,8 @@ class Finding(BaseModel):
     also: list[str] = []  # the titles of other violations that were put down to it
     same_as: str | None = None  # the finding that the critic thinks has the same cause
     doubt: str = ""  # why the critic thinks it may be no bug
+    known: bool = False  # it was confirmed in an earlier audit, and has not been seen fixed since
+    precedent: Precedent | None = None
     shrunk_from: int | None = None
     decisions: list[Decision] = []
 
@@ -153,9 +163,11 @@ class Finding(BaseModel):
         return [self.fingerprint, *self.aliases]
 
     @property
-    def rank(self) -> tuple[bool, bool, int, int]:
-        """Its place in the review queue: doubtful findings last, and repeats of a cause before those."""
-        return bool(self.doubt), bool(self.same_as), SEVERITY_ORDER.index(self.severity), self.number
+    def rank(self) -> tuple[int, ...]:
+        """Its place in the review queue. Within a severity, those like a confirmed finding come first."""
+        is_unlikely = bool(self.doubt or (self.precedent and self.precedent.was_rejected))
+        severity = SEVERITY_ORDER.index(self.severity)
+        return self.known, is_unlikely, bool(self.same_as), severity, not self.precedent, self.number
 
     def summary(self) -> dict[str, Any]:
         """The entry in `findings --json`, whose keys scripts depend on."""
@@ -167,6 +179,7 @@ class Finding(BaseModel):
             ),
             "status": self.status,
             "reason": self.decisions[-1].reason if self.decisions else "",
+            "known": self.known,
             "same_as": self.same_as,
             "doubt": self.doubt,
             "rule": self.scenario.title,

@@ -19,8 +19,10 @@ from explorer.run.client import Client
 from explorer.run.runner import Runner
 from explorer.session.discovery import check_access, read_description
 from explorer.session.models import open_model
+from explorer.session.remembering import recall
 from explorer.session.review import BAD_INPUT, INCOMPLETE, Review
 from explorer.session.work import AGENT, KEPT, Task, Work, parts_left
+from explorer.store.decisions import Decisions
 from explorer.store.journal import Journal
 from explorer.store.store import Store
 from explorer.toolbox.agenda import Agenda
@@ -42,6 +44,7 @@ class Audit:
         self.task = task
         self.is_new = session is None
         self.approve: Approve | None = None
+        Decisions().rulings()  # a damaged file is bad input, to be reported before anything is sent
         self._checklist = read_checklist(task.checklist) if task.checklist else []
         self._journal = Journal(store, session or store.add_session(_new_session(config, task)))
         self.review = Review(self._journal)
@@ -174,7 +177,9 @@ class Audit:
         try:
             self._introduce(runner.client)
             self._take_checklist()
-            await Work(Toolbox(Examiner(runner), self._agenda, self._steering), self.task, models).run()
+            await Work(
+                Toolbox(Examiner(runner, recall(self._journal)), self._agenda, self._steering), self.task, models
+            ).run()
         except BudgetSpentError as spent:
             return Ending.STOPPED if self.budget.stopped.is_set() else Ending.COMPLETE, str(spent)
         except ExplorerError as fault:

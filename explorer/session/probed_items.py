@@ -32,5 +32,8 @@ def _settle(toolbox: Toolbox, campaign: Campaign, items: list[Item], *, is_compl
         elif is_complete and any(check.verdict is Verdict.HELD for check in ran):
             toolbox.agenda.mark(item, ItemStatus.HELD, "")
         elif is_complete:
-            reason = campaign.catalog.gaps.get(item.probed_operation or "", "it names no operation of this audit")
+            operation = item.probed_operation or ""
+            is_known = operation in campaign.catalog.recipes
+            reason = "no probe applies to it" if is_known else "it names no operation of this audit"
+            reason = campaign.catalog.gaps.get(operation, reason)
             toolbox.agenda.mark(item, ItemStatus.BLOCKED, reason)

@@ -32,6 +32,7 @@ from explorer.export.suite import Saved, Suite
 from explorer.session import retrial
 from explorer.session.coverage import Coverage, measure
 from explorer.spec.model import Description
+from explorer.store.decisions import Decisions
 from explorer.store.journal import Journal
 from explorer.store.store import Store
 from explorer.verify.examiner import Examiner
@@ -130,17 +131,17 @@ class Review:
     def confirm(self, finding: Finding) -> Saved:
         """Record the decision, then save the regression test."""
         if finding.status is not Status.CONFIRMED:
-            finding = self.journal.decide(finding, Decision(status=Status.CONFIRMED))
+            finding = self._decide(finding, Status.CONFIRMED)
         return self._suite(self.tests).save(finding)
 
     def reject(self, finding: Finding, reason: str) -> None:
         """Record the decision, and take back the saved test unless someone has edited it."""
-        self.journal.decide(finding, Decision(status=Status.REJECTED, reason=reason))
+        self._decide(finding, Status.REJECTED, reason)
         self._take_back_test(finding)
 
     def reopen(self, finding: Finding) -> None:
         """Undo a decision by adding another."""
-        self.journal.decide(finding, Decision(status=Status.OPEN))
+        self._decide(finding, Status.OPEN)
         self._take_back_test(finding)
 
     def edit(self, finding: Finding, title: str | None = None, severity: Severity | None = None) -> Finding:
@@ -187,6 +188,11 @@ class Review:
             return "Nothing was filed: on fresh data, the API does just that."
         return f"Nothing was filed: {result.check.reason}"
 
+    def _decide(self, finding: Finding, status: Status, reason: str = "") -> Finding:
+        decided = self.journal.decide(finding, Decision(status=status, reason=reason))
+        Decisions().record(decided, self.session.api)
+        return decided
+
     def _examiner(self) -> AbstractAsyncContextManager[Examiner]:
         return retrial.examiner_for(self.journal, self.description)
 
@@ -196,6 +202,8 @@ class Review:
 
     def _store_changed(self, finding: Finding) -> None:
         self.journal.file(finding)
+        if finding.decisions:
+            Decisions().record(finding, self.session.api)
         if finding.status is Status.CONFIRMED:
             self._suite(self.tests).save(finding)
 
@@ -211,7 +219,8 @@ class Review:
 
     @property
     def exit_code(self) -> int:
-        if any(finding.stands for finding in self.findings()):
+        counts_known = self.session.config.fail_on == "any"
+        if any(finding.stands and (counts_known or not finding.known) for finding in self.findings()):
             return FINDINGS
         complete = self.session.ending is Ending.COMPLETE and not any(item.is_owed for item in self.items())
         return CLEAN if complete else INCOMPLETE

@@ -69,12 +69,16 @@ class Work:
     async def _plan(self) -> None:
         """With --review-plan, draft a plan unless there is a checklist, and pause until the person goes on."""
         toolbox, client = self._toolbox, self._toolbox.client
+        for warning in toolbox.docs.skipped:
+            self._journal.notice("warning", warning)
         if not self._task.review_plan:
             return
         if not toolbox.agenda.items:
             self._journal.announce(Phase("planning"))
-            judge = self._consultant("judgment")
-            plan = await draft_plan(client.description, toolbox.operations, client.config, judge, toolbox.docs)
+            judge, examples = self._consultant("judgment"), toolbox.examiner.memory.for_planner()
+            plan = await draft_plan(
+                client.description, toolbox.operations, client.config, judge, toolbox.docs, examples
+            )
             toolbox.agenda.add(item for item in parse_checklist(plan.markdown()) if not item.probed_operation)
         client.budget.pause()
         self._journal.announce(Phase(REVIEWING_PLAN))

@@ -83,7 +83,7 @@ def _pruned(value: Any, items: int, characters: int, depth: int) -> Any:
 
 def _gist(result: Result) -> str:
     """The status, and the start of a refusal, so that one given for the wrong reason can be noticed."""
-    if result.claim.scenario.is_race:
+    if result.check.reason:
         return f" ({result.check.reason})"
     refusals = (e for e in result.outcome.run.exchanges if e.purpose == "step" and (e.status or 0) >= 400)
     exchange = next(refusals, None) or trial.decisive(result.claim.scenario, result.outcome.run)

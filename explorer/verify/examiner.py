@@ -14,6 +14,7 @@ from explorer.core.scenario import DROPPED, Scenario
 from explorer.run.execution import Execution
 from explorer.run.runner import Outcome, Runner
 from explorer.verify import identity
+from explorer.verify.memory import Memory
 from explorer.verify.shrinking import shrink
 
 REPLAYS = 3
@@ -47,7 +48,8 @@ class Replay:
 
 
 class Examiner:
-    def __init__(self, runner: Runner) -> None:
+    def __init__(self, runner: Runner, memory: Memory | None = None) -> None:
+        self.memory = memory or Memory()
         self.runner = runner
         self.journal = runner.client.journal
         filed = [finding for finding in self.journal.findings() if finding.status is not Status.WITHDRAWN]
@@ -80,14 +82,20 @@ class Examiner:
             is_system=len({e.operation for e in run.exchanges if e.purpose == "step"}) > 1,
         )
         finding, is_new = None, False
-        if run.verdict is Verdict.VIOLATED:
-            finding, is_new = await self._file_once(claim, outcome, check)
+        prints = identity.fingerprints(claim, run, check.operation or "") if run.violations else []
+        ruling = self.memory.ruling_on(prints)
+        if ruling and ruling.status == "rejected":
+            check.verdict, check.reason = Verdict.HELD, f"what it found was rejected earlier: {ruling.reason}"
+            self.journal.notice("info", f"Not raised again, as it was rejected ({ruling.reason}): {ruling.title}")
+        elif run.verdict is Verdict.VIOLATED:
+            earlier = [ruling.fingerprint, *ruling.aliases] if ruling else []
+            finding, is_new = await self._file_once(claim, outcome, check, list(dict.fromkeys([*earlier, *prints])))
             check.finding = finding.number if finding else None
             if not finding:
                 check.verdict, check.reason = Verdict.BLOCKED, "violated once, but not on every replay with fresh data"
         elif run.verdict is Verdict.HELD and claim.scenario.is_race:
             check.reason = f"no race observed in {RACE_ATTEMPTS} rounds"
-        if check.verdict is Verdict.HELD and claim.scenario.expect:
+        if run.verdict is Verdict.HELD and claim.scenario.expect:
             self.journal.put(_proof(claim, outcome, check))
         self.journal.record(check)
         return Result(claim, outcome, check, finding, is_new)
@@ -121,10 +129,10 @@ class Examiner:
         self.journal.decide(finding, Decision(status=Status.WITHDRAWN, reason=reason))
         self._filed = {key: name for key, name in self._filed.items() if name != finding.id}
 
-    async def _file_once(self, claim: Claim, first: Outcome, check: Check) -> tuple[Finding | None, bool]:
-        operation = check.operation or ""
-        fingerprint = identity.fingerprint(claim, first.run, operation)
-        prints = [fingerprint, *map(identity.fingerprint_of, claim.related)]
+    async def _file_once(
+        self, claim: Claim, first: Outcome, check: Check, prints: list[str]
+    ) -> tuple[Finding | None, bool]:
+        operation, fingerprint = check.operation or "", prints[0]
         async with AsyncExitStack() as filing:
             for key in sorted(set(prints)):
                 await filing.enter_async_context(self._filing[key])
@@ -155,9 +163,17 @@ class Examiner:
                 rounds=replay.rounds,
                 shrunk_from=before if len(scenario.all_steps) < before else None,
             )
-            self.journal.file(finding)
+            finding = self._file(finding)
             self._filed |= dict.fromkeys(prints, finding.id)
             return finding, True
+
+    def _file(self, finding: Finding) -> Finding:
+        """A known bug needs no second review, but one that has come back after a fix does."""
+        ruling = self.memory.ruling_on(finding.fingerprints)
+        finding.known = bool(ruling and not ruling.fixed)
+        finding.precedent = None if finding.known else self.memory.precedent_for(finding)
+        self.journal.file(finding)
+        return self.journal.decide(finding, Decision(status=Status.CONFIRMED)) if finding.known else finding
 
     def _add_sighting(self, name: str, fingerprint: str, title: str) -> Finding:
         finding = self.journal.store.finding(name)

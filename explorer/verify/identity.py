@@ -9,8 +9,9 @@ from explorer.core import expressions
 from explorer.core.records import Claim, Run
 
 
-def fingerprint(claim: Claim, run: Run, operation: str) -> str:
-    return fingerprint_of(claim.cause or f"{operation} {_shape(claim, run)}")
+def fingerprints(claim: Claim, run: Run, operation: str) -> list[str]:
+    """The claim's own, then one for each related cause."""
+    return [fingerprint_of(cause) for cause in [claim.cause or f"{operation} {_shape(claim, run)}", *claim.related]]
 
 
 def fingerprint_of(cause: str) -> str:
