@@ -9,7 +9,7 @@ from pydantic import Field, ValidationError
 
 from explorer.core import trial
 from explorer.core.errors import ScenarioError
-from explorer.core.records import Finding, Proof, Status
+from explorer.core.records import SEVERITY_ORDER, Finding, Proof, Status
 from explorer.core.scenario import Scenario
 from explorer.core.text import one_line, problems
 from explorer.llm.calls import Consultant
@@ -33,9 +33,9 @@ class Doubt(inputs.Input):
 
 class Strengthening(inputs.Input):
     claim: str = Field(description="Such as W2")
-    before: inputs.Steps = []
-    after: inputs.Steps = []
-    expect: inputs.Expect = Field(min_length=1)
+    before: list[dict[str, Any]] = []
+    after: list[dict[str, Any]] = []
+    expect: list[dict[str, Any] | str] = Field(min_length=1)
 
 
 class Review(inputs.Input):
@@ -56,7 +56,7 @@ class Critic:
         self._raised: set[str] = set()
         # A stronger claim may be a wrong one, so none is made without a turn left to take it back.
         proofs = self._journal.entries(Proof) if toolbox.client.budget.turns_left >= MAX_TURNS else []
-        weak = [proof for proof in proofs if _is_weak(proof)][-MAX_WEAK_CLAIMS:]
+        weak = sorted(filter(_is_weak, proofs), key=_stake, reverse=True)[:MAX_WEAK_CLAIMS]
         self._weak = {f"W{number}": proof for number, proof in enumerate(weak, 1)}
 
     async def run(self) -> None:
@@ -77,7 +77,12 @@ class Critic:
 
     def _case(self, findings: list[Finding]) -> str:
         keys = {finding.operation for finding in findings} | {proof.claim.operation for proof in self._weak.values()}
-        operations = [operation for operation in self._toolbox.operations if operation.key in keys]
+        written = [(proof.claim.operation or "").partition(" ")[2] for proof in self._weak.values()]
+        operations = [
+            operation
+            for operation in self._toolbox.operations
+            if operation.key in keys or (operation.method == "GET" and any(_shows(operation.path, p) for p in written))
+        ]
         return prompt(
             "critic_case",
             about=self._toolbox.client.description.about[:2000],
@@ -125,11 +130,21 @@ class Critic:
         return ""
 
 
+def _shows(read: str, written: str) -> bool:
+    """Whether a read is of the thing that a write went to, or of what it made."""
+    return written.startswith(read) or read.rpartition("/{")[0] == written
+
+
 def _is_weak(proof: Proof) -> bool:
     """A model's claim about a write that looked at nothing but a status."""
     scenario: Scenario = proof.claim.scenario
-    writes = any(not step.is_read and not step.control for step in scenario.steps)
-    return proof.claim.origin == "agent" and writes and all(map(trial.is_about_status, scenario.expect))
+    only_writes = not any(step.is_read for step in scenario.steps)
+    return proof.claim.origin == "agent" and only_writes and all(map(trial.is_about_status, scenario.expect))
+
+
+def _stake(proof: Proof) -> tuple[int, int]:
+    """The more that a scenario sets up, the more a refused write could have disturbed."""
+    return -SEVERITY_ORDER.index(proof.claim.severity), len(proof.claim.scenario.all_steps)
 
 
 def _evidence(finding: Finding) -> list[str]:

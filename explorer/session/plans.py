@@ -18,6 +18,7 @@ from explorer.run.budget import Budget
 from explorer.run.client import Client
 from explorer.session.discovery import read_description
 from explorer.session.models import open_model
+from explorer.session.remembering import recall
 from explorer.spec.model import Description, Operation
 from explorer.store.docs import Docs
 from explorer.store.journal import Journal
@@ -45,7 +46,8 @@ async def make_plan(
         for warning in (*description.warnings, *docs.skipped):
             journal.notice("warning", warning)
         journal.announce(Phase(f"Planning {counted(len(operations), 'operation')} with {name or 'rules alone'}"))
-        plan = await draft_plan(description, operations, config, Consultant(model, client) if model else None, docs)
+        consultant, examples = Consultant(model, client) if model else None, recall(journal).for_planner()
+        plan = await draft_plan(description, operations, config, consultant, docs, examples)
     session.ending = Ending.COMPLETE
     journal.record_spent(client.budget.spent)
     store.remember_plan(session.api, file_name, parse_checklist(plan.markdown()))

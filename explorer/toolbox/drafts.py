@@ -126,11 +126,11 @@ def _expectation(entry: dict[str, Any] | str, says: str, basis: Basis) -> Expect
 
 
 def _cast(draft: CheckScenario, variables: dict[str, Any]) -> CheckScenario:
-    """A case may choose the actors, with `"as": "${who}"`."""
+    """A case may choose actors and statuses, with `"as": "${who}"` or `"status": "${code}"`."""
 
     def cast(step: dict[str, Any]) -> dict[str, Any]:
-        slot = re.fullmatch(r"\$\{(\w+)\}", str(step.get("as")))
-        return step | {"as": variables[slot[1]]} if slot and slot[1] in variables else step
+        slots = {key: re.fullmatch(r"\$\{(\w+)\}", str(step.get(key))) for key in ("as", "status")}
+        return step | {key: variables[slot[1]] for key, slot in slots.items() if slot and slot[1] in variables}
 
     return draft.model_copy(update={part: list(map(cast, getattr(draft, part))) for part in ("setup", "steps")})
 
