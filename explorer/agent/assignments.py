@@ -27,7 +27,8 @@ class Assignment:
 
 def assignments(toolbox: Toolbox, *, explores: bool) -> list[Assignment]:
     """The checklist first, then the areas with the most to go wrong."""
-    operations, items = toolbox.operations, toolbox.agenda.open
+    only, items = toolbox.journal.session.only, toolbox.agenda.open
+    operations = [operation for operation in toolbox.operations if only is None or operation.key in only]
     parts = areas(operations, ROOM)
     if len(parts) == 1 and len(items) <= MAX_ITEMS:
         return [Assignment(parts[0].name, operations, explores)]

@@ -329,7 +329,8 @@ class Session(BaseModel):
     config: Config
     explores: bool = True
     probes: bool = True
-    is_plan: bool = False  # only a plan was written, so it is not listed among the audits
+    kind: Literal["audit", "plan", "recheck"] = "audit"  # only audits are listed, or count as the latest
+    only: list[str] | None = None  # the operations to test, where the others serve only as set-up
     approves_writes: bool = False
     checklist: str | None = None
     model: str | None = None

@@ -5,25 +5,30 @@ from __future__ import annotations
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
 from explorer.core.config import Config
 from explorer.core.errors import InputError
+from explorer.core.files import write_text
 from explorer.core.records import Claim, Finding
-from explorer.core.scenario import Scenario
 from explorer.export.module import name_for, render_module, render_scenario
+from explorer.export.scenario_files import SNAPSHOT_NAME, SUFFIX, VERSION, ScenarioFile, SnapshotFile
 from explorer.export.support import CONFTEST, support_files
+from explorer.spec.drift import snapshot
+from explorer.spec.mismatches import deliberate
+from explorer.spec.model import Description
 
 State = Literal["written", "unchanged", "kept"]
 
 _STAMP = "# Written by explorer, which leaves this file alone once it is edited. ({key} {checksum})\n"
 _STAMP_PATTERN = re.compile(r"^# Written by explorer, .*\((?P<key>\w+) (?P<checksum>\w+)\)\n", re.MULTILINE)
 _SHARED_KEY = "shared"
+_HELD_PREFIX = "K-"
 
 PASSING_RACE_ROUNDS = 3
 
@@ -37,41 +42,75 @@ class Saved:
 
 
 class Suite:
-    def __init__(self, folder: Path, config: Config) -> None:
+    def __init__(self, folder: Path, config: Config, description: Description | None = None, api: str = "") -> None:
+        """`description` is the one that the scenarios were written for."""
         self.folder = folder
         self._config = config
+        self._description = description or Description.empty()
+        self._api = api
 
     def save(self, finding: Finding, xfail: bool = False) -> Saved:
-        """Write a finding's test, over its earlier one if there is one, and the files that tests share."""
-        render = partial(render_module, finding, self._config, xfail)
-        return self._save(finding.scenario, _digest(finding.fingerprint), render)
+        """Write a finding's test and scenario file, over any earlier ones, and the files that tests share."""
+        return self._save(file_for_finding(finding, self._description, self._api).model_copy(update={"xfail": xfail}))
 
     def save_passing(self, claim: Claim) -> Saved:
         """Write the test for a claim that held."""
-        scenario, rounds = claim.scenario, PASSING_RACE_ROUNDS if claim.scenario.is_race else 1
-        about = f"A rule of {claim.operation or 'the API'} that held when it was audited."
-        key = _digest(json.dumps([scenario.title, [step.as_data() for step in scenario.steps]], default=str))
-        return self._save(scenario, key, partial(render_scenario, scenario, self._config, about, rounds), renamed=False)
+        return self._save(file_for_claim(claim, self._description, self._api))
 
-    def _save(self, scenario: Scenario, key: str, render: Callable[..., str], *, renamed: bool = True) -> Saved:
-        """`renamed` also looks inside the folder's files for an earlier copy, which is too slow for thousands."""
+    def _save(self, file: ScenarioFile) -> Saved:
+        """Only a finding's earlier files are looked for, which would be too slow for thousands that held."""
+        key, name = _key(file), name_for(file.scenario)
         with self._writing():
-            path = (self._find(key) if renamed else None) or self.folder / f"{name_for(scenario)}_{key}.py"
-            return Saved(path, _write(path, render(sets_path=self._shared[CONFTEST] == "kept"), key))
+            path = (self._find(key) if file.fingerprint else None) or self.folder / f"{name}_{key}.py"
+            state = _write(path, self._render(file, sets_path=self._shared[CONFTEST] == "kept"), key)
+            earlier = self._scenario_paths(key) if file.fingerprint else []
+            _write(next(iter(earlier), self.folder / f"{name.removeprefix('test_')}_{key}{SUFFIX}"), file.text(), key)
+            return Saved(path, state)
+
+    def rewrite(self, path: Path, file: ScenarioFile) -> Saved | None:
+        """Replace a scenario file, and its test if it still has one. The shared files stay as they are."""
+        key, conftest = _key(file), self.folder / CONFTEST
+        with self._writing():
+            # An edited file stays unstamped, so that a later export does not overwrite the edits that it carries.
+            write_text(path, _stamped(file.text(), key) if _is_unedited(_read(path)) else file.text(), "scenario file")
+            if not (test := self._find(key)):
+                return None
+            sets_path = not (conftest.exists() and _is_unedited(_read(conftest)))
+            return Saved(test, _write(test, self._render(file, sets_path=sets_path), key))
+
+    def save_snapshot(self) -> None:
+        if self._description.operations:
+            file = SnapshotFile(version=VERSION, api=self._api, operations=snapshot(self._description))
+            path, text = self.folder / SNAPSHOT_NAME, file.text()
+            if not path.is_file() or _read(path) != text:
+                write_text(path, text, "snapshot")
+
+    def _render(self, file: ScenarioFile, *, sets_path: bool) -> str:
+        if file.fingerprint:
+            return render_module(file.as_finding(), self._config, file.xfail, sets_path=sets_path)
+        about = f"A rule of {file.operation or 'the API'} that held when it was audited."
+        rounds = PASSING_RACE_ROUNDS if file.scenario.is_race else 1
+        return render_scenario(file.scenario, self._config, about, rounds, sets_path=sets_path)
 
     @cached_property
     def _shared(self) -> dict[str, State]:
         files = support_files(self._config)
-        return {name: _write(self.folder / name, text, _SHARED_KEY) for name, text in files.items()}
+        states = {name: _write(self.folder / name, text, _SHARED_KEY) for name, text in files.items()}
+        self.save_snapshot()
+        return states
 
     def remove(self, finding: Finding) -> bool:
-        """Delete a finding's test unless it has been edited. Says whether a file was deleted."""
+        """Delete a finding's test and scenario file, each unless it has been edited. Says whether a test went."""
+        key = _digest(finding.fingerprint)
         with self._writing():
-            path = self._find(_digest(finding.fingerprint))
-            if path is None or not _is_unedited(_read(path)):
-                return False
-            path.unlink()
-            return True
+            test = self._find(key)
+            unedited = [path for path in (test, *self._scenario_paths(key)) if path and _is_unedited(_read(path))]
+            for path in unedited:
+                path.unlink()
+            return test in unedited
+
+    def _scenario_paths(self, key: str) -> list[Path]:
+        return sorted(self.folder.glob(f"*_{key}{SUFFIX}"))
 
     def _find(self, key: str) -> Path | None:
         """A finding's file is known by its name or, if it was renamed, by its stamp."""
@@ -91,8 +130,38 @@ class Suite:
             raise InputError(f"{problem} Choose another folder, or make this one writable.") from None
 
 
+def file_for_finding(finding: Finding, description: Description, api: str) -> ScenarioFile:
+    known = {name: getattr(finding, name) for name in Finding.model_fields.keys() & ScenarioFile.model_fields.keys()}
+    meant = deliberate(finding.scenario, description)
+    return ScenarioFile(version=VERSION, id=finding.id, api=api, deliberate=meant, **known)
+
+
+def file_for_claim(claim: Claim, description: Description, api: str) -> ScenarioFile:
+    scenario = claim.scenario
+    key = _digest(json.dumps([scenario.title, [step.as_data() for step in scenario.steps]], default=str))
+    return ScenarioFile(
+        version=VERSION,
+        id=_HELD_PREFIX + key,
+        api=api,
+        title=scenario.title,
+        operation=claim.operation or "",
+        item=claim.item,
+        deliberate=deliberate(scenario, description),
+        scenario=scenario,
+    )
+
+
+def _key(file: ScenarioFile) -> str:
+    """What ties a scenario file to its test. It outlasts a repair, and is safe in a file's name."""
+    return _digest(file.fingerprint) if file.fingerprint else re.sub(r"\W", "_", file.id.removeprefix(_HELD_PREFIX))
+
+
+def _stamped(source: str, key: str) -> str:
+    return _STAMP.format(key=key, checksum=_digest(source)) + source
+
+
 def _write(path: Path, source: str, key: str) -> State:
-    text = _STAMP.format(key=key, checksum=_digest(source)) + source
+    text = _stamped(source, key)
     if path.exists():
         if (found := _read(path)) == text:
             return "unchanged"

@@ -221,6 +221,7 @@ def _new_session(config: Config, task: Task) -> Session:
         config=config,
         explores=task.explores,
         probes=task.probes,
+        only=task.only,
         approves_writes=task.approve_writes,
         checklist=task.checklist.name if task.checklist else None,
         model=config.model_name,

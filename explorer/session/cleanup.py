@@ -17,7 +17,7 @@ from explorer.store.store import Store
 async def clean_up(store: Store, current: Config) -> tuple[int, list[Litter]]:
     """How many things were removed, and what is left. Each session's things are sought at its own URL."""
     removed, left = 0, []
-    for session in store.sessions():
+    for session in store.sessions(every_kind=True):
         journal = Journal(store, session)
         before = journal.litter()
         if any(litter.undo for litter in before):

@@ -37,7 +37,7 @@ async def make_plan(
         if model := open_model(config, "judgment"):
             resources.push_async_callback(model.aclose)
         name = model.name if model else None
-        session = Session(api=description.title or config.url, config=config, model=name, is_plan=True)
+        session = Session(api=description.title or config.url, config=config, model=name, kind="plan")
         journal = Journal(store, store.add_session(session))
         journal.listeners.append(listener)
         client = Client(config, description, journal, Budget(config))

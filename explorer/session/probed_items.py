@@ -11,8 +11,9 @@ from explorer.toolbox.toolbox import Toolbox
 
 async def run_probed_items(toolbox: Toolbox, campaign: Campaign, *, only_these: bool) -> None:
     items = toolbox.agenda.for_probes
+    only = [item.probed_operation or "" for item in items] if only_these else toolbox.journal.session.only
     try:
-        await campaign.run({item.probed_operation or "" for item in items} if only_these else None)
+        await campaign.run(None if only is None else set(only))
     except BaseException:
         _settle(toolbox, campaign, items, is_complete=False)
         raise

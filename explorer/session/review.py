@@ -226,4 +226,4 @@ class Review:
         return CLEAN if complete else INCOMPLETE
 
     def _suite(self, folder: Path) -> Suite:
-        return Suite(folder, self.session.config)
+        return Suite(folder, self.session.config, self.description, self.session.api)

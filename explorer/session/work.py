@@ -35,6 +35,7 @@ class Task:
     probes: bool = True
     approve_writes: bool = False
     review_plan: bool = False
+    only: list[str] | None = None  # see Session.only
     stored: Mapping[str, Sequence[Scenario]] = field(default_factory=dict)
     causes: Mapping[str, str] = field(default_factory=dict)  # what the probes would call the bug behind such an item
     intro: str = ""

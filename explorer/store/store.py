@@ -15,7 +15,7 @@ from explorer.store.database import Database, to_json
 
 DEFAULT_PATH = Path("sessions/explorer.db")
 
-_IS_AUDIT = "NOT coalesce(json_extract(CAST(data AS TEXT), '$.is_plan'), 0)"
+_IS_AUDIT = "coalesce(json_extract(CAST(data AS TEXT), '$.kind'), 'audit') = 'audit'"
 _NO_AUDIT = "There is no audit in this folder yet. Run `explorer URL` or `explorer demo` first."
 
 
@@ -54,9 +54,10 @@ class Store:
     def save_session(self, session: Session) -> None:
         self.db.execute("UPDATE sessions SET data = ? WHERE number = ?", session, session.number)
 
-    def sessions(self) -> list[Session]:
-        """Newest first."""
-        return self.db.records(Session, f"SELECT data, number FROM sessions WHERE {_IS_AUDIT} ORDER BY number DESC")
+    def sessions(self, *, every_kind: bool = False) -> list[Session]:
+        """The audits, newest first."""
+        query = f"SELECT data, number FROM sessions WHERE ? OR {_IS_AUDIT} ORDER BY number DESC"
+        return self.db.records(Session, query, every_kind)
 
     def session(self, name: str | None = None) -> Session:
         """The session called `S-3` or `3`, or the latest."""

@@ -1,0 +1,103 @@
+"""The data beside exported tests, from which `explorer recheck` works without the store."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from explorer.core.errors import InputError
+from explorer.core.files import MEGABYTE, read_text
+from explorer.core.records import Finding, Run, Verdict
+from explorer.core.scenario import Scenario
+from explorer.core.text import one_line, problems
+from explorer.spec.drift import Snapshot
+
+VERSION = 1
+SUFFIX = ".scenario.yaml"
+SNAPSHOT_NAME = "api_snapshot.json"
+MAX_BYTES = 50 * MEGABYTE
+
+_ADVICE = "Mend it, restore it from version control, or export again."
+
+Versioned = TypeVar("Versioned", bound=BaseModel)
+
+
+class ScenarioFile(BaseModel):
+    """A finding or, without a `fingerprint`, a scenario that held."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    version: int
+    id: str
+    api: str = ""
+    title: str
+    operation: str = ""
+    fingerprint: str = ""
+    aliases: list[str] = []
+    kind: str = "rule"
+    item: str | None = None
+    seen: int = Field(0, ge=0)
+    rounds: int = Field(0, ge=0)
+    xfail: bool = False
+    deliberate: list[str] | None = None  # see spec.mismatches
+    scenario: Scenario
+
+    def as_finding(self) -> Finding:
+        """With as much as a test is written from, so without evidence."""
+        known = {name: getattr(self, name) for name in Finding.model_fields.keys() & ScenarioFile.model_fields.keys()}
+        return Finding(**known, severity="medium", origin="person", evidence=Run(verdict=Verdict.VIOLATED))
+
+    def text(self) -> str:
+        return as_yaml(self.model_dump(exclude_defaults=True))
+
+
+class SnapshotFile(BaseModel):
+    version: int
+    api: str
+    operations: Snapshot
+
+    def text(self) -> str:
+        return json.dumps(self.model_dump(), indent=1) + "\n"
+
+
+class _Loader(yaml.SafeLoader):
+    """Dates stay text, as in JSON. Aliases are refused, since a few can stand for gigabytes."""
+
+    yaml_constructors = yaml.SafeLoader.yaml_constructors | {
+        "tag:yaml.org,2002:timestamp": yaml.SafeLoader.construct_yaml_str
+    }
+
+    def fetch_alias(self) -> None:
+        raise yaml.YAMLError("aliases such as *name are not supported")
+
+
+def as_yaml(data: Any) -> str:
+    """In ASCII, since YAML would fold some Unicode line breaks, and through JSON, which leaves nothing to alias."""
+    return yaml.safe_dump(json.loads(json.dumps(data, default=str)), sort_keys=False, width=120)
+
+
+def read_scenario_files(folder: Path) -> dict[Path, ScenarioFile]:
+    return {path: _read(path, ScenarioFile, "scenario file") for path in sorted(folder.glob(f"*{SUFFIX}"))}
+
+
+def read_snapshot(folder: Path) -> SnapshotFile | None:
+    path = folder / SNAPSHOT_NAME
+    return _read(path, SnapshotFile, "snapshot") if path.is_file() else None
+
+
+def _read(path: Path, kind: type[Versioned], what: str) -> Versioned:
+    text = read_text(path, what, MAX_BYTES)
+    try:
+        data = json.loads(text) if path.suffix == ".json" else yaml.load(text, _Loader)
+        if isinstance(data, dict) and isinstance(data.get("version"), int) and data["version"] > VERSION:
+            raise InputError(f"{path} was written by a newer explorer. Upgrade explorer.")
+        return kind.model_validate(data)
+    except ValidationError as error:
+        raise InputError(f"{path}: {problems(error, kind.model_fields)} {_ADVICE}") from None
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        cause = "it holds a merge conflict" if "<<<<<<<" in text else one_line(str(error))
+        raise InputError(f"Cannot read the {what} {path}: {cause}. {_ADVICE}") from None
