@@ -3,7 +3,7 @@
 import click
 
 from explorer import __version__
-from explorer.cli import auditing, comparing, planning, reading, reporting, reviewing, serving, starting
+from explorer.cli import auditing, comparing, learning, planning, reading, reporting, reviewing, serving, starting
 from explorer.cli.group import Commands
 
 
@@ -23,6 +23,6 @@ def main() -> None:
     """
 
 
-for _module in (auditing, serving, comparing, starting, planning, reviewing, reading, reporting):
+for _module in (auditing, serving, comparing, starting, learning, planning, reviewing, reading, reporting):
     for _command in _module.COMMANDS:
         main.add_command(_command)

@@ -1,0 +1,1 @@
+"""Turning reviewed decisions into training data, and measuring whether a model has learned from them."""
