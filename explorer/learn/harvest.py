@@ -66,10 +66,9 @@ class Harvest:
         made = []
         for journal in self._journals:
             for finding in journal.findings():
-                decisions = [decision for decision in finding.decisions if decision.status is not Status.WITHDRAWN]
-                own = [decision for decision in decisions if not _is_known(decision)]
-                self.dropped[KNOWN] += len(decisions) - len(own)
-                made += [(journal.session.api, finding, decision) for decision in own]
+                self.dropped[KNOWN] += finding.known
+                later = finding.decisions[1:] if finding.known else finding.decisions  # explorer made the first
+                made += [(journal.session.api, finding, d) for d in later if d.status is not Status.WITHDRAWN]
         made.sort(key=lambda entry: entry[2].at)
         latest = {(api, finding.fingerprint): (api, finding, decision) for api, finding, decision in made}
         self.dropped[SUPERSEDED] += len(made) - len(latest)
@@ -97,10 +96,6 @@ class Harvest:
         return Example(task, _context(**facts, draft=before), after, api, finding.operation)
 
 
-def _is_known(decision: Decision) -> bool:
-    return decision.status is Status.CONFIRMED and decision.reason == "known"
-
-
 def _net_changes(edits: list[Correction]) -> list[Correction]:
     """Each run of edits as one, from the first draft to the last. One that was undone is none."""
     runs: dict[tuple[str, str, str], Correction] = {}
@@ -111,9 +106,10 @@ def _net_changes(edits: list[Correction]) -> list[Correction]:
 
 
 def _exchange(finding: Finding, masker: Masker) -> dict[str, str]:
-    if exchange := trial.decisive(finding.scenario, finding.evidence):
-        return {"request": masker.request(exchange), "response": masker.response(exchange)}
-    return {"request": finding.operation}
+    if not (exchange := trial.decisive(finding.scenario, finding.evidence)):
+        return {"operation": finding.operation}
+    operation = "" if exchange.operation == finding.operation else finding.operation
+    return {"operation": operation, "request": masker.request(exchange), "response": masker.response(exchange)}
 
 
 def _violation(finding: Finding, masker: Masker) -> dict[str, str]:

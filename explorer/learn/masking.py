@@ -5,15 +5,15 @@ from __future__ import annotations
 import ast
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 from urllib.parse import parse_qsl
 
-from explorer.core.naming import scalars_in
+from explorer.core.naming import scalars_in, singular
 from explorer.core.records import Exchange
 from explorer.core.secrets import Secrets
-from explorer.core.text import one_line
+from explorer.core.text import one_line, words
 
 TEXT, NUMBER, VALUE = "<text>", "<number>", "<value>"
 MAX_DEPTH = 4
@@ -33,10 +33,12 @@ _DATA = re.compile(
 class Masker:
     """The values that `exchanges` carried are masked in prose too, where titles and reasons quote them."""
 
-    def __init__(self, secrets: Secrets, exchanges: Iterable[Exchange] = ()) -> None:
+    def __init__(self, secrets: Secrets, exchanges: Sequence[Exchange] = ()) -> None:
         self._secrets = secrets
         pairs = {pair for exchange in exchanges for pair in _texts_in(exchange)}
-        values = {value for _, value in pairs if len(value) >= MIN_VALUE_LENGTH} - {key for key, _ in pairs}
+        in_paths = {word for exchange in exchanges for word in words(exchange.operation or "")}
+        vocabulary = {key for key, _ in pairs} | in_paths | set(map(singular, in_paths))
+        values = {value for _, value in pairs if len(value) >= MIN_VALUE_LENGTH} - vocabulary
         self._values = sorted(values, key=lambda value: (-len(value), value))
 
     def prose(self, text: str) -> str:

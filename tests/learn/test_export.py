@@ -72,7 +72,7 @@ def test_what_teaches_nothing_is_dropped_and_counted(folder, store):
     decide(journal, reopened := file_finding(journal, "Reopened"))
     journal.decide(reopened, Decision(status=Status.OPEN))
     journal.decide(file_finding(journal, "Withdrawn"), Decision(status=Status.WITHDRAWN))
-    journal.decide(file_finding(journal, "Known"), Decision(status=Status.CONFIRMED, reason="known"))
+    decide(journal, file_finding(journal, "Known", known=True))
     file_finding(journal, "Unreviewed")
 
     printed, [(context, _)] = export(folder)
@@ -80,6 +80,14 @@ def test_what_teaches_nothing_is_dropped_and_counted(folder, store):
     assert "Rule: Same" in context
     for dropped in ("1: duplicate", "2: contradictory", "1: reopened", "1: known", "1: rejected as a duplicate"):
         assert f"Dropped {dropped}" in printed
+
+
+def test_rejecting_a_known_finding_is_a_new_decision(folder, store):
+    journal = audit_of(store)
+    decide(journal, finding := file_finding(journal, "Known", known=True))
+    decide(journal, finding, "won't fix")
+
+    assert export(folder)[1][0][1] == "reject: won't fix"
 
 
 def test_plan_decisions_become_intents(folder, store):

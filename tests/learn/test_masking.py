@@ -46,3 +46,10 @@ def test_a_request_loses_its_ids_and_query_values():
 
 def test_keys_that_are_data_are_masked():
     assert MASKER.body('{"kay@example.com": 1, "lee@example.com": 2}') == "{<value>: <number>}"
+
+
+def test_a_value_that_is_also_the_name_of_a_resource_stays_in_prose():
+    body = '{"role": "guest", "name": "Kayleigh"}'
+    exchange = Exchange(actor="a", method="GET", target="/guests", operation="GET /guests", response_body=body)
+
+    assert Masker(Secrets(), [exchange]).prose("The guest Kayleigh is listed") == "The guest <value> is listed"

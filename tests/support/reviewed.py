@@ -28,7 +28,7 @@ def audit_of(store, api="Depot", config=None):
     return Journal(store, store.add_session(Session(api=api, config=config or Config())))
 
 
-def file_finding(journal, rule, resource="parcels", expected=422, status=200, body=None, fingerprint=None):
+def file_finding(journal, rule, resource="parcels", expected=422, status=200, body=None, fingerprint=None, known=False):
     operation = f"PUT /{resource}/{{id}}"
     expectation = Expectation(says=rule, holds=f"put.status_code == {expected}")
     exchange = Exchange(
@@ -52,6 +52,7 @@ def file_finding(journal, rule, resource="parcels", expected=422, status=200, bo
         evidence=Run(verdict=Verdict.VIOLATED, violations=[violation], exchanges=[exchange]),
         seen=3,
         rounds=3,
+        known=known,
     )
     journal.file(finding)
     return finding
