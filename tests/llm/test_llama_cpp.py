@@ -8,6 +8,7 @@ import os
 import pytest
 
 from explorer.core.records import Turn
+from explorer.demo.kit import CONFIG_FILE
 from explorer.llm.conversation import ToolResult
 from explorer.session.review import Review
 from explorer.store.store import Store
@@ -45,7 +46,8 @@ async def test_a_prompt_beyond_the_window_is_a_full_context(chat_with, api):
 
 
 def test_a_short_audit_ends_in_order(folder, api):
-    (folder / "explorer.toml").write_text(f'[models]\nexecution = {{ name = "local", url = "{URL}", api = "{api}" }}')
+    models = f'[models]\nexecution = {{ name = "local", url = "{URL}", api = "{api}" }}'
+    (folder / "explorer.toml").write_text(f"{CONFIG_FILE.read_text()}\n{models}")
     result = explorer("demo", "--headless", "--no-probes", "--turns", 2, "--config", "explorer.toml")
 
     assert result.exit_code in (0, 1), result.output
