@@ -3,7 +3,18 @@
 import click
 
 from explorer import __version__
-from explorer.cli import auditing, comparing, learning, planning, reading, reporting, reviewing, serving, starting
+from explorer.cli import (
+    auditing,
+    comparing,
+    learning,
+    planning,
+    reading,
+    rechecking,
+    reporting,
+    reviewing,
+    serving,
+    starting,
+)
 from explorer.cli.group import Commands
 
 
@@ -23,6 +34,6 @@ def main() -> None:
     """
 
 
-for _module in (auditing, serving, comparing, starting, learning, planning, reviewing, reading, reporting):
+for _module in (auditing, serving, comparing, starting, learning, planning, reviewing, reading, rechecking, reporting):
     for _command in _module.COMMANDS:
         main.add_command(_command)

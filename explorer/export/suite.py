@@ -78,7 +78,7 @@ class Suite:
             sets_path = not (conftest.exists() and _is_unedited(_read(conftest)))
             return Saved(test, _write(test, self._render(file, sets_path=sets_path), key))
 
-    def save_snapshot(self) -> None:
+    def _save_snapshot(self) -> None:
         if self._description.operations:
             file = SnapshotFile(version=VERSION, api=self._api, operations=snapshot(self._description))
             path, text = self.folder / SNAPSHOT_NAME, file.text()
@@ -96,7 +96,7 @@ class Suite:
     def _shared(self) -> dict[str, State]:
         files = support_files(self._config)
         states = {name: _write(self.folder / name, text, _SHARED_KEY) for name, text in files.items()}
-        self.save_snapshot()
+        self._save_snapshot()
         return states
 
     def remove(self, finding: Finding) -> bool:

@@ -1,0 +1,1 @@
+"""Running saved scenarios again as the API changes, and mending those that have aged."""

@@ -1,0 +1,136 @@
+"""What there is to recheck: confirmed findings and kept scenarios, from the store and from scenario files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from explorer.core.records import Check, Claim, Finding, Item, Session, Status, Verdict
+from explorer.export.scenario_files import ScenarioFile, read_scenario_files
+from explorer.export.suite import file_for_claim, file_for_finding
+from explorer.spec.mismatches import operation_of
+from explorer.spec.model import Description
+from explorer.store.decisions import Ruling
+from explorer.store.journal import Journal
+from explorer.store.store import Store
+
+
+@dataclass(eq=False)
+class Case:
+    """One scenario, with each place where it is kept."""
+
+    file: ScenarioFile
+    path: Path | None = None
+    finding: Finding | None = None
+    claim: Claim | None = None
+    has_held: bool = False  # known without the decisions file, which is only about findings
+    ruling: Ruling | None = None
+    is_rejected: bool = False
+    keys: set[tuple[str | None, ...]] = field(init=False)  # cases that share one are the same
+
+    def __post_init__(self) -> None:
+        file = self.file
+        if file.fingerprint:
+            self.keys = {(file.api, key) for key in (file.fingerprint, *file.aliases)}
+        else:
+            self.keys = {(file.api, file.id), *[(file.api, file.item, file.title)] * bool(file.item)}
+
+
+def gather(store: Store, folder: Path, rulings: Sequence[Ruling]) -> list[Case]:
+    """Each once. A scenario file wins over the store, since a teammate may have repaired it."""
+    stored = _Stored(store)
+    cases = [*stored.findings(), *stored.kept()]
+    known = {key: case for case in cases for key in case.keys}
+    for path, file in read_scenario_files(folder).items():
+        case = Case(file, path, has_held=not file.fingerprint)
+        same = next((known[key] for key in sorted(case.keys & known.keys(), key=str)), None)
+        if same and not same.path:
+            same.file = file.model_copy(update={"id": same.finding.id}) if same.finding else file
+            same.path = path
+        elif not same or not file.fingerprint:
+            cases.append(case)
+            known |= dict.fromkeys(case.keys, case)
+    for case in cases:
+        case.ruling = next((ruling for ruling in rulings if _is_about(ruling, case)), None)
+    return [case for case in cases if not (case.is_rejected or (case.ruling and case.ruling.status == "rejected"))]
+
+
+def of_this_api(cases: Sequence[Case], description: Description) -> list[Case]:
+    """A folder may have seen several APIs. One whose title has changed is known by its operations."""
+    apis = {case.file.api for case in cases}
+    if description.title in apis:
+        apis = {description.title, ""}
+    elif description.operations:
+        apis = {api for api in apis if _is_mostly_described([c for c in cases if c.file.api == api], description)}
+    elif len(apis) > 1:
+        apis = {api for api in apis if "://" in api}  # an API without a title goes by its URL
+    return [case for case in cases if case.file.api in apis]
+
+
+def stored_description(store: Store, session: Session) -> Description:
+    stored = store.description(session)
+    return Description.restore(stored) if stored else Description.empty()
+
+
+def _is_mostly_described(cases: Sequence[Case], description: Description) -> bool:
+    steps = [step for case in cases for step in case.file.scenario.all_steps]
+    return 2 * sum(operation_of(step, description) is not None for step in steps) > len(steps)
+
+
+def _is_about(ruling: Ruling, case: Case) -> bool:
+    api = case.file.api
+    return ruling.api in ("", api) and any((api, key) in case.keys for key in (ruling.fingerprint, *ruling.aliases))
+
+
+class _Stored:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._sessions = {session.number: session for session in store.sessions()}
+        self._findings = {finding.number: finding for finding in store.findings() if finding.session in self._sessions}
+        self._description = cache(lambda number: stored_description(store, self._sessions[number]))
+
+    def findings(self) -> list[Case]:
+        """Where several audits found one bug, the latest decision counts."""
+        decided = [f for f in self._findings.values() if f.status in (Status.CONFIRMED, Status.REJECTED)]
+        cases: dict[int, Case] = {}
+        seen: set[tuple[str | None, ...]] = set()
+        for finding in sorted(decided, key=lambda finding: finding.decisions[-1].at, reverse=True):
+            file = file_for_finding(finding, self._description(finding.session), self._sessions[finding.session].api)
+            case = Case(file, finding=finding, is_rejected=finding.status is Status.REJECTED)
+            if not seen & case.keys:
+                cases[finding.number] = case
+            seen |= case.keys
+        return [cases[number] for number in sorted(cases)]
+
+    def kept(self) -> Iterator[Case]:
+        """Those of the checklist that was last run on each API under each name."""
+        checklists, items = set(), set()
+        for session in self._sessions.values():
+            journal = Journal(self._store, session)
+            listed = journal.entries(Item)
+            if not listed or (session.api, session.checklist) in checklists:
+                continue
+            checklists.add((session.api, session.checklist))
+            checks = {(check.item, check.title): check for check in journal.entries(Check)}
+            for item in (item for item in listed if (item.tested or item.is_owed)):
+                for claim in self._store.kept(session.api, item.key) if (session.api, item.key) not in items else ():
+                    check = checks.get((item.key, claim.scenario.title))
+                    if not (check and self._is_decided(check)):
+                        file = file_for_claim(claim, self._description(self._author(session, item)), session.api)
+                        yield Case(file, claim=claim, has_held=not check or check.verdict is not Verdict.VIOLATED)
+                items.add((session.api, item.key))
+
+    def _author(self, latest: Session, item: Item) -> int:
+        """The first audit that tested the item, whose description its scenarios were written for."""
+        for session in reversed(self._sessions.values()):
+            entries = Journal(self._store, session).entries(Item) if session.api == latest.api else []
+            if any(other.key == item.key and other.tested for other in entries):
+                return session.number
+        return latest.number
+
+    def _is_decided(self, check: Check) -> bool:
+        """Then its finding is rechecked in its place, or it was rejected."""
+        finding = self._findings.get(check.finding or 0)
+        return finding is not None and finding.status is not Status.OPEN
