@@ -53,7 +53,10 @@ def start_demo(task: Task, settings: dict[str, Any], headless: bool, bugs: str =
 
     with serving(parse_bugs(bugs), port) as url:
         os.environ.update(kit.variables(url))
-        config = load_config(settings.pop("config_file") or kit.CONFIG_FILE, **settings | {"url": url})
+        own = settings.pop("config_file")
+        config = load_config(kit.CONFIG_FILE, **settings | {"url": url})
+        if own:  # for its models and limits; the actors are always the library's
+            config = load_config(own, **settings | {"url": url}).model_copy(update={"actors": config.actors})
         if task.checklist is None:
             task = replace(task, checklist=kit.CHECKLIST_FILE, intro=kit.intro(config.model_name))
         task = replace(task, stored=kit.stored_scenarios(), causes=kit.causes(), before_tests="explorer demo --serve")

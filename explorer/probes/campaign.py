@@ -13,20 +13,24 @@ from explorer.fixtures.catalog import Catalog
 from explorer.fixtures.learner import Learner
 from explorer.probes import access, inputs, lists, races, responses, state
 from explorer.probes.prober import Prober
+from explorer.run.workers import side_by_side
 from explorer.spec.model import Operation
 from explorer.verify.examiner import Examiner
 
 MAX_ANNOUNCED = 8
 
-PASSES: tuple[tuple[str, Callable[[Prober], Awaitable[None]]], ...] = (
-    ("responses", responses.probe),
-    ("access", access.probe),
-    ("state", state.probe),
-    ("inputs", inputs.probe),
-    ("lists", lists.probe),
-    ("races", races.probe),
-    ("extremes", inputs.probe_extremes),
-)
+PASSES: dict[str, Callable[[Prober], Awaitable[None]]] = {
+    "responses": responses.probe,
+    "access": access.probe,
+    "state": state.probe,
+    "inputs": inputs.probe,
+    "lists": lists.probe,
+    "races": races.probe,
+    "extremes": inputs.probe_extremes,
+}
+# With no limit to cut the run short, passes share the workers. Lists want a quiet API, and
+# responses go first because a crash is best named by the plainest request that causes it.
+OVERLAPPING = (("responses",), ("races", "inputs", "access", "state", "extremes"), ("lists",))
 
 
 class Campaign:
@@ -57,13 +61,18 @@ class Campaign:
         prober = Prober(self.catalog, self._examiner, [self.catalog.recipes[key] for key in keys])
         finished = self._examiner.journal.session.finished if first else []
         if first:
-            prober.phase = "probing unreached operations"
+            prober.begin("probing unreached operations")
             await responses.probe_unreached(prober, crashes)
-        for name, probe in PASSES:
-            if name not in finished:
-                prober.phase = f"probing {name}"
-                await probe(prober)
-                finished.append(name)
+        is_limited = prober.config.max_time or prober.config.max_requests
+
+        async def run_pass(name: str) -> None:
+            await PASSES[name](prober)
+            finished.append(name)
+
+        for group in [(name,) for name in PASSES] if is_limited else OVERLAPPING:
+            if names := [name for name in group if name not in finished]:
+                prober.begin(f"probing {names[0] if len(names) == 1 else 'in depth'}")
+                await side_by_side(run_pass, names, len(names))
         return keys
 
     def _announce_undeletable(self) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
@@ -9,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Literal, TypeVar
 
-from explorer.core.errors import BlockedError, ScenarioError
+from explorer.core.errors import BlockedError, ExplorerError, ScenarioError
 from explorer.core.events import Phase
 from explorer.core.fixture import Use
 from explorer.core.naming import collection_of
@@ -21,6 +22,7 @@ from explorer.fixtures.corrections import gist
 from explorer.fixtures.stage import Stage
 from explorer.run.messages import Answer
 from explorer.run.runner import Outcome
+from explorer.run.workers import warn_of_defect
 from explorer.spec.model import Operation
 from explorer.verify.examiner import Examiner, Result
 
@@ -87,21 +89,32 @@ class Prober:
         self.description = examiner.runner.client.description
         self.users = self.config.actors_in("user")
         self.admins = self.config.actors_in("admin")
-        self.phase = ""
+        self._phase = Phase("")
+        self._workers = asyncio.Semaphore(self.config.workers)  # shared by passes that overlap
         self._commons = Commons(catalog, examiner.runner)
+
+    def begin(self, phase: str) -> None:
+        self._phase = Phase(phase)
+
+    def _advance(self, done: int, total: int) -> None:
+        self._phase = Phase(self._phase.name, self._phase.done + done, self._phase.total + total)
+        self.examiner.journal.announce(self._phase)
 
     async def each(self, work: Callable[[Job], Awaitable[object]], jobs: Iterable[Job]) -> None:
         """Do the jobs side by side. One whose scenario cannot be built is skipped with a note."""
-        waiting, done = list(jobs), 0
+        self._advance(0, len(waiting := list(jobs)))
 
         async def counted(job: Job) -> None:
-            nonlocal done
             try:
-                await work(job)
+                async with self._workers:
+                    await work(job)
             except (BlockedError, ValueError) as fault:
                 self.note(f"A probe could not be built: {fault}")
-            done += 1
-            self.examiner.journal.announce(Phase(self.phase, done, len(waiting)))
+            except ExplorerError:
+                raise
+            except Exception as fault:
+                warn_of_defect(self.examiner.runner.client, "A probe", fault)
+            self._advance(1, 0)
 
         await self._commons.side_by_side(counted, waiting)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 
 from explorer.core.errors import InputError, ScenarioError
 from explorer.core.records import Correction, Finding, Item, ItemStatus, Verdict, item_key
@@ -75,10 +76,13 @@ class Agenda:
             self._results[item.key].append(result)
             self._settle(item, keep=keep)
 
-    def withdraw(self, finding: Finding) -> None:
+    def withdraw(self, finding: Finding, instead: Finding | None = None) -> None:
+        """Forget the results behind a finding or, for a duplicate, put them down to the one that stays."""
         for key, results in self._results.items():
-            if any(result.check.finding == finding.number for result in results):
-                results[:] = [result for result in results if result.check.finding != finding.number]
+            own = [result for result in results if result.finding and result.finding.id == finding.id]
+            if own and self._items[key].status is not ItemStatus.DROPPED:
+                moved = [replace(result, finding=instead) for result in own if instead]
+                results[:] = [result for result in results if result not in own] + moved
                 self._settle(self._items[key], keep=True)
 
     def mark(self, item: Item, status: ItemStatus, reason: str) -> None:

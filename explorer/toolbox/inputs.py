@@ -80,7 +80,9 @@ class CheckScenario(Claiming):
     expect: Expect = []
     exclusive: bool = Field(False, description="Other scenarios would disturb it (totals, paging)")
     cases: list[CheckCase] = Field(
-        [], max_length=MAX_CASES, description="Run it once for each case. Its variables work in `given`, `as` and steps"
+        [],
+        max_length=MAX_CASES,
+        description="Run it once for each case. Its variables work in templates, `as` and `status`, not as names",
     )
 
 
@@ -115,6 +117,7 @@ class Withdraw(Input):
 
     findings: Annotated[list[str], BeforeValidator(_listed)] = Field(description="Such as F-3")
     reason: str
+    same_as: str | None = Field(None, description="For duplicates: the finding that stays. Items then stay violated")
 
 
 class Skip(Input):

@@ -91,9 +91,9 @@ class Toolbox:
         self.agenda.record(result := await self.examiner.examine(claim))
         return result
 
-    def retract(self, finding: Finding, reason: str) -> None:
+    def retract(self, finding: Finding, reason: str, instead: Finding | None = None) -> None:
         self.examiner.withdraw(finding, reason)
-        self.agenda.withdraw(finding)
+        self.agenda.withdraw(finding, instead)
 
     @property
     def _drafter(self) -> Drafter:
@@ -233,13 +233,15 @@ class Toolbox:
         return results.result_text(label, result)
 
     async def _withdraw(self, draft: inputs.Withdraw) -> str:
-        lines = []
+        lines, instead = [], self.journal.store.finding(draft.same_as) if draft.same_as else None
+        if instead and (not instead.stands or instead.id in draft.findings):
+            raise ScenarioError(f"`same_as` must be a finding that stays, which {instead.id} is not.")
         for name in draft.findings:
             finding = self.journal.store.finding(re.sub(r"\s", "", name))
             if (finding.session, finding.origin, finding.status) != (self.journal.session.number, "agent", Status.OPEN):
                 lines.append(f"{finding.id} stays: only your own unreviewed findings can be withdrawn.")
                 continue
-            self.retract(finding, draft.reason)
+            self.retract(finding, draft.reason, instead)
             lines.append(f"{finding.id} is withdrawn.")
         return " ".join(lines)
 

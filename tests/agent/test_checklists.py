@@ -68,6 +68,14 @@ def test_a_withdrawn_finding_neither_counts_nor_is_kept(library):
     assert statuses() == ["not reached"]
 
 
+def test_withdrawing_a_duplicate_leaves_its_item_violated(library):
+    library(Bug.MISSING_BOOK)
+    again = missing_book(item=2, steps=[{"request": "GET /books/887654321", "status": 404}])
+    withdrawal = calls(("withdraw", {"findings": "F-2", "reason": "One cause", "same_as": "F-1"}))
+    follow(TWO_ITEMS, [calls(missing_book(item=1), again), withdrawal])
+    assert [(item.status, item.findings) for item in Review.open(Store()).items()] == [("violated", ["F-1"])] * 2
+
+
 def test_a_refusal_leaves_items_not_tested(library):
     library()
     result, _ = follow(TWO_ITEMS, [refuses()])
