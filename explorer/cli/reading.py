@@ -68,13 +68,15 @@ def coverage(as_json: bool, session: str | None) -> None:
 def cleanup(config_file: Path | None) -> None:
     """Remove what audits created and could not remove at the time."""
     import asyncio
+    from contextlib import closing
 
     from explorer.console import leftovers_text
     from explorer.core.text import counted
     from explorer.session.cleanup import clean_up
+    from explorer.store.store import Store
 
-    store = options.open_review().journal.store
-    removed, left = asyncio.run(clean_up(store, options.load_config(config_file)))
+    with closing(Store.existing()) as store:  # it may hold rechecks alone
+        removed, left = asyncio.run(clean_up(store, options.load_config(config_file)))
     say(leftovers_text(left, limit=None) or "Nothing is left on the server.")
     say(f"Removed {counted(removed, 'thing')}.")
 

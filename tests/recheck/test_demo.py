@@ -100,7 +100,7 @@ def test_scenarios_that_held_are_reported_and_can_regress(library):
 def test_a_renamed_field_makes_tests_stale_and_repair_restores_them(renamed, bugs):
     audit(*BUGS)
     before, state = scenarios(), "failing" if bugs else "fixed"
-    renamed(*bugs)
+    url = renamed(*bugs)
     assert states() == {"stale": BOOKS, state: EMAIL}
     told = explorer("recheck").stdout
     assert "removed POST /books body.author (required string minLength=1 maxLength=80): touches F-" in told
@@ -109,7 +109,8 @@ def test_a_renamed_field_makes_tests_stale_and_repair_restores_them(renamed, bug
         assert scenario.expect == before[name].expect
         assert scenario.model_dump_json() == before[name].model_dump_json().replace('"author"', '"writer"')
         assert Store().finding(name).scenario == scenario
-    assert set(run_exported(TESTS.resolve()).outcomes.values()) == {"failed" if bugs else "passed"}
+    outcomes = run_exported(TESTS.resolve(), EXPLORER_BASE_URL=url).outcomes
+    assert set(outcomes.values()) == {"failed" if bugs else "passed"}
 
 
 @pytest.mark.parametrize(("answer", "state"), [("y\n", "failing"), ("n\n", "stale"), ("", "stale")])
