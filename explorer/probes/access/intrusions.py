@@ -44,14 +44,20 @@ class Intrusion:
             return False
         if self.recipe.role == "list":
             return bool(value_at(self.answer.data, listing_in(self.answer.data) or ()))
-        can_tell = answer_to(self.outcome, "after") is not None
+        can_tell = self._after is not None
         needs_proof = self.recipe.role in ("update", "delete") or self.answer.status_code == 204
         return not (can_tell and needs_proof) or self.witness is not None
 
     @property
+    def _after(self) -> Answer | None:
+        """The owner's second read, unless that crashed, which is a finding of its own."""
+        answer = answer_to(self.outcome, "after")
+        return None if answer and answer.is_server_error else answer
+
+    @property
     def witness(self) -> str | None:
         """An expression that the change broke, going by the owner's reads around it."""
-        before, after = answer_to(self.outcome, "before"), answer_to(self.outcome, "after")
+        before, after = answer_to(self.outcome, "before"), self._after
         if not before or not after:
             return None
         if not after.is_success:
