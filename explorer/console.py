@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import asyncio
 import json
+import os
 import signal
+import sys
 import time
 from collections import Counter
 from contextlib import suppress
@@ -13,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from explorer.core.errors import InputError
 from explorer.core.events import LEFT_OUT, Event, Notice, Phase
 from explorer.core.evidence import spent_text
 from explorer.core.records import Ending, Finding, Item, Litter, Spent, Status, Turn
@@ -41,7 +44,9 @@ def run_headless(audit: Audit) -> None:
                 _tell("Stopping and cleaning up. Interrupt again to leave at once.")
                 audit.stop()
 
-        for ending in (signal.SIGINT, signal.SIGTERM):
+        for ending in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+            if ending is not signal.SIGINT and signal.getsignal(ending) is signal.SIG_IGN:  # as under nohup
+                continue
             with suppress(NotImplementedError, RuntimeError):  # on Windows, or off the main thread
                 asyncio.get_running_loop().add_signal_handler(ending, interrupt)
         with suppress(asyncio.CancelledError):
@@ -77,7 +82,17 @@ class _Progress:
 
 
 def _tell(text: str) -> None:
-    click.echo(printable(text), err=True)
+    _write(text, err=True)
+
+
+def _write(text: str, *, err: bool) -> None:
+    """A reader that has gone, as `| head` does, must change neither the audit nor its exit code."""
+    try:
+        click.echo(printable(text), err=err)
+    except OSError as error:
+        if not (err or isinstance(error, BrokenPipeError)):
+            raise InputError(f"Cannot print the results: {error.strerror}. `explorer findings` lists them.") from None
+        os.dup2(os.open(os.devnull, os.O_WRONLY), (sys.stderr if err else sys.stdout).fileno())
 
 
 def print_summary(review: Review, before_tests: str = "") -> None:
@@ -96,7 +111,7 @@ def print_summary(review: Review, before_tests: str = "") -> None:
         leftovers_text(review.leftovers()),
         "\n".join(filter(None, [f"{session.id}: {'; '.join(facts)}.", _ending(review), _next(review, before_tests)])),
     ]
-    click.echo(printable("\n" + "\n\n".join(filter(None, sections))))
+    _write("\n" + "\n\n".join(filter(None, sections)), err=False)
 
 
 def finding_line(finding: Finding) -> str:

@@ -21,6 +21,18 @@ class UnavailableError(BlockedError):
     """The API is down, or asks us to slow down."""
 
 
+class NotSentError(UnavailableError):
+    """No connection could be made, so the API never saw the request."""
+
+
+class StalledError(BlockedError):
+    """A request got no complete answer in time."""
+
+
+class InUseError(InputError):
+    """Another process is at work on the session."""
+
+
 class ApiDownError(ExplorerError):
     """The API stayed unavailable for too long to go on."""
 

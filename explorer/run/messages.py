@@ -12,6 +12,7 @@ import httpx
 from explorer.core.errors import ScenarioError
 from explorer.core.records import Exchange
 from explorer.core.scenario import READ_METHODS
+from explorer.run.decoding import parse_json
 
 _NOT_JSON = object()
 
@@ -72,8 +73,8 @@ class Answer(httpx.Response):
     @cached_property
     def _parsed(self) -> Any:
         try:
-            return json.loads(self.content)
-        except (ValueError, RecursionError):
+            return parse_json(self.content)
+        except ValueError:
             return _NOT_JSON
 
     @property

@@ -50,8 +50,11 @@ class Ownership:
         # For each kind of thing with a URL of its own, the operation that reads one, if any does.
         self._top_level: dict[str, Operation | None] = {}
         self._item_parameters: dict[str, str] = {}
+        self._collections: set[str] = set()
         for operation in description.operations:
             if operation.path.rstrip("/").endswith("}"):
+                if not (above := operation.path.rstrip("/").rpartition("/")[0]).endswith(("}", *SELF)):
+                    self._collections.add(above)
                 kind = collection_of(operation.path)
                 self._item_parameters.setdefault(kind, operation.path_names[-1])
                 if len(operation.path_names) == 1 and not self._top_level.get(kind):
@@ -80,11 +83,26 @@ class Ownership:
             elif not anchored or kind in self._top_level:
                 await self._require_free(kind, value, self._read_path(match, position, kind, value))
                 anchored = True
-        for kind, value in self._body_names(call, collection_of(match[0].path if match else path)):
+        references = list(self._body_names(call, collection_of(match[0].path if match else path)))
+        for kind, value in references:
             if not (self._is_ours(kind, value) or self._is_actor(kind, value)):
                 await self._check_reference(kind, value, anchored)
         if call.method == "DELETE" and not anchored:
             raise BlockedError("refused: it could delete data that this audit did not create")
+        if match and not anchored and self._is_bulk_update(call, match[0], references):
+            raise BlockedError("refused: it could change a whole collection. Name what this audit created")
+
+    def _is_bulk_update(self, call: Call, operation: Operation, references: list[Name]) -> bool:
+        """A PUT or PATCH of a collection that neither picks some of its members nor brings a new one."""
+        if call.method not in ("PUT", "PATCH") or operation.path.rstrip("/") not in self._collections:
+            return False
+        filters = [call.query, dict(parse_qsl(call.path.partition("?")[2]))]
+        picks = [*filters, call.data] if call.method == "PUT" and isinstance(call.data, dict) else filters
+        filtered = {str(value) for _, _, value in _fields(filters)}
+        return not (
+            any(kind == collection_of(operation.path) or value in filtered for kind, value in references)
+            or any(self._is_ours("", str(value)) for _, _, value in _fields(picks))
+        )
 
     def observe(self, call: Call, path: str, match: Match | None, answer: Answer) -> None:
         """Learn from a successful response what exists, and what is ours."""

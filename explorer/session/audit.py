@@ -24,6 +24,7 @@ from explorer.session.review import BAD_INPUT, INCOMPLETE, Review
 from explorer.session.work import AGENT, KEPT, Task, Work, parts_left
 from explorer.store.decisions import Decisions
 from explorer.store.journal import Journal
+from explorer.store.lease import lease
 from explorer.store.store import Store
 from explorer.toolbox.agenda import Agenda
 from explorer.toolbox.steering import Approve, Steering
@@ -129,6 +130,7 @@ class Audit:
         self._is_running = True
         try:
             async with AsyncExitStack() as resources:
+                resources.enter_context(lease(journal.store, session))
                 models = self._open_models(resources)
                 runner = Runner(await self._connect(resources))
                 self._has_started, session.ending, session.reason = True, Ending.UNFINISHED, ""

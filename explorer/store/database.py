@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import sqlite3
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,6 +16,8 @@ from pydantic import BaseModel
 from explorer.core.errors import StoreError
 from explorer.store.schema import migrations
 
+BUSY_SECONDS = 30
+
 Record = TypeVar("Record", bound=BaseModel)
 
 
@@ -23,15 +26,35 @@ class Database:
         self.path = path
         with self._explained():
             path.parent.mkdir(parents=True, exist_ok=True)
-            self._connection = sqlite3.connect(path, timeout=30, isolation_level=None)
+            self._refuse_newer()
+            self._connection = sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)
             self._migrate(sqlite_utils.Database(self._connection, execute_plugins=False))
 
-    def _migrate(self, db: sqlite_utils.Database) -> None:
-        known = {migration.name for migration in migrations.pending(sqlite_utils.Database(memory=True))}
-        if any(applied.name not in known for applied in migrations.applied(db)):
-            self.close()
+    def _refuse_newer(self) -> None:
+        """Read-only, since merely closing an ordinary connection folds the log into the file."""
+        if not self.path.is_file():
+            return
+        with closing(sqlite3.connect(f"{self.path.resolve().as_uri()}?mode=ro", BUSY_SECONDS, uri=True)) as reader:
+            applied = migrations.applied(sqlite_utils.Database(reader, execute_plugins=False))
+        with closing(sqlite_utils.Database(memory=True)) as empty:
+            known = {migration.name for migration in migrations.pending(empty)}
+        if any(migration.name not in known for migration in applied):
             raise StoreError(f"{self.path} was written by a newer explorer and is left as it is. Upgrade explorer.")
-        self._connection.execute("PRAGMA journal_mode = WAL")
+
+    def _use_log(self) -> None:
+        """SQLite does not wait its turn for this, as it does for other statements."""
+        deadline = time.monotonic() + BUSY_SECONDS
+        while True:
+            try:
+                self._connection.execute("PRAGMA journal_mode = WAL")
+                return
+            except sqlite3.OperationalError as error:
+                if "locked" not in str(error) or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.02)
+
+    def _migrate(self, db: sqlite_utils.Database) -> None:
+        self._use_log()
         self._connection.execute("PRAGMA synchronous = NORMAL")
         if migrations.pending(db):
             with self.transaction():  # so that two explorers starting at once do not both migrate

@@ -104,7 +104,7 @@ class Examiner:
         """One run, begun anew if the API was unavailable. No single write is ever sent twice."""
         for pause in (*RETRY_PAUSES, None):
             outcome = await self.runner.run(scenario, shared)
-            self._outages = self._outages + 1 if outcome.unavailable else 0
+            self._outages = self._outages + 1 if outcome.unavailable and not scenario.is_race else 0
             if self._outages > MAX_OUTAGES * self.runner.client.config.workers:
                 raise ApiDownError(f"The API stayed unavailable ({outcome.run.reason}). Check it, then resume.")
             if not outcome.unavailable or outcome.run.violations or pause is None:
