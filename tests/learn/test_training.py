@@ -36,7 +36,7 @@ def test_an_adapter_is_trained_saved_reloaded_and_scored(folder):
 
     print(trained.stdout, scores)
     assert scores["scored"] == 20
-    assert scores["unreadable"] == 0
+    assert scores["unreadable"] == 0  # without the adapter, this model answers in prose
 
 
 @pytest.mark.parametrize(
