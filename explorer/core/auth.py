@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, Literal, Self
+import re
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from explorer.core.text import suggestion
+
 WRONG = "not-a-valid-credential"  # what the actor `invalid` sends
+
+HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9!#%&'*+.^_|~-]+$")]
+JsonPath = Annotated[str, Field(pattern=r"^\$(\.[^.\[\]]+|\[\d+\])+$")]
 
 
 class Table(BaseModel):
@@ -33,20 +39,82 @@ class BasicAuth(Table):
 
 class HeaderAuth(Table):
     type: Literal["header"] = "header"
-    name: str
+    name: HeaderName
     value: str
 
 
-class LoginAuth(Table):
+class QueryAuth(Table):
+    type: Literal["query"] = "query"
+    name: str = Field(min_length=1)
+    value: str = Field(min_length=1)
+
+
+class TokenAuth(Table):
+    """A way to get a token, and so to get a new one."""
+
+    header: HeaderName = "Authorization"
+    prefix: str = "Bearer "
+
+
+class OAuth2Auth(TokenAuth):
+    """The client credentials grant. `token_url` is a whole URL, or a path under the API's."""
+
+    type: Literal["oauth2"] = "oauth2"
+    token_url: str
+    client_id: str
+    client_secret: str
+    scope: str | None = None
+    audience: str | None = None
+
+    @field_validator("token_url")
+    @classmethod
+    def _is_address(cls, url: str) -> str:
+        if not re.fullmatch(r"(https?://[^/@\s]+|\$\{\w+\})(/\S*)?|/\S*", url):
+            raise ValueError("give an HTTP URL without credentials, or a path that starts with /")
+        return url
+
+
+class CommandAuth(TokenAuth):
+    """A program that prints a token."""
+
+    type: Literal["command"] = "command"
+    command: list[str] = Field(min_length=1)
+    timeout: float = Field(30, gt=0)
+
+    @field_validator("command", mode="before")
+    @classmethod
+    def _is_argv(cls, command: Any) -> Any:
+        if isinstance(command, str):
+            raise ValueError('no shell is used, so list the program and its arguments, as in ["get-token", "alice"]')
+        return command
+
+
+class Csrf(Table):
+    """Where a login's CSRF token comes from, and the header that sends it. `path` is read before the login."""
+
+    header: HeaderName
+    from_cookie: str | None = None
+    from_field: JsonPath | None = None
+    from_header: str | None = None
+    path: str | None = Field(None, pattern="^/")
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if sum(map(bool, (self.from_cookie, self.from_field, self.from_header))) != 1:
+            raise ValueError("give one of `from_cookie`, `from_field` and `from_header`")
+        return self
+
+
+class LoginAuth(TokenAuth):
     """Posts credentials, then sends the token found at `token` or, without one, the cookies that were set."""
 
     type: Literal["login"] = "login"
     path: str = Field(pattern="^/")
     json_body: dict[str, Any] | None = Field(None, alias="json")
     form: dict[str, Any] | None = None
-    token: str | None = Field(None, pattern=r"^\$(\.[^.\[\]]+|\[\d+\])+$")
-    header: str = "Authorization"
-    prefix: str = "Bearer "
+    numbers: list[str] = []  # fields that are sent as numbers, though a variable holds them as text
+    token: JsonPath | None = None
+    csrf: Csrf | None = None
 
     @model_validator(mode="after")
     def _has_one_body(self) -> Self:
@@ -56,24 +124,46 @@ class LoginAuth(Table):
 
     @property
     def token_path(self) -> list[str | int]:
-        """`$.data[0].token` as ['data', 0, 'token']."""
-        parts = (self.token or "$").removeprefix("$").replace("[", ".[").split(".")[1:]
-        return [int(part[1:-1]) if part.startswith("[") else part for part in parts]
+        return keys_of(self.token or "$")
 
 
-Auth = Annotated[BearerAuth | BasicAuth | HeaderAuth | LoginAuth, Field(discriminator="type")]
+AnyAuth = BearerAuth | BasicAuth | HeaderAuth | QueryAuth | OAuth2Auth | CommandAuth | LoginAuth
+Auth = Annotated[AnyAuth, Field(discriminator="type")]
+AUTH_TYPES: dict[str, type[Table]] = {table.model_fields["type"].default: table for table in get_args(AnyAuth)}
 
 
 class ActorConfig(Table):
     role: Literal["user", "admin"] = "user"
     auth: Auth
 
+    @field_validator("auth", mode="before")
+    @classmethod
+    def _has_a_type(cls, auth: Any) -> Any:
+        if isinstance(auth, dict) and str(auth.get("type")) not in AUTH_TYPES:
+            if "type" in auth:
+                hint = suggestion(str(auth["type"]).lower(), AUTH_TYPES)
+            else:
+                hint = "".join(suggestion(key, ["type"]) for key in auth)
+            raise ValueError(f"`type` must be one of {', '.join(AUTH_TYPES)}.{hint}")
+        return auth
+
     @property
     def fields(self) -> dict[str, Any]:
         """What `actor.NAME.FIELD` can read."""
         if isinstance(self.auth, LoginAuth):
             return _leaves(self.auth.json_body or self.auth.form or {})
-        return self.auth.model_dump(exclude={"type"})
+        readable = {"token", "username", "password", "value", "client_id", "client_secret", "scope"}
+        return self.auth.model_dump(include=readable, exclude_none=True)
+
+    @property
+    def numbers(self) -> list[str]:
+        return self.auth.numbers if isinstance(self.auth, LoginAuth) else []
+
+
+def keys_of(path: str) -> list[str | int]:
+    """`$.data[0].token` as ['data', 0, 'token']."""
+    parts = path.removeprefix("$").replace("[", ".[").split(".")[1:]
+    return [int(part[1:-1]) if part.startswith("[") else part for part in parts]
 
 
 def _leaves(table: dict[str, Any]) -> dict[str, Any]:

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+import base64
 import ipaddress
 import os
 import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from fnmatch import fnmatchcase
+from itertools import pairwise
 from pathlib import Path
-from typing import Any, Literal
-from urllib.parse import urlsplit
+from typing import Any, Literal, Self
+from urllib.parse import unquote, urlsplit
 
-from pydantic import Field, PrivateAttr, ValidationError, field_validator
+from pydantic import BaseModel, Field, PrivateAttr, ValidationError, field_validator, model_validator
 
-from explorer.core import auth
-from explorer.core.auth import ActorConfig, Table
+from explorer.core.auth import AUTH_TYPES, ActorConfig, Csrf, Table
 from explorer.core.errors import InputError
 from explorer.core.files import read_text
 from explorer.core.models import Models, ModelSettings, Role
@@ -28,8 +30,10 @@ from explorer.core.text import problems
 DEFAULT_FILE = Path("explorer.toml")
 DEFAULT_MODEL = "claude-sonnet-5-6"
 VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
+CERTIFICATE_KEYS = ("ca_bundle", "client_cert", "client_key")
 
 Writes = Literal["none", "own", "any"]
+Place = tuple[str, Any, str | int]  # a name for a secret, the table or list that holds it, and its key there
 
 
 class Config(Table):
@@ -41,6 +45,10 @@ class Config(Table):
     exclude: list[str] = []
     headers: dict[str, str] = {}
     actors: dict[str, ActorConfig] = {}
+    ca_bundle: str | None = None
+    client_cert: str | None = None
+    client_key: str | None = None
+    proxy: str | None = None
     writes: Writes | None = None
     model: str | None = None
     model_url: str | None = None
@@ -79,6 +87,12 @@ class Config(Table):
             if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
                 raise ValueError(f"the name `{name}` may hold only letters, digits and underscores")
         return actors
+
+    @model_validator(mode="after")
+    def _key_has_certificate(self) -> Self:
+        if self.client_key and not self.client_cert:
+            raise ValueError("`client_key` needs `client_cert`")
+        return self
 
     @property
     def write_mode(self) -> Writes:
@@ -122,9 +136,14 @@ class Config(Table):
         return expand(value, {**os.environ, **self._withheld})
 
     def secret_values(self) -> Iterator[str]:
+        """Those that are set. A variable is demanded only by the request that needs it."""
         for _, table, key in _secret_places(self.model_dump()):
-            yield self.reveal(table[key])
-            yield from (self.reveal(match[0]) for match in VARIABLE.finditer(table[key]))
+            for text in (table[key], *(match[0] for match in VARIABLE.finditer(table[key]))):
+                with suppress(InputError):
+                    yield self.reveal(text)
+        with suppress(InputError):
+            if self.proxy and (login := split_proxy(self.reveal(self.proxy))[1]):
+                yield from (login[1] or login[0], base64.b64encode(":".join(login).encode()).decode())
 
     def with_secrets_of(self, other: Config) -> Config:
         """A stored config, able to use the secrets that are written out in today's file."""
@@ -147,12 +166,15 @@ def load(path: Path | None, flags: Mapping[str, Any] | None = None, headers: Seq
         data["spec"] = str(path.parent / Path(spec).expanduser())
     if path and isinstance(docs := data.get("docs"), list):
         data["docs"] = [str(path.parent / Path(str(place)).expanduser()) for place in docs]
+    for key in CERTIFICATE_KEYS:
+        if path and isinstance(file := data.get(key), str) and file and not VARIABLE.match(file):
+            data[key] = str(path.parent / Path(file).expanduser())
     if isinstance(data.get("exclude"), list):  # a flag must not lift what the file protects
         given["exclude"] = [*data["exclude"], *given.get("exclude", [])]
     try:
         data = Config.model_validate(data | given).model_dump(exclude_unset=True)
     except ValidationError as error:
-        raise InputError(f"{path or 'The options'}: {problems(error, known_keys())}") from None
+        raise InputError(f"{path or 'The options'}: {problems(error, _keys_meant(error))}") from None
     _add_headers(data, headers)
     withheld = _withhold(data)
     config = Config.model_validate(data)
@@ -160,19 +182,23 @@ def load(path: Path | None, flags: Mapping[str, Any] | None = None, headers: Seq
     return config
 
 
-def known_keys() -> set[str]:
-    tables: list[Any] = [
-        Config,
-        Price,
-        Models,
-        ModelSettings,
-        ActorConfig,
-        auth.BearerAuth,
-        auth.BasicAuth,
-        auth.HeaderAuth,
-        auth.LoginAuth,
-    ]
+def _keys_meant(error: ValidationError) -> set[str]:
+    """The keys of the tables that hold an unknown one."""
+    tables = [_table_at(e["loc"][:-1]) for e in error.errors() if e["type"] == "extra_forbidden"]
     return {field.alias or name for table in tables for name, field in table.model_fields.items()}
+
+
+def _table_at(place: tuple[int | str, ...]) -> type[BaseModel]:
+    match place:
+        case ("actors", _):
+            return ActorConfig
+        case ("actors", _, "auth", str(kind), *inner):
+            return Csrf if inner else AUTH_TYPES[kind]
+        case ("models", *role):
+            return ModelSettings if role else Models
+        case ("prices", *_):
+            return Price
+    return Config
 
 
 def expand(value: Any, variables: Mapping[str, str]) -> Any:
@@ -198,6 +224,19 @@ def base_url(text: str) -> str:
     return parts.scheme + url[len(parts.scheme) :]
 
 
+def split_proxy(proxy: str) -> tuple[str, tuple[str, str] | None]:
+    """A proxy's URL, and its user and password. The password may hold any character."""
+    scheme, login, host = _proxy_parts(proxy)
+    user, _, password = login.partition(":")
+    return f"{scheme or 'http://'}{host}", (unquote(user), unquote(password)) if login else None
+
+
+def _proxy_parts(proxy: str) -> tuple[str, str, str]:
+    rest = re.sub(r"^\w+://", "", proxy := proxy.strip())
+    login, _, host = rest.rpartition("@")
+    return proxy.removesuffix(rest), login, host
+
+
 def is_loopback(url: str) -> bool:
     host = urlsplit(url).hostname or ""
     try:
@@ -211,7 +250,9 @@ def _read(path: Path) -> dict[str, Any]:
     text = re.sub(r"""(?m)^[^"'\n]*""", lambda start: start[0].replace("\u00a0", " "), read_text(path, "config"))
     try:
         return tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply. Is it the right file?") from None
+    except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}. Text values need straight quotes.") from None
 
 
@@ -246,7 +287,7 @@ def _add_headers(data: dict[str, Any], lines: Sequence[str]) -> None:
             data.setdefault("headers", {})[name] = value
 
 
-def _secret_places(data: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any], str]]:
+def _secret_places(data: dict[str, Any]) -> Iterator[Place]:
     if data.get("model_key"):
         yield "model_key", data, "model_key"
     for role, model in data.get("models", {}).items():
@@ -257,28 +298,61 @@ def _secret_places(data: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any], 
         table = actor["auth"]
         if table["type"] == "login":
             yield from _secret_fields(name, table.get("json") or table.get("form") or {})
-        elif key := next(filter(table.get, ("token", "password", "value", "username")), None):
+        elif table["type"] == "command":
+            yield from _secret_arguments(name, table["command"])
+        elif key := next(filter(table.get, ("token", "password", "value", "client_secret", "username")), None):
             yield f"{name}_{key}", table, key  # without a password, a Basic username is an API key
 
 
-def _secret_fields(owner: str, table: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any], str]]:
+def _secret_arguments(owner: str, command: list[str]) -> Iterator[Place]:
+    for index, (before, argument) in enumerate(pairwise(command), start=1):
+        option = argument.partition("=")[0] if argument.startswith("-") else before
+        has_value = "=" in argument if argument.startswith("-") else before.startswith("-") and "=" not in before
+        names = [option] * has_value + VARIABLE.findall(argument)
+        if any(is_secret_name(name) and not re.search("(?i)file|path", name) for name in names):
+            yield f"{owner}_{option.lstrip('-')}", command, index
+
+
+def _secret_fields(owner: str, table: dict[str, Any]) -> Iterator[Place]:
     for key, value in table.items():
         if isinstance(value, dict):
             yield from _secret_fields(owner, value)
         elif isinstance(value, str) and value:
             names_the_user = re.search("user|name|mail|login|account|tenant|id$", key, re.IGNORECASE)
-            if is_secret_name(key) or key.lower() == "key" or (VARIABLE.search(value) and not names_the_user):
+            if _holds_secret(key) or (VARIABLE.search(value) and not names_the_user):
                 yield f"{owner}_{key}", table, key
+
+
+def _holds_secret(key: str) -> bool:
+    return is_secret_name(key) or key.lower() in ("key", "passcode")
+
+
+def _spell_out_numbers(table: dict[str, Any]) -> Iterator[str]:
+    """Turn numeric secrets into text, which can be withheld, and name their fields."""
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _spell_out_numbers(value)
+        elif type(value) is int and _holds_secret(key):
+            table[key] = str(value)
+            yield key
 
 
 def _withhold(data: dict[str, Any]) -> dict[str, str]:
     withheld: dict[str, str] = {}
+    protocol, login, host = _proxy_parts(data.get("proxy") or "")
+    if login and not VARIABLE.search(login.partition(":")[2] or login):
+        withheld["EXPLORER_PROXY_LOGIN"] = expand(login, os.environ)
+        data["proxy"] = f"{protocol}${{EXPLORER_PROXY_LOGIN}}@{host}"
+    for actor in data.get("actors", {}).values():
+        login_table = actor["auth"]
+        if numbers := list(_spell_out_numbers(login_table.get("json") or login_table.get("form") or {})):
+            login_table["numbers"] = [*login_table.get("numbers", []), *numbers]
     for label, table, key in _secret_places(data):
         if not VARIABLE.search(table[key]):
             name = "EXPLORER_" + re.sub(r"\W", "_", label).upper()
             while name in withheld:
                 name += "_"
-            scheme = re.match(r"(Bearer|Basic|Token) +|", table[key])
+            scheme = re.match(r"(Bearer|Basic|Token) +|--[\w-]+=|", table[key])
             prefix = scheme[0] if scheme else ""
             withheld[name] = table[key].removeprefix(prefix)
             table[key] = f"{prefix}${{{name}}}"

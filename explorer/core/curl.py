@@ -6,9 +6,9 @@ import re
 import shlex
 import string
 from collections.abc import Iterator
-from urllib.parse import quote
+from urllib.parse import parse_qs, quote
 
-from explorer.core.auth import WRONG, Auth, BasicAuth, BearerAuth, HeaderAuth, LoginAuth
+from explorer.core.auth import WRONG, Auth, BasicAuth, BearerAuth, HeaderAuth, LoginAuth, QueryAuth, TokenAuth
 from explorer.core.config import VARIABLE, Config
 from explorer.core.records import Exchange
 from explorer.core.scenario import INVALID
@@ -23,6 +23,7 @@ def curl_command(exchange: Exchange, config: Config) -> str:
     """The command that repeats a request, taking the actor's credentials from the environment."""
     body = exchange.request_body
     words = ["curl", "-i", *_method(exchange), *_address(exchange, config), *_headers(exchange, config)]
+    words += _connection(config)
     if not body:
         return " ".join(words)
     if body.isprintable():
@@ -54,6 +55,13 @@ def _address(exchange: Exchange, config: Config) -> list[str]:
     ]
 
 
+def _connection(config: Config) -> Iterator[str]:
+    values = (config.ca_bundle, config.client_cert, config.client_key, config.proxy)
+    for option, value in zip(("--cacert", "--cert", "--key", "--proxy"), values, strict=True):
+        if value:
+            yield f"{option} {_template(value)}"
+
+
 def _is_absolute(exchange: Exchange) -> bool:
     return exchange.purpose == "description" and exchange.target.startswith(("http://", "https://"))
 
@@ -72,10 +80,17 @@ def _headers(exchange: Exchange, config: Config) -> Iterator[str]:
         if can_be_sent and not (MASK in value and name.lower() in configured):
             options[name.lower()] = f"-H {_literal(f'{name}: {value}' if value.strip() else f'{name};')}"
     actor = config.actors.get(config.default_actor if exchange.actor == INVALID else exchange.actor)
-    if exchange.actor == INVALID:
+    if actor and isinstance(actor.auth, QueryAuth):
+        if is_home and actor.auth.name not in parse_qs(exchange.target.partition("?")[2], keep_blank_values=True):
+            key = WRONG if exchange.actor == INVALID else actor.auth.value
+            yield f"--url-query {_template(f'{quote(actor.auth.name)}={key}')}"
+    elif exchange.actor == INVALID:
         options |= _wrong_credential(actor.auth if actor else BearerAuth(token=WRONG))
     elif actor and is_home:
         options |= _credential(exchange.actor, actor.auth)
+    if actor and is_home and isinstance(actor.auth, LoginAuth) and (csrf := actor.auth.csrf):
+        token = WRONG if exchange.actor == INVALID else f"${{{exchange.actor.upper()}_CSRF}}"
+        options[csrf.header.lower()] = _template_header(csrf.header, token)
     yield from options.values()
 
 
@@ -93,12 +108,12 @@ def _wrong_credential(auth: Auth) -> dict[str, str]:
     return {name.lower(): _template_header(name, value.partition("${")[0].removesuffix(WRONG) + WRONG)}
 
 
-def _credential_header(actor: str, auth: BearerAuth | HeaderAuth | LoginAuth) -> tuple[str, str]:
+def _credential_header(actor: str, auth: BearerAuth | HeaderAuth | QueryAuth | TokenAuth) -> tuple[str, str]:
     if isinstance(auth, BearerAuth):
         return "Authorization", f"Bearer {auth.token}"
-    if isinstance(auth, HeaderAuth):
+    if isinstance(auth, HeaderAuth | QueryAuth):
         return auth.name, auth.value
-    if auth.token:
+    if not isinstance(auth, LoginAuth) or auth.token:
         return auth.header, f"{auth.prefix}${{{actor.upper()}_TOKEN}}"
     return "Cookie", f"${{{actor.upper()}_COOKIE}}"
 

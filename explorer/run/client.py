@@ -3,30 +3,34 @@
 from __future__ import annotations
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import httpx
 
 from explorer import __version__
 from explorer.core.auth import LoginAuth
 from explorer.core.config import Config
-from explorer.core.errors import BlockedError, UnavailableError
+from explorer.core.errors import ApiDownError, BlockedError, NotSentError, StalledError, StoreError, UnavailableError
 from explorer.core.records import Exchange, Purpose
-from explorer.core.scenario import ANONYMOUS
+from explorer.core.scenario import ANONYMOUS, DROPPED, READ_METHODS
 from explorer.core.secrets import Secrets
 from explorer.run.actors import Actors
 from explorer.run.budget import Budget
+from explorer.run.credentials import Credential, sendable
+from explorer.run.expiry import Expiry
 from explorer.run.guard import Guard
+from explorer.run.health import OUTAGE_STATUSES, THROTTLED, Health
 from explorer.run.messages import Answer, Call
 from explorer.run.ownership import Match, Ownership
 from explorer.run.pacing import Pacing
 from explorer.run.recording import Recorder
-from explorer.run.wire import Gate, Wire
+from explorer.run.wire import MAX_RESPONSE_BYTES, Gate, Wire
 from explorer.spec.model import Description
 from explorer.store.journal import Journal
 
 STANDARD_HEADERS = {"Accept": "*/*", "Accept-Encoding": "gzip, deflate", "User-Agent": f"explorer/{__version__}"}
-GATEWAY_STATUSES = frozenset({502, 503, 504})
+MAX_RESENDS = 4
 
 
 @dataclass(frozen=True)
@@ -38,8 +42,18 @@ class Cleared:
     path: str
     match: Match | None
     purpose: Purpose
+    credential: Credential
     step: str = ""
     trail: int | None = None
+
+    @property
+    def operation(self) -> str:
+        return self.match[0].key if self.match else f"{self.call.method} {self.path}"
+
+    @property
+    def is_repeatable(self) -> bool:
+        """Whether it does no harm if the API gets it twice."""
+        return self.call.is_read or (self.purpose == "undo" and self.call.method == "DELETE")
 
 
 class Client:
@@ -49,14 +63,20 @@ class Client:
         self.journal = journal
         self.budget = budget
         self.secrets = Secrets()
-        self.actors = Actors(config, self.secrets, self._log_in)
+        self.actors = Actors(config, self.secrets, self._log_in, self._ask_for_token)
+        self.expiry = Expiry(config, description, self.actors, self._read_with)
         self.ownership = Ownership(description, self.actors.usernames, self._look_up)
         self.pacing = Pacing(config, journal)
+        self._health = Health(journal, self.secrets, config.timeout, lambda: self.download(f"{config.url}/", ANONYMOUS))
+        self._store_fault: StoreError | None = None
         self._guard = Guard(config)
         self._wire = Wire(config)
         self._recorder = Recorder(config, self.secrets)
-        self._headers = STANDARD_HEADERS | config.reveal(config.headers)
         self._login_paths = {a.auth.path for a in config.actors.values() if isinstance(a.auth, LoginAuth)}
+
+    @cached_property
+    def _headers(self) -> dict[str, str]:
+        return STANDARD_HEADERS | sendable(self.config.reveal(self.config.headers), "`headers`")
 
     async def aclose(self) -> None:
         await self._wire.aclose()
@@ -64,9 +84,13 @@ class Client:
     async def send(self, call: Call, purpose: Purpose = "step") -> Answer:
         return await self.transmit(await self.clear(call, purpose))
 
-    async def clear(self, call: Call, purpose: Purpose, *, vetted: bool = False) -> Cleared:
+    async def clear(
+        self, call: Call, purpose: Purpose, *, vetted: bool = False, credential: Credential | None = None
+    ) -> Cleared:
         """Raise BlockedError unless the request may be sent. A `vetted` one is known to touch only our data."""
-        request = call.build(self.config.url, self._headers | await self.actors.headers(call.actor))
+        credential = credential or await self.expiry.credential(call, purpose)
+        request = call.build(self.config.url, self._headers | credential.headers)
+        credential.add_query(request)
         path = self._guard.target(request.url).partition("?")[0]
         match = self.description.match(call.method, path)
         is_login = call.method == "POST" and path in self._login_paths
@@ -76,13 +100,67 @@ class Client:
                 await self.ownership.check(call, path, match)
         except BlockedError as refusal:
             raise type(refusal)(self.secrets.mask(f"{call.method} {call.path}: {refusal}")) from None
-        return Cleared(call, request, path, match, purpose)
+        return Cleared(call, request, path, match, purpose, credential)
 
     async def transmit(self, cleared: Cleared, gate: Gate | None = None) -> Answer:
-        """Send once; nothing is retried here."""
+        """Send, and outside a scenario send again if the credential turns out to have died."""
+        answer = await self._transmit_patiently(cleared, gate)
+        if not await self.expiry.should_resend(cleared.call, cleared.purpose, cleared.credential, answer):
+            return answer
+        renewed = await self.clear(cleared.call, cleared.purpose, vetted=True)
+        return await self._transmit_patiently(replace(renewed, step=cleared.step, trail=cleared.trail))
+
+    async def _transmit_patiently(self, cleared: Cleared, gate: Gate | None = None) -> Answer:
+        """Outlast a 429 or an outage. A write is sent again only if the API cannot have acted on it.
+
+        With a `gate` it is one of a race, which its sender has paced and which is never sent again.
+        """
+        self._require_usable(cleared)
+        tries = 0
+        while True:
+            sent_at = time.monotonic()
+            may_resend = not gate and tries < MAX_RESENDS
+            try:
+                answer = await self._send_once(cleared, gate, tries)
+                if answer.status_code not in OUTAGE_STATUSES:
+                    return answer
+                status, fault = answer.status_code, self._failure(answer)
+            except (NotSentError, StalledError) as error:
+                status, fault = None, error
+            tries += 1
+            if status == THROTTLED and may_resend:
+                continue
+            if status == THROTTLED and gate:
+                raise fault
+            if await self._health.outlast(str(fault), sent_at, self.budget):
+                if may_resend and (cleared.is_repeatable or isinstance(fault, NotSentError)):
+                    continue
+                raise UnavailableError(str(fault))
+            if status == DROPPED:  # the API is up, so this request did it
+                return answer
+            if status == THROTTLED or isinstance(fault, StalledError):
+                self._health.note_stall(cleared.operation, str(fault))
+            raise fault
+
+    def _require_usable(self, cleared: Cleared) -> None:
+        if cleared.purpose == "undo" and self._health.is_down:
+            raise ApiDownError("the API was unavailable")
+        if cleared.purpose not in ("undo", "login") and self._store_fault:
+            raise self._store_fault
+        if cleared.purpose != "login":
+            self._health.require_responsive(cleared.operation)
+
+    @staticmethod
+    def _failure(answer: Answer) -> BlockedError:
+        how = "the connection was dropped" if answer.status_code == DROPPED else f"answered {answer.status_code}"
+        return UnavailableError(f"{answer.exchange.method} {answer.exchange.target}: {how}")
+
+    async def _send_once(self, cleared: Cleared, gate: Gate | None, earlier_tries: int) -> Answer:
         call, request = cleared.call, cleared.request
-        await self.budget.take_request(exempt=cleared.purpose == "undo")
-        await self.pacing.wait()
+        is_exempt = cleared.purpose in ("undo", "login")  # an undo may need a new credential
+        if not gate:
+            await self.pacing.wait(None if is_exempt else self.budget)
+        await self.budget.take_request(exempt=is_exempt)
         exchange = Exchange(
             actor=call.actor,
             method=call.method,
@@ -101,38 +179,65 @@ class Client:
             raise type(fault)(f"{call.method} {exchange.target}: {exchange.fault}") from None
         self._record(exchange, request, answer, started)
         answer.exchange = exchange
-        self.actors.observe(call.actor, answer)
+        cleared.credential.observe(answer)
         if answer.is_success:
             self.ownership.observe(call, cleared.path, cleared.match, answer)
-        if answer.status_code == httpx.codes.TOO_MANY_REQUESTS:
-            self.pacing.back_off(answer.headers.get("retry-after"))
-        if answer.status_code == httpx.codes.TOO_MANY_REQUESTS or answer.status_code in GATEWAY_STATUSES:
-            raise UnavailableError(f"{call.method} {exchange.target}: answered {answer.status_code}")
+        self._health.note_answer(answer)
+        if answer.status_code == THROTTLED:
+            self.pacing.back_off(answer.headers.get("retry-after"), earlier_tries)
         return answer
 
-    async def download(self, url: str, actor: str, limit: int) -> Answer:
+    async def download(self, url: str, actor: str, limit: int = MAX_RESPONSE_BYTES) -> Answer:
         """Read a description, which may lie outside the base URL. Credentials go to the API's origin only."""
+        credential = await self.actors.credential(actor) if self._is_home(url) else Credential()
+        request = httpx.Request("GET", url, headers=self._headers_for(url) | credential.headers)
+        credential.add_query(request)
+        return await self._send_aside(request, actor, "description", limit)
+
+    async def _ask_for_token(self, url: str, form: dict[str, str], headers: dict[str, str]) -> Answer:
+        """The only request that may reach a token URL on another origin."""
+        headers = self._headers_for(url) | {"Accept": "application/json"} | headers
+        request = httpx.Request("POST", url, headers=headers, data=form)
+        return await self._send_aside(request, ANONYMOUS, "login", MAX_RESPONSE_BYTES)
+
+    def _is_home(self, url: str) -> bool:
         address, base = httpx.URL(url), httpx.URL(self.config.url)
-        is_home = (address.scheme, address.netloc) == (base.scheme, base.netloc)
-        headers = self._headers | await self.actors.headers(actor) if is_home else STANDARD_HEADERS
-        request = httpx.Request("GET", address, headers=headers)
-        await self.pacing.wait()
+        return (address.scheme, address.netloc) == (base.scheme, base.netloc)
+
+    def _headers_for(self, url: str) -> dict[str, str]:
+        return self._headers if self._is_home(url) else STANDARD_HEADERS
+
+    async def _send_aside(self, request: httpx.Request, actor: str, purpose: Purpose, limit: int) -> Answer:
+        url = str(request.url)
+        await self.pacing.wait(None if purpose == "login" else self.budget)
         started = time.perf_counter()
         answer = await self._wire.transmit(request, limit=limit)
-        exchange = Exchange(actor=actor, method="GET", target=url.partition("?")[0], purpose="description")
-        self._record(exchange, request, Answer(answer.status_code), started)  # the description is stored apart
+        if request.url == httpx.URL(f"{self.config.url}/") and answer.status_code not in OUTAGE_STATUSES:
+            self._health.can_tell = True
+        if self._is_home(str(request.url)) and answer.status_code == THROTTLED:
+            self.pacing.back_off(answer.headers.get("retry-after"))
+        exchange = Exchange(actor=actor, method=request.method, target=url.partition("?")[0], purpose=purpose)
+        self._record(exchange, request, Answer(answer.status_code), started)  # a description is stored apart
         return answer
 
     def _record(self, exchange: Exchange, request: httpx.Request, answer: Answer | None, started: float) -> None:
         exchange.milliseconds = round((time.perf_counter() - started) * 1000, 1)
         self._recorder.complete(exchange, request, answer)
-        self.journal.record_exchange(exchange)
+        try:
+            self.journal.record_exchange(exchange)
+        except StoreError as fault:
+            self._store_fault = fault
+            if exchange.method in READ_METHODS:  # a write's answer must get through, so that it can be undone
+                raise
 
     async def _log_in(self, call: Call) -> Answer:
         answer = await self.send(call, "login")
         if answer.is_success:
             self.ownership.note_actor(answer.data)
         return answer
+
+    async def _read_with(self, call: Call, credential: Credential) -> Answer:
+        return await self._transmit_patiently(await self.clear(call, "login", credential=credential))
 
     async def _look_up(self, path: str) -> list[Answer]:
         if self.config.forbids("GET", path):

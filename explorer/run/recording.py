@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from urllib.parse import quote
+
 import httpx
 
-from explorer.core.auth import HeaderAuth, LoginAuth
+from explorer.core.auth import WRONG, HeaderAuth, LoginAuth, QueryAuth, TokenAuth, keys_of
 from explorer.core.config import Config
 from explorer.core.naming import value_at
 from explorer.core.records import Exchange
+from explorer.core.scenario import INVALID
 from explorer.core.secrets import MASK, Secrets, credentials_in, is_secret_name
-from explorer.run.actors import cookies_of
+from explorer.run.credentials import cookies_of
 from explorer.run.messages import Answer
 
 MAX_STORED_BODY = 64_000
@@ -20,10 +23,17 @@ _ROUTINE_HEADERS = frozenset({"host", "accept", "accept-encoding", "user-agent",
 class Recorder:
     def __init__(self, config: Config, secrets: Secrets) -> None:
         self._secrets = secrets
+        self._config = config
         methods = [actor.auth for actor in config.actors.values()]
-        self._token_paths = [tuple(m.token_path) for m in methods if isinstance(m, LoginAuth) and m.token]
-        self._login_paths = {m.path for m in methods if isinstance(m, LoginAuth)}
-        self._credential_headers = {m.name.lower() for m in methods if isinstance(m, HeaderAuth)}
+        logins = [method for method in methods if isinstance(method, LoginAuth)]
+        csrfs = [login.csrf for login in logins if login.csrf]
+        fields = [login.token for login in logins] + [csrf.from_field for csrf in csrfs]
+        self._token_paths = [tuple(keys_of(field)) for field in fields if field]
+        self._login_paths = {login.path for login in logins} | {csrf.path for csrf in csrfs}
+        names = [m.name for m in methods if isinstance(m, HeaderAuth)]
+        names += [m.header for m in methods if isinstance(m, TokenAuth)]
+        names += [name for csrf in csrfs for name in (csrf.header, csrf.from_header) if name]
+        self._credential_headers = {name.lower() for name in names}
 
     def complete(self, exchange: Exchange, request: httpx.Request, answer: Answer | None) -> None:
         """Fill in the headers and bodies."""
@@ -32,10 +42,19 @@ class Recorder:
             exchange.status = answer.status_code
             exchange.response_headers = self._headers(answer.headers)
             exchange.response_body = self._body(answer.content)
-        exchange.target = self._secrets.mask(exchange.target)
+        exchange.target = self._target(exchange)
         exchange.fault = self._secrets.mask(exchange.fault)
         exchange.request_headers = self._headers(request.headers)
         exchange.request_body = self._body(request.content)
+
+    def _target(self, exchange: Exchange) -> str:
+        """Without the key that an actor adds to the query: like a header, it goes with the actor."""
+        target = self._secrets.mask(exchange.target)
+        actor = self._config.actors.get(self._config.default_actor if exchange.actor == INVALID else exchange.actor)
+        if actor and isinstance(actor.auth, QueryAuth):
+            pair = f"{quote(actor.auth.name, safe='')}={WRONG if exchange.actor == INVALID else MASK}"
+            return target.removesuffix(f"&{pair}").removesuffix(f"?{pair}")
+        return target
 
     def _learn(self, exchange: Exchange, answer: Answer) -> None:
         issued = [*credentials_in(answer.data), *cookies_of(answer).values()]

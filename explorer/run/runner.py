@@ -11,6 +11,7 @@ from explorer.core.scenario import Expectation, Scenario, Step, groups_of
 from explorer.core.text import one_line
 from explorer.run.client import Client
 from explorer.run.execution import Execution
+from explorer.run.expiry import Lease
 from explorer.run.janitor import Janitor
 from explorer.run.messages import Answer
 from explorer.run.turnstile import Turnstile
@@ -49,13 +50,10 @@ class Runner:
 
     async def run(self, scenario: Scenario, shared: Execution | None = None) -> Outcome:
         """Run once and clean up. Set-up steps that `shared` has already performed are not sent again."""
-        execution = self.begin(shared)
-        trial = _Trial(scenario, execution, self.client)
-        async with self._turnstile.enter(alone=scenario.exclusive or scenario.is_race):
-            try:
-                await trial.perform()
-            finally:
-                await execution.clean_up()
+        trial = await self._attempt(scenario, shared, is_second=False)
+        if trial.lapsed:
+            trial = await self._attempt(scenario, None if trial.lease.has_written else shared, is_second=True)
+        execution = trial.execution
         as_run = scenario.model_copy(
             update={part: [execution.with_undo(s) for s in getattr(scenario, part)] for part in ("setup", "steps")}
         )
@@ -63,12 +61,29 @@ class Runner:
             trial.result(), as_run, execution.answers, trial.judged, isinstance(trial.fault, UnavailableError)
         )
 
+    async def _attempt(self, scenario: Scenario, shared: Execution | None, *, is_second: bool) -> _Trial:
+        """A second attempt, after a credential died, runs alone: no other scenario's logout can then be the cause."""
+        trial = _Trial(scenario, self.begin(shared), self.client)
+        async with self._turnstile.enter(alone=is_second or scenario.exclusive):
+            try:
+                with self.client.expiry.holding(trial.lease):
+                    await trial.perform()
+                trial.lapsed = await self.client.expiry.lapsed(trial.lease)
+            finally:
+                await trial.execution.clean_up()
+        if actor := next((actor for actor in trial.lapsed if not trial.lease.explains(actor)), None):
+            trial.violations, trial.judged = [], []
+            trial.fault = BlockedError(f"the credential of {actor} expired before the scenario was over")
+        return trial
+
 
 class _Trial:
     def __init__(self, scenario: Scenario, execution: Execution, client: Client) -> None:
         self.scenario = scenario
         self.execution = execution
         self.mask = client.secrets.mask
+        self.lease = Lease()
+        self.lapsed: list[str] = []
         self.violations: list[Violation] = []
         self.judged: list[Expectation] = []
         self.fault: BlockedError | ScenarioError | None = None

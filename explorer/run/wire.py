@@ -11,9 +11,11 @@ from typing import Any
 import httpx
 
 from explorer.core.config import Config
-from explorer.core.errors import BlockedError, UnavailableError
+from explorer.core.errors import BlockedError, NotSentError, StalledError
 from explorer.core.files import MEGABYTE
 from explorer.core.scenario import DROPPED
+from explorer.run.connections import Connections
+from explorer.run.decoding import inflate, require_within
 from explorer.run.messages import Answer
 
 MAX_RESPONSE_BYTES = 16 * MEGABYTE
@@ -26,7 +28,7 @@ class Wire:
 
     def __init__(self, config: Config) -> None:
         self._timeout = config.timeout
-        self._tls = _tls_context(config)
+        self._connections = Connections(config)
         self._idle: list[httpx.AsyncHTTPTransport] = []
 
     async def transmit(
@@ -35,20 +37,20 @@ class Wire:
         """Send once. `gate` is awaited between connecting and sending."""
         if gate:
             request.extensions["trace"] = _tracing(gate)
-        connection = self._idle.pop() if self._idle else httpx.AsyncHTTPTransport(verify=self._tls)
+        connection = self._idle.pop() if self._idle else self._connections.open()
         reusable = False
         try:
             async with asyncio.timeout(self._timeout):
-                answer = await _read(await connection.handle_async_request(request), request, limit)
+                answer = await _read(await self._connections.send(connection, request), request, limit)
             reusable = not answer.is_server_error  # servers often close the connection after a crash
         except TimeoutError:
-            raise BlockedError(f"no complete answer within {self._timeout:g} s") from None
+            raise StalledError(f"no complete answer within {self._timeout:g} s") from None
         except (httpx.RemoteProtocolError, httpx.ReadError, httpx.WriteError):
             answer = Answer(DROPPED, text="The connection was dropped.", request=request)
-        except (httpx.LocalProtocolError, httpx.DecodingError) as error:
+        except httpx.LocalProtocolError as error:
             raise BlockedError(f"the exchange is not valid HTTP ({type(error).__name__})") from None
         except (httpx.TransportError, ssl.SSLError) as error:
-            raise UnavailableError(f"cannot connect: {error or type(error).__name__}") from None
+            raise NotSentError(f"cannot connect: {error or type(error).__name__}") from None
         finally:
             if reusable:
                 self._idle.append(connection)
@@ -64,24 +66,18 @@ class Wire:
 async def _read(response: httpx.Response, request: httpx.Request, limit: int) -> Answer:
     content = bytearray()
     async with aclosing(response):
-        async for chunk in response.aiter_bytes():
+        async for chunk in response.aiter_raw():
             content += chunk
-            if len(content) > limit:
-                raise BlockedError(f"the response is over the limit of {limit // MEGABYTE} MB")
-    answer = Answer(response.status_code, content=bytes(content), request=request)
+            require_within(content, limit)
+    encodings = response.headers.get_list("content-encoding", split_commas=True)
+    answer = Answer(response.status_code, content=inflate(bytes(content), encodings, limit), request=request)
     answer.headers = response.headers  # set afterwards, so that the body is not decompressed twice
     return answer
 
 
 def _tracing(gate: Gate) -> Callable[[str, Any], Awaitable[None]]:
     async def trace(event: str, details: Any) -> None:
-        if event == "http11.send_request_headers.started":
+        if event == "http11.send_request_headers.started" and details["request"].method != b"CONNECT":
             await gate()
 
     return trace
-
-
-def _tls_context(config: Config) -> ssl.SSLContext:
-    # Loading the trusted certificates takes 50 ms, which plain HTTP need not pay.
-    secure = any(url.startswith("https:") for url in (config.url, config.spec or ""))
-    return httpx.create_ssl_context() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)

@@ -7,22 +7,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from explorer.core.auth import LoginAuth
+from explorer.core.auth import LoginAuth, OAuth2Auth
 from explorer.core.config import VARIABLE, Config
 from explorer.core.errors import BlockedError, InputError
-from explorer.core.naming import SELF, collection_of
 from explorer.core.records import Session
 from explorer.core.scenario import ANONYMOUS
 from explorer.core.text import one_line
 from explorer.run.budget import Budget
 from explorer.run.client import Client
+from explorer.run.expiry import plain_reads
 from explorer.run.messages import Call
 from explorer.session.discovery import check_access, read_description
 from explorer.spec.model import Description
 from explorer.store.journal import Journal
 from explorer.store.store import Store
 
-MAX_READS = 6
 REFUSALS = (401, 403)
 
 
@@ -80,7 +79,7 @@ async def _try(client: Client, actor: str) -> Login:
 async def _read_as(client: Client, actor: str) -> Login:
     """Only a read that is refused without credentials says anything about them."""
     refusal = None
-    for path in _plain_reads(client):
+    for path in plain_reads(client.config, client.description):
         if (await client.send(Call(ANONYMOUS, "GET", path), "guard")).status_code not in REFUSALS:
             continue
         answer = await client.send(Call(actor, "GET", path), "guard")
@@ -93,15 +92,6 @@ async def _read_as(client: Client, actor: str) -> Login:
         return refusal
     if isinstance(auth := client.config.actors[actor].auth, LoginAuth):
         return Login(actor, "ok", f"POST {auth.path} signed in")
+    if isinstance(auth, OAuth2Auth):
+        return Login(actor, "ok", "the token URL gave a token")
     return Login(actor, "untried", "no plain GET was found that needs credentials")
-
-
-def _plain_reads(client: Client) -> list[str]:
-    reads = [
-        operation
-        for operation in client.description.operations
-        if operation.method == "GET" and not operation.path_names and operation.security != "public"
-        if client.config.covers("GET", operation.path)
-    ]
-    reads.sort(key=lambda o: (o.security != "required", collection_of(o.path) not in SELF, len(o.path)))
-    return [operation.path for operation in reads[:MAX_READS]]

@@ -35,7 +35,11 @@ SETTINGS = """\
 # model = "none"  # probes only. Default: a model is used when ANTHROPIC_API_KEY is set
 # turns = 45      # most model calls
 # max_cost = 2.0  # USD
-# rate = 20       # most requests a second"""
+# rate = 20       # most requests a second
+
+# ca_bundle = "ca.pem"             # a private CA to trust
+# client_cert = "client.pem"       # with client_key, if the key is in another file
+# proxy = "http://127.0.0.1:3128"  # the environment's proxy variables are not read"""
 
 
 async def write_starter(path: Path, url: str, spec: str | None) -> Description:

@@ -19,6 +19,7 @@ MAX_DEPTH = 3
 
 _NAME = re.compile(r"[A-Za-z_][\w:-]{0,60}", re.ASCII)
 _PATH = re.compile(r"/[\w/.:~-]{0,200}", re.ASCII)
+_TOKEN_URL = re.compile(rf"(https?://[\w.:-]+)?{_PATH.pattern}", re.ASCII)
 _PASSWORDS = frozenset({"password", "passwd", "passphrase", "pwd", "pass", "secret", "pin"})
 _IDENTITIES = frozenset({"username", "user", "login", "email", "name", "identifier", "identity", "account", "id"})
 _SIGNS_IN = re.compile(r"\b(log ?[io]n|sign ?in|sessions?|tokens?|authenticat\w+|auth)\b")
@@ -46,6 +47,8 @@ def ways_in(description: Description) -> list[Way]:
     """The likeliest first. A login leads, because the tokens that it hands out tend to expire."""
     schemes = list(description.security_schemes.values())
     ways = [Way(auth, f"the security scheme {scheme.name}") for scheme in schemes if (auth := _direct(scheme))]
+    # Never first: a token URL of the description's choosing would be sent the secret unasked.
+    ways += [Way(_grant(s), f"the token URL of {s.name}") for s in schemes if _is_grant(s)]
     logins = [operation for operation in description.operations if _is_login(operation)]
     if logins:
         likeliest = min(logins, key=lambda o: (o.deprecated, o.security == "required", len(o.path)))
@@ -60,9 +63,20 @@ def _direct(scheme: SecurityScheme) -> dict[str, Any] | None:
         return BASIC
     if scheme.location == "header" and _NAME.fullmatch(scheme.parameter):
         return {"type": "header", "name": scheme.parameter, "value": _prefix(scheme) + _variable("key")}
+    if scheme.location == "query" and _NAME.fullmatch(scheme.parameter):
+        return {"type": "query", "name": scheme.parameter, "value": _variable("key")}
     if scheme.location == "cookie" and all(map(_NAME.fullmatch, scheme.parameter.split("."))):
         return {"type": "header", "name": "Cookie", "value": f"{scheme.parameter}={_variable('cookie')}"}
     return None
+
+
+def _is_grant(scheme: SecurityScheme) -> bool:
+    return scheme.type == "oauth2" and bool(_TOKEN_URL.fullmatch(scheme.token_url))
+
+
+def _grant(scheme: SecurityScheme) -> dict[str, Any]:
+    client = {name: _variable(name) for name in ("client_id", "client_secret")}
+    return {"type": "oauth2", "token_url": scheme.token_url, **client}
 
 
 def _is_bearer(scheme: SecurityScheme) -> bool:
