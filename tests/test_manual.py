@@ -8,7 +8,8 @@ import click
 import pytest
 
 from explorer.cli import main
-from explorer.core.config import known_keys
+from explorer.core.auth import Table
+from explorer.core.price import Price
 from explorer.demo.bugs import Bug
 from explorer.demo.kit import TOKENS
 from tests.support.commands import explorer
@@ -26,6 +27,10 @@ def commands(group=main, prefix=""):
         yield from commands(command, f"{name} ") if isinstance(command, click.Group) else [(prefix + name, command)]
 
 
+def tables(base=Table):
+    return [table for kind in base.__subclasses__() for table in (kind, *tables(kind))]
+
+
 def test_every_command_and_option_is_documented():
     listing, manual = page("docs/commands.md"), "\n".join(map(page, PAGES))
     assert [name for name, _ in commands() if f"explorer {name}" not in listing] == []
@@ -35,7 +40,9 @@ def test_every_command_and_option_is_documented():
 
 def test_every_config_key_is_documented():
     manual = page("docs/configuration.md") + page("docs/models.md")
-    assert [key for key in known_keys() if not re.search(rf"`{key}`|\b{key} = ", manual)] == []
+    keys = {field.alias or name for table in (Price, *tables()) for name, field in table.model_fields.items()}
+    assert {"url", "token", "cache_read", "effort"} <= keys
+    assert [key for key in keys if not re.search(rf"`{key}`|\b{key} = ", manual)] == []
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)

@@ -33,6 +33,8 @@ def briefing(
     checks = [check for check in toolbox.journal.entries(Check) if is_whole or check.operation in keys]
     findings = [f for f in toolbox.journal.findings() if is_whole or f.operation in keys]
     held = [one_line(c.title, 100) for c in checks if c.verdict is Verdict.HELD and c.origin != "probe"]
+    items = items_of(toolbox, assignment)
+    topics = " ".join(item.text for item in items) or "GET POST PUT PATCH DELETE"  # to find docs with no description
     text = prompt(
         "briefing",
         api=client.description,
@@ -40,7 +42,7 @@ def briefing(
         part=None if is_whole else assignment.name,
         operations=full if in_full else index(operations)[:room],
         in_full=in_full,
-        passages=toolbox.docs.about(operations, room // 4),
+        passages=toolbox.docs.about(operations, room // 4) or toolbox.docs.search(topics, room // 4),
         config=client.config,
         fixtures=[_fixture_line(fixture) for fixture in _fixtures(toolbox, keys)],
         findings=[finding for finding in findings if finding.status != "withdrawn"][:MAX_FINDINGS],
@@ -48,7 +50,7 @@ def briefing(
         held=held[-MAX_EARLIER_CHECKS:],
         probed=Counter(check.kind for check in checks if check.origin == "probe"),
         unreached=[f"{gap.operation}: {one_line(gap.reason, 140)}" for gap in _gaps(toolbox, keys)][:MAX_GAPS],
-        items=items_of(toolbox, assignment),
+        items=items,
         explores=assignment.explores,
         left=left or client.budget.describe_left(),
     )

@@ -35,11 +35,12 @@ def operations(as_json: bool, **settings: Any) -> None:
     rows = [
         {
             "operation": o.key,
-            "summary": o.summary,
+            "summary": summary,
             "security": o.security,
             "excluded": not config.covers(o.method, o.path),
         }
         for o in description.operations
+        for summary in o.named_requests or [o.summary]
     ]
     if as_json:
         print_json(rows)

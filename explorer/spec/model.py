@@ -8,7 +8,7 @@ from typing import Any
 
 from explorer.core.errors import InputError
 from explorer.spec.kinds import Kinds
-from explorer.spec.openapi import INFERRED, OpenApi
+from explorer.spec.openapi import INFERRED, NAMED_REQUESTS, OpenApi
 from explorer.spec.parsing import mapping, prose, sequence
 from explorer.spec.parts import Body, Parameter, Response, Security, SecurityScheme
 from explorer.spec.routing import PLACEHOLDER, Routes
@@ -29,6 +29,7 @@ class Operation:
         self.summary = prose(definition.get("summary"))
         self.description = prose(definition.get("description"))
         self.tags = [prose(tag) for tag in sequence(definition.get("tags")) if prose(tag)]
+        self.named_requests = [prose(name) for name in sequence(definition.get(NAMED_REQUESTS))]  # of a collection
         self.deprecated = definition.get("deprecated") is True
         self.security: Security = reader.security(definition)
         self.scopes = reader.scopes(definition)

@@ -16,6 +16,7 @@ Node = dict[str, Any]
 JSON = "application/json"
 # Marks a document whose schemas were guessed from samples.
 INFERRED = "x-inferred"
+NAMED_REQUESTS = "x-explorer-requests"
 
 _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
 _LOCATIONS = get_args(Location)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from explorer.core.errors import InputError
-from explorer.spec.openapi import INFERRED, JSON
+from explorer.spec.openapi import INFERRED, JSON, NAMED_REQUESTS
 from explorer.spec.parsing import check_depth
 from explorer.spec.routing import PLACEHOLDER
 from explorer.spec.samples import UUID, Scrubber, infer, is_secret_name, secrets_in
@@ -112,6 +112,7 @@ def _operation(group: list[Exchange], scrubber: Scrubber) -> dict[str, Any]:
         "summary": scrubber.text(first.summary),
         "description": scrubber.text(first.description),
         "tags": [first.tag],
+        NAMED_REQUESTS: [scrubber.text(each.summary) for each in group if each.summary],
         "parameters": [
             {"name": name, "in": "query", "schema": _query_schema(value, scrubber)}
             for name, value in query.items()

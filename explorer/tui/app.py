@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from textual.app import App, SystemCommand
+from textual.app import SystemCommand
 from textual.screen import Screen
-from textual.worker import WorkerFailed
 
 from explorer.session.audit import Audit
+from explorer.tui.base import DARK, LIGHT, DiscreetApp
 from explorer.tui.deciding import Deciding
 from explorer.tui.keys import KEYS
 from explorer.tui.screen import AuditScreen
 from explorer.tui.state import ViewState
 from explorer.tui.steering import Steering
 
-DARK, LIGHT = "tokyo-night", "catppuccin-latte"
 POLL_SECONDS = 1
 
 
@@ -30,14 +28,12 @@ def run_tui(audit: Audit, start: bool = True) -> None:
         raise app.failure
 
 
-class ExplorerApp(App[None]):
+class ExplorerApp(DiscreetApp[None]):
     TITLE = "explorer"
     CSS_PATH = "app.tcss"
 
     def __init__(self, audit: Audit, start: bool = True) -> None:
         super().__init__()
-        self.theme = self._first_theme()
-        self.failure: BaseException | None = None
         self._review = review = audit.review
         self._starts = start
         self.state = state = ViewState(review.session)
@@ -76,14 +72,3 @@ class ExplorerApp(App[None]):
     def _poll(self) -> None:
         with self.state.showing_faults():
             self._review.poll()
-
-    def _first_theme(self) -> str:
-        if (named := os.environ.get("TEXTUAL_THEME", "")) in self.available_themes:
-            return named
-        background = os.environ.get("COLORFGBG", "").rpartition(";")[2]
-        return LIGHT if background in ("7", "15") else DARK
-
-    def _handle_exception(self, error: Exception) -> None:
-        # Textual's own handler prints every local variable, secrets included, and it offers no public hook.
-        self.failure = self.failure or (error.error if isinstance(error, WorkerFailed) else error)
-        self.panic()

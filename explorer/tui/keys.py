@@ -105,7 +105,7 @@ _OFFERED: dict[str, Callable[[ViewState], bool]] = {
     "add": _in(Pane.PLAN),
     "view": _in(Pane.ACTIVITY),
     "curl": _in(Pane.ACTIVITY),
-    "instruct": lambda state: bool(state.session.model),
+    "instruct": lambda state: bool(state.session.model) and not state.session.hosted,
 }
 _KEPT_LONGEST = ["quit", "help", "confirm", "reject", "resume", "pause", "back"]
 

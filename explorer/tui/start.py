@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from textual import on
-from textual.app import App, ComposeResult
+from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container
-from textual.content import Content
 from textual.widgets import Button, Footer, OptionList, Static
 
 from explorer.core.records import Ending, Session
 from explorer.core.text import one_line
+from explorer.tui.base import DiscreetApp
 from explorer.tui.start_form import AuditForm, NewAudit
-from explorer.tui.styles import ACCENT, BAD, DOUBTFUL, GOOD, MUTED, cell, plain
+from explorer.tui.styles import ACCENT, BAD, DOUBTFUL, GOOD, MUTED, plain
 
 __all__ = ["NewAudit", "OpenSession", "TryDemo", "ask_how_to_start"]
 
@@ -81,7 +81,7 @@ class SessionList(OptionList):
         self.app.exit(OpenSession(self._selected.id, resume=True))
 
 
-class StartApp(App[Start]):
+class StartApp(DiscreetApp[Start]):
     TITLE = "explorer"
     CSS_PATH = "start.tcss"
     ENABLE_COMMAND_PALETTE = False
@@ -94,8 +94,6 @@ class StartApp(App[Start]):
 
     def __init__(self, sessions: list[Session], problem: str = "", earlier: NewAudit | None = None) -> None:
         super().__init__()
-        self.theme = "tokyo-night"
-        self.failure: Exception | None = None
         self._sessions = sessions
         self._problem = problem
         self._earlier = earlier
@@ -117,20 +115,3 @@ class StartApp(App[Start]):
     @on(Button.Pressed, "#demo")
     def action_demo(self) -> None:
         self.exit(TryDemo())
-
-    def _handle_exception(self, error: Exception) -> None:
-        # Textual's own handler prints every local variable, and it offers no public hook.
-        self.failure = self.failure or error
-        self.panic()
-
-
-def _session_row(session: Session) -> Content:
-    ending, colour = ENDINGS[session.ending]
-    started = f"{session.started.astimezone():%d %b %H:%M}"
-    return Content.assemble(
-        plain(f"{session.id} ", f"bold {ACCENT}"),
-        plain(one_line(session.api)),
-        "\n  ",
-        cell(ending, 10, colour),
-        plain(f"  {started}", MUTED),
-    )

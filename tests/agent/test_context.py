@@ -10,6 +10,7 @@ from explorer.session.review import Review
 from explorer.store.store import Store
 from tests.support.commands import explorer, explorer_json, with_model
 from tests.support.fake_messages import FakeMessages, calls, last_results
+from tests.support.servers import Api
 from tests.support.tool_calls import missing_book
 
 RULE = "Reading an unknown book gives a plain 404."
@@ -25,6 +26,20 @@ def test_docs_reach_the_agent_and_a_finding_quotes_them(library):
     assert RULE in str(fake.requests[0]["messages"])
     assert "word for word" in str(last_results(fake.requests[1]))
     assert f'docs: "{RULE}" (guide.md' in explorer("show", "F-1").stdout
+
+
+def test_with_no_description_the_agent_starts_from_the_checklist_and_the_docs():
+    Path("plan.md").write_text("- A note needs a text")
+    Path("guide.md").write_text("# Notes\n\nPOST /notes makes a note, which needs a text.\n")
+    step = {"id": "note", "request": "POST /notes", "body": {}, "status": 400, "undo": "DELETE /notes/${note['id']}"}
+    check = ("check", {"title": "A note must need a text", "item": 1, "steps": [step]})
+    routes = {"POST /notes": lambda _: (201, {"id": 7}), "DELETE /notes/7": lambda _: 204}
+    with Api(routes) as api, FakeMessages([calls(check)]) as fake:
+        explorer(api.url, "--checklist", "plan.md", "--docs", "guide.md", *with_model(fake))
+
+    assert "POST /notes makes a note" in str(fake.requests[0]["messages"])
+    assert [finding["operation"] for finding in explorer_json("findings")] == ["POST /notes"]
+    assert len(api.sent("DELETE")) == len(api.sent("POST")) == 4
 
 
 def test_probe_items_run_with_no_model_and_nothing_else_is_probed(library):

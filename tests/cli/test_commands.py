@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -87,6 +88,13 @@ def test_excluded_operations_are_marked_and_left_out_of_coverage(library):
     }
     explorer("--exclude", "* /members*", "--no-probes")
     assert len(explorer_json("coverage")["operations"]) == sum(not row["excluded"] for row in rows) > 0
+
+
+def test_each_request_of_a_collection_is_listed_beside_its_operation():
+    requests = [{"name": name, "request": {"method": "GET", "url": f"/notes/{n}"}} for n, name in enumerate("AB")]
+    Path("notes.json").write_text(json.dumps({"info": {"name": "Notes"}, "item": requests}))
+    rows = explorer_json("operations", "--spec", "notes.json")
+    assert [(row["operation"], row["summary"]) for row in rows] == [("GET /notes/{note_id}", name) for name in "AB"]
 
 
 def test_an_audit_that_cannot_start_does_not_hide_the_last_one(audited):
