@@ -116,6 +116,7 @@ class Execution:
             await asyncio.sleep(UNTIL_INTERVAL)
 
     async def _release_together(self, sends: list[tuple[Step, Cleared]]) -> None:
+        await self._client.pacing.wait(self._client.budget, count=len(sends))
         waiting = set(range(len(sends)))
         connected = asyncio.Event()
 

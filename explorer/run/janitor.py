@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
+from itertools import count
 
-from explorer.core.errors import BlockedError, BudgetSpentError, InputError, ScenarioError
+from explorer.core.errors import BlockedError, BudgetSpentError, ExplorerError, ScenarioError, StoreError
 from explorer.core.naming import collection_of, identifier_paths, is_id_value, subscripts, value_at
 from explorer.core.records import Litter
 from explorer.core.scenario import ANONYMOUS, INVALID, Step, Undo
@@ -26,6 +28,7 @@ class Janitor:
         self._client = client
         self._journal = client.journal
         self._pending = {litter.number: litter for litter in self._journal.litter()}
+        self._unstored = count(-1, -1)
         self._unmasked: dict[int, Call] = {}  # an undo may hold a secret, which the store must not
         # For each path, the litter at or below it, which deleting that path takes along.
         self._under: dict[str, set[int]] = defaultdict(set)
@@ -86,7 +89,7 @@ class Janitor:
             else:
                 request, body = map_strings([f"{undo.method} {undo.path}", undo.body], self._client.secrets.mask)
                 litter = Litter(what=litter.what, actor=undo.actor, undo=request, body=body)
-        self._journal.save_litter(litter)
+        self._save(litter)
         self._pending[litter.number] = litter
         if undo:
             self._unmasked[litter.number] = undo
@@ -113,7 +116,7 @@ class Janitor:
         call = self._unmasked.get(litter.number) or Call(litter.actor, method, path, body=litter.body)
         if MASK in call.path:  # its 404 would pass for success
             litter.reason = "its address holds a secret, which was not stored"
-            self._journal.save_litter(litter)
+            self._save(litter)
             return []
         config = self._client.config
         helpers = config.actors_in("admin") + (config.actors_in("user") if litter.actor in (ANONYMOUS, INVALID) else [])
@@ -133,15 +136,23 @@ class Janitor:
                 )
                 if answer.status_code not in NOT_ALLOWED:
                     break
-        except (BlockedError, BudgetSpentError, InputError) as fault:  # a helper may be unable to sign in
+        except ExplorerError as fault:  # the API may be down, or a helper unable to sign in
             litter.reason = str(fault)
-        self._journal.save_litter(litter)
+        self._save(litter)
         return answers[-1:]
 
     def forget(self, number: int) -> None:
         self._unmasked.pop(number, None)
         if litter := self._pending.pop(number, None):
-            self._journal.forget_litter(litter)
+            with suppress(StoreError):  # undoing it once more does no harm
+                self._journal.forget_litter(litter)
+
+    def _save(self, litter: Litter) -> None:
+        """A full disk ends the audit at its next request, but must not stop the clean-up."""
+        try:
+            self._journal.save_litter(litter)
+        except StoreError:
+            litter.number = litter.number or next(self._unstored)
 
 
 def is_parent(answer: Answer, key: object) -> bool:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import time
+from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
 from explorer.core.config import Config
+from explorer.run.budget import Budget
 from explorer.store.journal import Journal
 
 DEFAULT_PAUSE = 1.0
@@ -18,24 +20,35 @@ class Pacing:
         self._interval = 1 / config.rate if config.rate else 0.0
         self._journal = journal
         self._next_slot = 0.0
+        self._held_until = 0.0
 
-    async def wait(self) -> None:
-        now = time.monotonic()
-        slot = max(now, self._next_slot)
-        self._next_slot = slot + self._interval
-        if slot > now:
-            await asyncio.sleep(slot - now)
+    async def wait(self, budget: Budget | None = None, count: int = 1) -> None:
+        """Wait until `count` requests may leave at once, or until the budget, if one is given, has ended."""
+        while True:
+            self._next_slot = max(time.monotonic(), self._next_slot, self._held_until) + count * self._interval
+            slot = self._next_slot - self._interval
+            if (delay := slot - time.monotonic()) <= 0:
+                return
+            with suppress(TimeoutError):
+                await asyncio.wait_for(budget.ended() if budget else asyncio.Event().wait(), delay)
+                return
+            if self._held_until <= slot:  # else a 429 came meanwhile
+                return
 
-    def back_off(self, retry_after: str | None) -> None:
+    def back_off(self, retry_after: str | None, earlier_tries: int = 0) -> None:
         """Hold every request for as long as a 429 asked, within reason."""
-        pause = min(max(_seconds(retry_after), 0), MAX_PAUSE)
-        self._next_slot = max(self._next_slot, time.monotonic() + pause)
-        self._journal.notice("warning", f"The API answered 429, so requests wait {pause:.0f} s. --rate avoids this.")
+        asked = _seconds(retry_after)
+        pause = min(DEFAULT_PAUSE * 2**earlier_tries if asked is None else max(asked, 0), MAX_PAUSE)
+        if not self._held_until:
+            self._journal.notice("warning", "The API answers 429, so requests wait as it asks. --rate avoids this.")
+        self._held_until = max(self._held_until, time.monotonic() + pause)
 
 
-def _seconds(retry_after: str | None) -> float:
+def _seconds(retry_after: str | None) -> float | None:
     text = (retry_after or "").strip()
     try:
-        return float(int(text)) if text.isdigit() else parsedate_to_datetime(text).timestamp() - time.time()
+        if text.replace(".", "", 1).isdigit():
+            return float(text)
+        return parsedate_to_datetime(text).timestamp() - time.time()
     except (ValueError, OverflowError):
-        return DEFAULT_PAUSE
+        return None
