@@ -94,7 +94,7 @@ class Suite:
 
     @cached_property
     def _shared(self) -> dict[str, State]:
-        files = support_files(self._config)
+        files = support_files(self._config, self.folder)
         states = {name: _write(self.folder / name, text, _SHARED_KEY) for name, text in files.items()}
         self._save_snapshot()
         return states

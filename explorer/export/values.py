@@ -114,7 +114,8 @@ class Values(ast.NodeTransformer):
         fields = {"name": actor} | self._config.actors[actor].fields if actor in self._config.actors else {}
         if field not in fields:
             raise ScenarioError(f"The scenario reads actor.{actor}.{field}, which the config lacks. Add it.")
-        return literal(fields[field], self._setting)
+        value = literal(fields[field], self._setting)
+        return ast.Call(name("int"), [value], []) if field in self._config.actors[actor].numbers else value
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         match node:

@@ -93,7 +93,7 @@ class Connections:
         return Path(name)
 
 
-def _ssl_cause(error: BaseException) -> ssl.SSLError | None:
+def _ssl_cause(error: BaseException) -> BaseException | None:
     cause = error.__cause__ or error.__context__
     while cause and not isinstance(cause, ssl.SSLError):
         cause = cause.__cause__ or cause.__context__

@@ -12,7 +12,8 @@ import pytest
 
 from . import reports
 from .client import Client
-from .state import BlockedError, current
+from .signing_in import RENEWABLE, sign_in, sign_in_wrongly
+from .state import BlockedError, current, refresh_clients
 from .steps import clean_up
 
 LOCK_SECONDS = 3600
@@ -33,9 +34,12 @@ def client_fixture(actor: str) -> object:
         actors = settings["actors"]
         signed_in: Client = request.node.stash[reports.RESOURCES].enter_context(Client(settings))
         if actor == "invalid":
-            signed_in.sign_in_wrongly(actors.get(settings["default_actor"], {"type": "bearer"}))
+            signed_in.credential = sign_in_wrongly(settings, actors.get(settings["default_actor"], {"type": "bearer"}))
         elif actor in actors:
-            signed_in.sign_in(actors[actor])
+            signed_in.credential = sign_in(settings, actors[actor])
+            if actors[actor]["type"] in RENEWABLE:
+                signed_in.renew = partial(sign_in, settings, actors[actor])
+                current.refreshes.append(signed_in.refresh)
         elif actor != "anonymous":
             raise BlockedError(f"api_settings.py has no actor `{actor}`. Add it, or delete the file and export again.")
         return signed_in
@@ -49,10 +53,18 @@ def repeated(rounds: int) -> Callable[[Test], Test]:
     def decorate(test: Test) -> Test:
         @wraps(test)
         def run(**clients: Client) -> None:
+            is_fresh = True
             for _ in range(rounds):
-                test(**clients)
+                try:
+                    test(**clients)
+                except (AssertionError, BlockedError, LookupError):
+                    if is_fresh or not refresh_clients():
+                        raise
+                    clean_up()  # the 401 may have come from a token that died, so the round is run anew
+                    test(**clients)
                 if current.unavailable:
                     return
+                is_fresh = refresh_clients()
                 clean_up()
 
         return run
@@ -90,6 +102,7 @@ def _start(request: pytest.FixtureRequest) -> None:
 
 def _finish(resources: ExitStack) -> None:
     with resources:  # an undo needs its client, and the lock
+        resources.callback(current.refreshes.clear)
         clean_up()
 
 

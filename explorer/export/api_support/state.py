@@ -13,12 +13,19 @@ class BlockedError(Exception):
 @dataclass
 class State:
     undos: list[Callable[[], httpx.Response]] = field(default_factory=list)
+    # One for each client: it signs in again if it has to, and says whether it did.
+    refreshes: list[Callable[[], bool]] = field(default_factory=list)
     # A 429 or a gateway error is not raised at once: copies of the step that succeeded need their undo first.
     unavailable: httpx.Response | None = None
 
 
 # A process runs one test at a time.
 current = State()
+
+
+def refresh_clients() -> bool:
+    """Whether any client had to sign in again."""
+    return sum(refresh() for refresh in current.refreshes) > 0
 
 
 def describe(response: httpx.Response) -> str:

@@ -14,7 +14,7 @@ import httpx
 
 from .client import trace
 from .secrets import mask
-from .state import BlockedError, current, describe
+from .state import BlockedError, current, describe, refresh_clients
 
 UNTIL_SECONDS = 10
 UNTIL_INTERVAL = 0.25
@@ -61,7 +61,7 @@ def together(*steps: Send | list[Send]) -> list[Any]:
     barrier = Barrier(len(sends))
 
     def hold(event: str, details: dict[str, Any]) -> None:
-        if event == "http11.send_request_headers.started":
+        if event == "http11.send_request_headers.started" and details["request"].method != b"CONNECT":
             with suppress(BrokenBarrierError):
                 barrier.wait()
 
@@ -89,12 +89,19 @@ def undo_each(responses: Sequence[httpx.Response], send: Callable[[int], httpx.R
         undo(response, partial(send, index))
 
 
+def _signed_in(send: Send) -> httpx.Response:
+    """The test may have logged out, or outlasted its token."""
+    refresh_clients()
+    response = send()
+    return send() if response.status_code == HTTPStatus.UNAUTHORIZED and refresh_clients() else response
+
+
 def clean_up() -> None:
     """Sends the undos, last first. One that is refused is a warning."""
     while current.undos:
         current.unavailable = None
         try:
-            response = current.undos.pop()()
+            response = _signed_in(current.undos.pop())
         except _UNREADABLE:
             continue  # the response does not say what was made
         except BlockedError as error:
