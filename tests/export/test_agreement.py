@@ -109,6 +109,7 @@ def config(api, tmp_path_factory):
 def run_export(scenario, config):
     """One round of the exported test, in this process: a subprocess for each example would take minutes."""
     from api_support.client import Client
+    from api_support.signing_in import sign_in, sign_in_wrongly
     from api_support.steps import clean_up
 
     source = render_module(finding_for(scenario), config)
@@ -119,9 +120,9 @@ def run_export(scenario, config):
         for variable, actor in re.findall(r'^(\w+) = client_fixture\("(\w+)"\)$', source, re.MULTILINE):
             clients[variable] = stack.enter_context(Client({"url": config.url, "headers": {}, "timeout": 10}))
             if actor == "invalid":
-                clients[variable].sign_in_wrongly({"type": "bearer"})
+                clients[variable].credential = sign_in_wrongly({}, {"type": "bearer"})
             elif actor != "anonymous":
-                clients[variable].sign_in(config.actors[actor].auth.model_dump())
+                clients[variable].credential = sign_in({}, config.actors[actor].auth.model_dump())
         stack.callback(clean_up)
         try:
             test(**clients)
