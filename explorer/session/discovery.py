@@ -15,7 +15,8 @@ from explorer.core.records import Session
 from explorer.core.scenario import ANONYMOUS
 from explorer.core.templates import map_strings
 from explorer.run.budget import Budget
-from explorer.run.client import Client
+from explorer.run.client import MAX_RESENDS, Client
+from explorer.run.health import THROTTLED
 from explorer.run.messages import Answer, Call
 from explorer.spec.loading import discover, load
 from explorer.spec.model import Description, Operation
@@ -66,7 +67,10 @@ async def _fetch(client: Client, url: str) -> bytes:
 
 async def _download(client: Client, url: str, actor: str) -> Answer:
     try:
-        return await client.download(url, actor, MAX_BYTES)
+        for _ in range(MAX_RESENDS):
+            if (answer := await client.download(url, actor, MAX_BYTES)).status_code != THROTTLED:
+                break
+        return answer
     except (BlockedError, httpx.InvalidURL) as fault:
         raise _unreachable(url, fault) from None
 
