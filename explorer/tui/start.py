@@ -9,13 +9,14 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container
+from textual.content import Content
 from textual.widgets import Button, Footer, OptionList, Static
 
 from explorer.core.records import Ending, Session
 from explorer.core.text import one_line
 from explorer.tui.base import DiscreetApp
 from explorer.tui.start_form import AuditForm, NewAudit
-from explorer.tui.styles import ACCENT, BAD, DOUBTFUL, GOOD, MUTED, plain
+from explorer.tui.styles import ACCENT, BAD, DOUBTFUL, GOOD, MUTED, cell, plain
 
 __all__ = ["NewAudit", "OpenSession", "TryDemo", "ask_how_to_start"]
 
@@ -115,3 +116,15 @@ class StartApp(DiscreetApp[Start]):
     @on(Button.Pressed, "#demo")
     def action_demo(self) -> None:
         self.exit(TryDemo())
+
+
+def _session_row(session: Session) -> Content:
+    ending, colour = ENDINGS[session.ending]
+    started = f"{session.started.astimezone():%d %b %H:%M}"
+    return Content.assemble(
+        plain(f"{session.id} ", f"bold {ACCENT}"),
+        plain(one_line(session.api)),
+        "\n  ",
+        cell(ending, 10, colour),
+        plain(f"  {started}", MUTED),
+    )
