@@ -74,12 +74,8 @@ def demo_target(bugs: str) -> Iterator[Target]:
 def kinto_target() -> Iterator[Target]:
     with scratch() as folder, kinto.serving_kinto(folder) as url:
         (config := folder / "explorer.toml").write_text(kinto.config_text(url))
-        options = [
-            "--auth",
-            ":".join(next(iter(kinto.PASSWORDS.items()))),
-            "--exclude-path-regex",
-            "batch|account|user_data",
-        ]
+        excluded = "|".join(pattern.replace("*", ".*") for pattern in kinto.EXCLUDED)
+        options = ["--auth", ":".join(next(iter(kinto.PASSWORDS.items()))), "--exclude-name-regex", excluded]
         yield Target(url, f"{url}/__api__", {"EXPLORER_CONFIG": str(config)}, options)
 
 

@@ -17,7 +17,7 @@ from explorer.report.quoting import prose
 from tests.support.commands import explorer, explorer_json
 
 FORMATS = ["html", "markdown", "junit", "json"]
-DOCS = Path(__file__).parents[2] / "docs/reports.md"
+DOCS = [Path(__file__).parents[2] / "docs" / name for name in ("reports.md", "commands.md")]
 
 
 def report(format_name):
@@ -108,7 +108,8 @@ def test_json_agrees_with_the_other_commands(audited):
 
 def test_every_json_key_is_documented(store_session):
     store_session()
-    assert keys_in(json.loads(report("json"))) <= set(re.findall(r"\w+", DOCS.read_text().partition("## JSON")[2]))
+    documented = {word for page in DOCS for word in re.findall(r"\w+", page.read_text().partition("## JSON")[2])}
+    assert keys_in(json.loads(report("json"))) - documented == set()
 
 
 @pytest.mark.parametrize(
