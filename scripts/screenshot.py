@@ -8,7 +8,7 @@ import tempfile
 from contextlib import chdir, closing
 from pathlib import Path
 
-from explorer.core import config
+from explorer.core import config_file
 from explorer.demo import kit
 from explorer.demo.bugs import parse_bugs
 from explorer.demo.server import serving
@@ -46,7 +46,7 @@ def main(target: Path) -> None:
     os.environ.pop("NO_COLOR", None)
     task = Task(checklist=kit.CHECKLIST_FILE, stored=kit.stored_scenarios(), intro=kit.intro(None))
     with tempfile.TemporaryDirectory() as folder, chdir(folder), serving(parse_bugs("all")) as url:
-        settings = config.load(kit.CONFIG_FILE, {"url": url, "model": "none"})
+        settings = config_file.load(kit.CONFIG_FILE, {"url": url, "model": "none"})
         with closing(Store()) as store:
             svg = asyncio.run(photograph(Audit(settings, task, store)))
     target.write_text(self_contained(svg), encoding="utf-8")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from collections import Counter
 
 from explorer.agent.assignments import ROOM, Assignment
@@ -11,6 +10,7 @@ from explorer.core.fixture import Fixture
 from explorer.core.records import Check, Gap, Item, Verdict
 from explorer.core.text import one_line
 from explorer.llm.prompts import prompt
+from explorer.spec.mismatches import operation_of
 from explorer.spec.outline import index, outline
 from explorer.toolbox.toolbox import Toolbox
 from explorer.verify.memory import describe
@@ -73,9 +73,8 @@ def _fixtures(toolbox: Toolbox, keys: set[str]) -> list[Fixture]:
     needed = Counter(use.use for fixture in stored for use in fixture.given)
 
     def relevance(fixture: Fixture) -> tuple[bool, int]:
-        step = fixture.steps[-1]
-        match = toolbox.client.description.match(step.method, re.sub(r"\$\{[^/]*\}", "x", step.path))
-        return bool(match and match[0].key in keys), needed[fixture.name]
+        operation = operation_of(fixture.steps[-1], toolbox.client.description)
+        return bool(operation and operation.key in keys), needed[fixture.name]
 
     chosen = {fixture.name for fixture in sorted(stored, key=relevance, reverse=True)[:MAX_FIXTURES]}
     return [fixture for fixture in stored if fixture.name in chosen]
@@ -83,10 +82,7 @@ def _fixtures(toolbox: Toolbox, keys: set[str]) -> list[Fixture]:
 
 def _fixture_line(fixture: Fixture) -> str:
     needs = f" (given {', '.join(use.id or use.use for use in fixture.given)})" if fixture.given else ""
-    steps = [
-        f"{step.id} = {step.actors[0]} {step.request} {_compact(step.body or step.form)}".rstrip()
-        for step in fixture.steps
-    ]
+    steps = [f"{step.id} = {step.actors[0]} {step.request} {_compact(step.data)}".rstrip() for step in fixture.steps]
     return one_line(f"{fixture.name}{needs}: {'; '.join(steps)}", 700)
 
 

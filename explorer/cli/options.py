@@ -78,7 +78,7 @@ run_options = _all_of(
 
 
 def load_config(config_file: Path | None, header_lines: Sequence[str] = (), **flags: Any) -> Config:
-    from explorer.core.config import load
+    from explorer.core.config_file import load
 
     return load(config_file, flags, header_lines)
 

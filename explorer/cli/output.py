@@ -11,10 +11,15 @@ def say(text: str) -> None:
     click.echo(printable(text).rstrip(" "))
 
 
-def warn(text: str) -> None:
+def tell(text: str) -> None:
+    """Progress, which goes to stderr."""
     from explorer.core.text import printable
 
-    click.echo(f"Warning: {printable(text)}", err=True)
+    click.echo(printable(text), err=True)
+
+
+def warn(text: str) -> None:
+    tell(f"Warning: {text}")
 
 
 def print_json(value: object) -> None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from explorer.cli import options
-from explorer.cli.output import warn
+from explorer.cli.output import tell, warn
 
 if TYPE_CHECKING:
     from explorer.core.events import Event
@@ -45,7 +45,7 @@ def plan(output: Path, force: bool, **settings: Any) -> None:
         drafted, spent = asyncio.run(make_plan(config, store, "" if output == STDOUT else output.name, _show))
     for shortfall in drafted.shortfalls:
         warn(shortfall)
-    _tell(_summary(drafted, spent))
+    tell(_summary(drafted, spent))
     _write(drafted.markdown().encode(), output, force)
 
 
@@ -55,9 +55,9 @@ def _show(event: Event) -> None:
 
     match event:
         case Phase():
-            _tell(f"{event.name}.")
+            tell(f"{event.name}.")
         case Turn():
-            _tell(f"Turn {event.number}: {event.usage.total:,} tokens.")
+            tell(f"Turn {event.number}: {event.usage.total:,} tokens.")
         case Notice():
             warn(event.text)
 
@@ -83,13 +83,7 @@ def _write(content: bytes, output: Path, force: bool) -> None:
     except OSError as error:
         click.echo(content, nl=False)  # it may have been paid for
         raise InputError(f"Cannot write {output}: {error.strerror}. The plan went to stdout instead.") from None
-    _tell(f"Wrote {output}. Edit it, then run `explorer --checklist {shlex.quote(str(output))}`.")
-
-
-def _tell(text: str) -> None:
-    from explorer.core.text import printable
-
-    click.echo(printable(text), err=True)
+    tell(f"Wrote {output}. Edit it, then run `explorer --checklist {shlex.quote(str(output))}`.")
 
 
 COMMANDS = (plan,)

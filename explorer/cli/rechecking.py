@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from explorer.cli import options
-from explorer.cli.output import print_json, say, warn
+from explorer.cli.output import print_json, say, tell, warn
 
 if TYPE_CHECKING:
     from explorer.core.config import Config
@@ -62,10 +62,10 @@ def recheck(folder: Path | None, as_json: bool, url: str | None, repair: bool, y
     async def run(store: Store) -> list[Result]:
         async with rechecking(_config(url, settings, store), store, tests, warn) as session:
             if not session:
-                _tell("Nothing to recheck: no finding is confirmed, and no scenario is kept.")
+                tell("Nothing to recheck: no finding is confirmed, and no scenario is kept.")
                 return []
             results = await session.run()
-            _show_drift(session.changes, results, _tell if as_json else say)
+            _show_drift(session.changes, results, tell if as_json else say)
             if repair:
                 results = await _repair(session, results, yes)
             session.remember(results)
@@ -93,7 +93,7 @@ def changed_operations(config: Config) -> list[str]:
         raise InputError("Which API? Give its URL, as in `explorer http://127.0.0.1:8000 --changed`.")
     with closing(Store()) as store:
         changes = asyncio.run(changes_since_audit(config, store))
-    _show_drift(changes, [], _tell)
+    _show_drift(changes, [], tell)
     keys = list(dict.fromkeys(change.operation for change in changes if change.field or change.kind == "added"))
     if not keys:
         say("No operation was added or changed, so there is nothing to audit.")
@@ -102,7 +102,7 @@ def changed_operations(config: Config) -> list[str]:
 
 def _config(url: str | None, settings: dict[str, Any], store: Store) -> Config:
     from explorer.cli.running import with_consent
-    from explorer.core.config import base_url
+    from explorer.core.addresses import base_url
     from explorer.core.errors import InputError
     from explorer.session.rechecking import config_for
 
@@ -123,9 +123,9 @@ async def _repair(session: Recheck, results: Sequence[Result], yes: bool) -> lis
     for index, result in ((index, result) for index, result in enumerate(results) if result.state == "stale"):
         file = result.case.file
         if isinstance(repair := await repairer.repair(result), str):
-            _tell(f"{file.id} stays stale: {repair.rstrip('.')}.")
+            tell(f"{file.id} stays stale: {repair.rstrip('.')}.")
             continue
-        _tell(f"\n{file.id} {file.title}\n{repair.diff()}\nWith this it runs again, and is {_word(repair.proof)}.")
+        tell(f"\n{file.id} {file.title}\n{repair.diff()}\nWith this it runs again, and is {_word(repair.proof)}.")
         if yes or _approves():
             test, after[index] = session.apply(repair), repair.proof
             if test and test.state == "kept":
@@ -139,7 +139,7 @@ def _approves() -> bool:
     except click.Abort:
         if sys.stdin.isatty():
             raise
-        _tell("\nNot saved, as nobody answered. --yes saves without asking.")
+        tell("\nNot saved, as nobody answered. --yes saves without asking.")
         return False
 
 
@@ -169,12 +169,6 @@ def _show(results: Sequence[Result], *, suggest_repair: bool) -> None:
 def _word(result: Result) -> str:
     """A scenario that was never broken reads better as holding."""
     return "holding" if result.state == "fixed" and result.case.has_held else result.state
-
-
-def _tell(text: str) -> None:
-    from explorer.core.text import printable
-
-    click.echo(printable(text), err=True)
 
 
 COMMANDS = (recheck,)

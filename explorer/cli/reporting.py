@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from explorer.cli import options
+from explorer.cli.output import tell
 
 SUFFIXES = {"html": (".html", ".htm"), "markdown": (".md", ".markdown"), "junit": (".xml",), "json": (".json",)}
 STDOUT = Path("-")
@@ -45,14 +46,13 @@ def _format_of(output: Path) -> str:
 
 def _write(output: Path, content: bytes) -> None:
     from explorer.core.errors import InputError
-    from explorer.core.text import printable
 
     try:
         output.parent.mkdir(parents=True, exist_ok=True)
         output.write_bytes(content)
     except OSError as error:
         raise InputError(f"Cannot write the report to {output}: {error.strerror}. Choose another file.") from None
-    click.echo(printable(f"Wrote {output}."), err=True)
+    tell(f"Wrote {output}.")
 
 
 COMMANDS = (report,)

@@ -8,15 +8,15 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import click
 
 from explorer import console
 from explorer.cli.options import load_config
+from explorer.cli.output import tell
+from explorer.core.addresses import origin_of
 from explorer.core.config import Config
 from explorer.core.errors import InputError
-from explorer.core.text import printable
 from explorer.session.audit import Audit, Task
 from explorer.store.store import DEFAULT_PATH, Store
 
@@ -117,13 +117,13 @@ def with_consent(config: Config, store: Store) -> Config:
     """Ask once for each host that is not loopback. Unasked, the audit only reads."""
     if not config.url or config.writes or config.write_mode == "own":
         return config
-    origin = "://".join(urlsplit(config.url)[:2])
+    origin = origin_of(config.url)
     if store.consent(origin) is None and sys.stdin.isatty():
         question = (
             f"{origin} is not on this machine.\n"
             "To test writes, explorer creates, changes and deletes records of its own there, and may leave some.\n"
             "Never allow that on production. Your answer is remembered; --writes overrides it."
         )
-        click.echo(printable(question), err=True)
+        tell(question)
         store.give_consent(origin, "own" if click.confirm("Allow writes to this host?", err=True) else "none")
     return config.model_copy(update={"writes": store.consent(origin)})

@@ -28,7 +28,7 @@ def init(url: str | None, spec: str | None, config_file: Path | None) -> None:
     """
     import asyncio
 
-    from explorer.core.config import DEFAULT_FILE, load
+    from explorer.core.config_file import DEFAULT_FILE, load
     from explorer.session.logins import try_logins
 
     path = config_file or DEFAULT_FILE

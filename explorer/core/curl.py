@@ -9,10 +9,11 @@ from collections.abc import Iterator
 from urllib.parse import parse_qs, quote
 
 from explorer.core.auth import WRONG, Auth, BasicAuth, BearerAuth, HeaderAuth, LoginAuth, QueryAuth, TokenAuth
-from explorer.core.config import VARIABLE, Config
+from explorer.core.config import Config
 from explorer.core.records import Exchange
 from explorer.core.scenario import INVALID
 from explorer.core.secrets import MASK
+from explorer.core.variables import VARIABLE
 
 _NOT_TOKEN = re.compile(r"[^\w!#$%&'*+.^`|~-]", re.ASCII)
 _URL_PUNCTUATION = string.punctuation.replace("#", "")

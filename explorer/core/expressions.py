@@ -118,7 +118,7 @@ def actor_field(node: ast.AST) -> tuple[str, str] | None:
 @lru_cache(maxsize=8192)
 def names_in(source: str) -> frozenset[str]:
     """The variables that an expression reads."""
-    return frozenset(name.id for name in _free_names(parse(source), frozenset())) - _JSON_WORDS.keys()
+    return frozenset(name.id for name in _free_names(parse(source))) - _JSON_WORDS.keys()
 
 
 @lru_cache(maxsize=8192)
@@ -132,7 +132,7 @@ def rename(source: str, names: Mapping[str, str]) -> str:
     if names_in(source).isdisjoint(names):
         return source
     tree = parse(source)
-    for name in _free_names(tree, frozenset()):
+    for name in _free_names(tree):
         name.id = names.get(name.id, name.id)
     return ast.unparse(tree)
 
@@ -147,7 +147,7 @@ def _function_names(tree: ast.AST) -> list[ast.Name]:
     return found
 
 
-def _free_names(tree: ast.AST, bound: frozenset[str]) -> list[ast.Name]:
+def _free_names(tree: ast.AST) -> list[ast.Name]:
     functions = set(_function_names(tree))
 
     def visit(node: ast.AST, bound: frozenset[str]) -> list[ast.Name]:
@@ -165,7 +165,7 @@ def _free_names(tree: ast.AST, bound: frozenset[str]) -> list[ast.Name]:
             children = [child for child in children if not isinstance(child, ast.comprehension)]
         return found + [name for child in children for name in visit(child, bound)]
 
-    return visit(tree, bound)
+    return visit(tree, frozenset())
 
 
 def plain(source: str, kinds: Kinds) -> ast.expr:

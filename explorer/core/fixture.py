@@ -71,14 +71,12 @@ def _instance(fixture: Fixture, use: Use, name: str, taken: set[str]) -> list[St
     owner = next((step.actor for step in fixture.steps if step.id == fixture.name), None)
     steps = []
     for step in fixture.steps:
-        changes: dict[str, Any] = {}
+        made = step.renamed(names) if any(old != new for old, new in names.items()) else step
         if use.actor and step.actor == owner:
-            changes["actor"] = use.actor
-        renamed = step.renamed(names) if any(old != new for old, new in names.items()) else step
+            made = made.changed(actor=use.actor)
         if use.changes and step.id == fixture.name:
-            part = "body" if step.form is None else "form"
-            changes[part] = merged(getattr(renamed, part), use.changes)
-        steps.append(renamed.changed(**changes) if changes else renamed)
+            made = made.with_data(merged(made.data, use.changes))
+        steps.append(made)
     return steps
 
 

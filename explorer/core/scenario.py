@@ -107,6 +107,14 @@ class Step(Part):
         return [self.actor] if isinstance(self.actor, str) else self.actor
 
     @property
+    def data(self) -> Any:
+        """The body or the form, whichever it sends."""
+        return self.body if self.form is None else self.form
+
+    def with_data(self, data: Any) -> Step:
+        return self.changed(**{"body" if self.form is None else "form": data})
+
+    @property
     def payload(self) -> dict[str, Any]:
         """The parts of the request, other than its path, that may hold templates."""
         files = {field: upload.model_dump() for field, upload in (self.files or {}).items()} or None

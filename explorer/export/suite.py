@@ -168,13 +168,7 @@ def _write(path: Path, source: str, key: str) -> State:
         if not _is_unedited(found):
             return "kept"
     path.parent.mkdir(parents=True, exist_ok=True)
-    # Half a file, left by a crash or a full disk, would count as edited for ever.
-    draft = path.with_name(f".{path.name}.tmp")
-    try:
-        draft.write_text(text, encoding="utf-8", newline="\n")
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    write_text(path, text, "test file")  # whole or not at all: half a file would count as edited for ever
     return "written"
 
 

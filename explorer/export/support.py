@@ -10,7 +10,8 @@ from typing import Any
 
 from explorer.core import functions
 from explorer.core.auth import ActorConfig, LoginAuth, keys_of
-from explorer.core.config import CERTIFICATE_KEYS, VARIABLE, Config
+from explorer.core.config import CERTIFICATE_KEYS, Config
+from explorer.core.variables import VARIABLE
 from explorer.export import lint
 from explorer.export.layout import wrapped
 from explorer.export.values import literal

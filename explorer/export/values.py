@@ -8,10 +8,11 @@ from collections.abc import Callable
 from typing import Any
 
 from explorer.core import expressions, templates
-from explorer.core.config import VARIABLE, Config
+from explorer.core.config import Config
 from explorer.core.errors import ScenarioError
 from explorer.core.scenario import COPY_INDEX, Scenario
 from explorer.core.text import words
+from explorer.core.variables import VARIABLE
 from explorer.export.layout import call, interpolation, name
 
 HELPERS = frozenset({

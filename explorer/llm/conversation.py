@@ -1,4 +1,4 @@
-"""A conversation in no provider's terms. It survives a round trip through JSON, so a run can be resumed."""
+"""A conversation in no provider's terms."""
 
 from __future__ import annotations
 

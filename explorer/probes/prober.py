@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from http import HTTPStatus
 from typing import Literal, TypeVar
 
 from explorer.core.errors import BlockedError, ExplorerError, ScenarioError
@@ -29,7 +30,6 @@ from explorer.verify.examiner import Examiner, Result
 Kind = Literal["input", "response", "state", "list", "access", "race"]
 Job = TypeVar("Job")
 
-NOT_IMPLEMENTED = 501
 
 _TRACE = re.compile(
     r"Traceback \(most recent call last\)|\.java:(?=\d+\))|\.cs:line |/node_modules/|goroutine \d+ \[|\.rb:(?=\d+:in)"
@@ -76,7 +76,7 @@ def answer_to(outcome: Outcome, step_id: str) -> Answer | None:
 
 
 def crashed(answer: Answer) -> bool:
-    return answer.is_server_error and answer.status_code != NOT_IMPLEMENTED
+    return answer.is_server_error and answer.status_code != HTTPStatus.NOT_IMPLEMENTED
 
 
 class Prober:

@@ -69,11 +69,6 @@ def of_this_api(cases: Sequence[Case], description: Description) -> list[Case]:
     return [case for case in cases if case.file.api in apis]
 
 
-def stored_description(store: Store, session: Session) -> Description:
-    stored = store.description(session)
-    return Description.restore(stored) if stored else Description.empty()
-
-
 def _is_mostly_described(cases: Sequence[Case], description: Description) -> bool:
     steps = [step for case in cases for step in case.file.scenario.all_steps]
     return 2 * sum(operation_of(step, description) is not None for step in steps) > len(steps)
@@ -89,7 +84,7 @@ class _Stored:
         self._store = store
         self._sessions = {session.number: session for session in store.sessions()}
         self._findings = {finding.number: finding for finding in store.findings() if finding.session in self._sessions}
-        self._description = cache(lambda number: stored_description(store, self._sessions[number]))
+        self._description = cache(lambda number: Description.restore(store.description(self._sessions[number])))
 
     def findings(self) -> list[Case]:
         """Where several audits found one bug, the latest decision counts."""

@@ -134,10 +134,9 @@ def _edited(
     step: Step, labels: Sequence[str], edit: Callable[[dict[str, Any], str], object], *, only_if_sent: bool = True
 ) -> Step:
     """`edit` gets each object that a label is in, and the field's name."""
-    part = "body" if step.form is None else "form"
-    query, body = copy.deepcopy((step.query, getattr(step, part)))
+    query, body = copy.deepcopy((step.query, step.data))
     for label in labels:
         for place, holder in [("query", query), *objects_in("body", body)]:
             if place == parent_of(label) and (_name(label) in holder or not only_if_sent):
                 edit(holder, _name(label))
-    return step.changed(query=query, **{part: body})
+    return step.with_data(body).changed(query=query)

@@ -74,8 +74,7 @@ class Repairer:
 
     async def _learnt(self) -> Catalog:
         if not self._catalog:
-            covered = [o for o in self._client.description.operations if self._client.config.covers(o.method, o.path)]
-            self._catalog = Catalog(covered, {})
+            self._catalog = Catalog(self._client.description.covered_by(self._client.config), {})
             await Learner(self._catalog, self._examiner.runner).learn()
         return self._catalog
 

@@ -52,9 +52,6 @@ class Actors:
     def can_renew(self, actor: str) -> bool:
         return actor in self._config.actors and isinstance(self._config.actors[actor].auth, TokenAuth)
 
-    async def headers(self, actor: str) -> dict[str, str]:
-        return (await self.credential(actor)).headers
-
     async def credential(self, actor: str) -> Credential:
         """The actor's credential, signing in first if it has none that will last."""
         if self._needs_one(actor):

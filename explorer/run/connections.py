@@ -8,8 +8,9 @@ from pathlib import Path
 
 import httpx
 
+from explorer.core.addresses import split_proxy
 from explorer.core.auth import OAuth2Auth
-from explorer.core.config import Config, split_proxy
+from explorer.core.config import Config
 from explorer.core.errors import InputError, NotSentError
 
 

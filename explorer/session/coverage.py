@@ -76,7 +76,7 @@ def measure(journal: Journal, description: Description) -> Coverage:
             fields_varied=[name for name in fields if name in varied],
         )
 
-    rows = [row(operation) for operation in description.operations if config.covers(operation.method, operation.path)]
+    rows = [row(operation) for operation in description.covered_by(config)]
     system = _share(check.is_system for ran in checks.values() for check in ran)
     first_tries = {check.title: check for check in reversed(every_check) if check.origin == "agent"}
     decided = [finding.status for finding in findings if finding.status in (Status.CONFIRMED, Status.REJECTED)]

@@ -9,6 +9,7 @@ from urllib.parse import urljoin, urlsplit
 
 import httpx
 
+from explorer.core.addresses import origin_of
 from explorer.core.config import Config
 from explorer.core.errors import BlockedError, InputError
 from explorer.core.records import Session
@@ -57,7 +58,7 @@ async def _fetch(client: Client, url: str) -> bytes:
         if answer.status_code in (401, 403) and client.config.actors and client.config.spec:
             answer = await _download(client, url, client.config.default_actor)
         moved = urljoin(url, answer.headers.get("location", ""))
-        if not answer.has_redirect_location or urlsplit(moved)[:2] != urlsplit(url)[:2]:
+        if not answer.has_redirect_location or origin_of(moved) != origin_of(url):
             break
         url = moved
     if not answer.is_success:
@@ -91,7 +92,7 @@ async def check_access(client: Client) -> None:
     try:
         await _check_base_path(client, plain_reads[:3])
         for actor in client.config.actors:
-            await client.actors.headers(actor)
+            await client.actors.credential(actor)
             await _check_credentials(client, actor, [o for o in plain_reads if o.security == "required"][:3])
     except BlockedError as fault:
         client.journal.notice("warning", f"Could not try the actors' credentials: {fault}")
@@ -120,5 +121,4 @@ async def _check_credentials(client: Client, actor: str, reads: list[Operation])
 
 
 def _unreachable(url: str, fault: Exception) -> InputError:
-    parts = urlsplit(url)
-    return InputError(f"No API answers at {parts.scheme}://{parts.netloc} ({fault}). Start it, or check the URL.")
+    return InputError(f"No API answers at {origin_of(url)} ({fault}). Start it, or check the URL.")

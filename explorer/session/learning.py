@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from importlib.util import find_spec
 from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryFile
 
-from explorer.core.config import VARIABLE, Config, is_loopback
+from explorer.core.addresses import is_loopback
+from explorer.core.config import Config
 from explorer.core.errors import InputError
 from explorer.core.models import Models
 from explorer.core.secrets import Secrets
 from explorer.core.text import counted
+from explorer.core.variables import VARIABLE
 from explorer.learn import syllabus
 from explorer.learn.dataset import Dataset
 from explorer.learn.examples import Example
@@ -98,9 +100,8 @@ def _secrets(configs: Iterable[Config]) -> Secrets:
     for config in configs:
         for name in VARIABLE.findall(config.model_dump_json()):
             secrets.add(os.environ.get(name, ""))
-        with suppress(InputError):  # no request is sent to the API, so its variables need not be set
-            for value in config.secret_values():
-                secrets.add(value)
+        for value in config.secret_values():
+            secrets.add(value)
     return secrets
 
 

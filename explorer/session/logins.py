@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Literal
 
 from explorer.core.auth import LoginAuth, OAuth2Auth
-from explorer.core.config import VARIABLE, Config
+from explorer.core.config import Config
 from explorer.core.errors import BlockedError, InputError
 from explorer.core.records import Session
 from explorer.core.scenario import ANONYMOUS
 from explorer.core.text import one_line
+from explorer.core.variables import VARIABLE
 from explorer.run.budget import Budget
 from explorer.run.client import Client
 from explorer.run.expiry import plain_reads
@@ -70,7 +71,7 @@ def _unset(config: Config, text: str) -> list[str]:
 
 async def _try(client: Client, actor: str) -> Login:
     try:
-        await client.actors.headers(actor)
+        await client.actors.credential(actor)
         return await _read_as(client, actor)
     except (InputError, BlockedError) as fault:
         return Login(actor, "failed", client.secrets.mask(str(fault)).removeprefix(f"{actor} could not sign in: "))

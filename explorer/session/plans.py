@@ -57,7 +57,6 @@ async def make_plan(
 def _covered(description: Description, config: Config) -> list[Operation]:
     if not description.operations:
         raise InputError("No description of the API was found, so there is nothing to plan from. Give one with --spec.")
-    operations = [operation for operation in description.operations if config.covers(operation.method, operation.path)]
-    if not operations:
+    if not (operations := description.covered_by(config)):
         raise InputError("--include and --exclude leave no operation to plan for. `explorer operations` lists them.")
     return operations

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
-from urllib.parse import urlsplit
 
+from explorer.core.addresses import origin_of
 from explorer.core.config import Config
 from explorer.core.errors import InputError
 from explorer.core.records import Ending, Session
@@ -15,7 +15,7 @@ from explorer.core.text import counted
 from explorer.export.scenario_files import read_snapshot
 from explorer.export.suite import Saved, Suite
 from explorer.llm.calls import Consultant
-from explorer.recheck.cases import Case, gather, of_this_api, stored_description
+from explorer.recheck.cases import Case, gather, of_this_api
 from explorer.recheck.judging import run_trial
 from explorer.recheck.repair import Repair, Repairer
 from explorer.recheck.states import Result, touching, was_flaky
@@ -124,10 +124,10 @@ def config_for(today: Config, url: str | None, sessions: Sequence[Session]) -> C
     if not (target := target or config.url):
         raise InputError("Which API? Put its `url` in explorer.toml, set EXPLORER_BASE_URL, or give --url.")
     moved: dict[str, str | None] = {"url": target}
-    if config.url and _origin(config.url) != _origin(target):
+    if config.url and origin_of(config.url) != origin_of(target):
         moved["writes"] = today.writes  # leave to write on one host is no leave for another
-        if config.spec and config.spec.startswith(f"{_origin(config.url)}/"):
-            moved["spec"] = _origin(target) + config.spec.removeprefix(_origin(config.url))
+        if config.spec and config.spec.startswith(f"{origin_of(config.url)}/"):
+            moved["spec"] = origin_of(target) + config.spec.removeprefix(origin_of(config.url))
     return config.model_copy(update=moved)
 
 
@@ -164,14 +164,10 @@ def _runnable(found: list[Case], description: Description, config: Config, warn:
 
 def _audited(store: Store, api: str) -> Snapshot | None:
     complete = (session for session in store.sessions() if session.api == api and session.ending is Ending.COMPLETE)
-    return next(filter(None, (snapshot(stored_description(store, session)) for session in complete)), None)
+    return next(filter(None, (snapshot(Description.restore(store.description(session))) for session in complete)), None)
 
 
 def _exported(folder: Path, api: str) -> Snapshot | None:
     """An API without a title goes by its URL, whose port may have changed."""
     file = read_snapshot(folder)
     return file.operations if file and (file.api == api or ("://" in file.api and "://" in api)) else None
-
-
-def _origin(url: str) -> str:
-    return "://".join(urlsplit(url)[:2])

@@ -81,8 +81,7 @@ class Review:
 
     @cached_property
     def description(self) -> Description:
-        stored = self.journal.store.description(self.session)
-        return Description.restore(stored) if stored else Description.empty()
+        return Description.restore(self.journal.store.description(self.session))
 
     def subscribe(self, listener: Callable[[Event], None]) -> None:
         self.journal.listeners.append(listener)

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from explorer.core.config import Config, base_url
+from explorer.core.addresses import base_url
+from explorer.core.config import Config
 from explorer.core.errors import InputError
 from explorer.core.secrets import is_secret_name
 from explorer.core.text import one_line, printable, words

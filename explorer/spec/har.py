@@ -7,12 +7,12 @@ from urllib.parse import SplitResult, parse_qsl, urlsplit
 
 from explorer.spec.parsing import mapping, prose, sequence
 from explorer.spec.parts import kind_of
-from explorer.spec.traffic import Exchange, credentials_in, json_or_none, to_openapi, under_base
+from explorer.spec.traffic import SampleRequest, credentials_sent, json_or_none, to_openapi, under_base
 
 
 def from_har(har: dict[str, Any], base_path: str, warnings: list[str]) -> dict[str, Any]:
     """The API calls to the origin that got the most of them, as OpenAPI."""
-    calls: list[tuple[str, Exchange]] = []
+    calls: list[tuple[str, SampleRequest]] = []
     for number, entry in enumerate(map(mapping, sequence(har["log"].get("entries"))), start=1):
         request, response = mapping(entry.get("request")), mapping(entry.get("response"))
         try:
@@ -38,13 +38,13 @@ def _is_api_call(request: dict[str, Any], response: dict[str, Any]) -> bool:
     return method.isalpha() and method not in ("OPTIONS", "CONNECT")
 
 
-def _exchange(request: dict[str, Any], response: dict[str, Any], url: SplitResult, base_path: str) -> Exchange:
+def _exchange(request: dict[str, Any], response: dict[str, Any], url: SplitResult, base_path: str) -> SampleRequest:
     headers = _pairs(request.get("headers"))
     if cookies := _pairs(request.get("cookies")):
         headers["Cookie"] = ";".join(f"{name}={value}" for name, value in cookies.items())
-    exchange = Exchange(prose(request["method"]), under_base(url.path, base_path))
+    exchange = SampleRequest(prose(request["method"]), under_base(url.path, base_path))
     exchange.query = dict(parse_qsl(url.query))
-    exchange.credentials = credentials_in(headers)
+    exchange.credentials = credentials_sent(headers)
     _add_body(exchange, mapping(request.get("postData")))
     status = response.get("status")
     if isinstance(status, int) and 100 <= status < 600:
@@ -52,7 +52,7 @@ def _exchange(request: dict[str, Any], response: dict[str, Any], url: SplitResul
     return exchange
 
 
-def _add_body(exchange: Exchange, posted: dict[str, Any]) -> None:
+def _add_body(exchange: SampleRequest, posted: dict[str, Any]) -> None:
     exchange.media_type = prose(posted.get("mimeType")).partition(";")[0]
     kind, text = kind_of(exchange.media_type), prose(posted.get("text"))
     if kind == "json":

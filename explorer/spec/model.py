@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
+from explorer.core.config import Config
 from explorer.core.errors import InputError
 from explorer.spec.kinds import Kinds
 from explorer.spec.openapi import INFERRED, NAMED_REQUESTS, OpenApi
@@ -94,6 +95,10 @@ class Description:
     def get(self, key: str) -> Operation | None:
         return self._by_key.get(key)
 
+    def covered_by(self, config: Config) -> list[Operation]:
+        """The operations that `include` and `exclude` leave to an audit."""
+        return [operation for operation in self.operations if config.covers(operation.method, operation.path)]
+
     def match(self, method: str, path: str) -> tuple[Operation, dict[str, str]] | None:
         """The operation at a concrete path under the base URL, and its percent-decoded path values."""
         found = self._routes.find(method.upper(), path)
@@ -124,7 +129,10 @@ class Description:
         return json.dumps(stored, separators=(",", ":"))
 
     @classmethod
-    def restore(cls, text: str) -> "Description":
+    def restore(cls, text: str | None) -> "Description":
+        """None is what a session holds that never got to read one."""
+        if text is None:
+            return cls.empty()
         try:
             stored = json.loads(text)
             document, source, warnings = dict(stored["document"]), stored["source"], stored["warnings"]

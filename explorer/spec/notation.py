@@ -15,12 +15,12 @@ _VALUES = ("multipleOf", "default", "dependentRequired", "contentMediaType", "co
 _CONDITIONS = ("not", "if", "then", "else", "contains", "propertyNames")
 
 
-def one_line(text: str) -> str:
+def unwrapped(text: str) -> str:
     return " ".join(text.split())
 
 
 def comment(text: str) -> str:
-    return f" /* {one_line(text)} */" if text.strip() else ""
+    return f" /* {unwrapped(text)} */" if text.strip() else ""
 
 
 class Notation:

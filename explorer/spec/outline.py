@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from http import HTTPStatus
 
 from explorer.spec.model import Operation, Parameter, Response
-from explorer.spec.notation import Notation, comment, one_line
+from explorer.spec.notation import Notation, comment, unwrapped
 from explorer.spec.openapi import JSON
 
 # Characters for the named schemas that operations reach only through other named schemas.
@@ -14,27 +14,17 @@ _NESTED_TYPES_BUDGET = 12_000
 _NESTED_TYPES_BUDGET_PER_OPERATION = 1_000
 _MAX_INDEX_SUMMARY = 100
 _SECURITY_MARKS = {"public": " [public]", "optional": " [auth optional]"}
-_FILLER = frozenset(
-    {"a", "an", "the", "is", "was", "error", "response", "operation", "request", "resource", "default"}
-    | {
-        "ok",
-        "success",
-        "successful",
-        "successfully",
-        "unexpected",
-        "client",
-        "invalid",
-        "validation",
-        "input",
-    }
-)
+_FILLER = frozenset({
+    "a", "an", "the", "is", "was", "error", "response", "operation", "request", "resource", "default",
+    "ok", "success", "successful", "successfully", "unexpected", "client", "invalid", "validation", "input",
+})  # fmt: skip
 
 
 def index(operations: Iterable[Operation]) -> str:
     """One line for each operation."""
     lines = []
     for operation in operations:
-        summary = one_line(operation.summary or _plain(operation.description)).partition(". ")[0]
+        summary = unwrapped(operation.summary or _plain(operation.description)).partition(". ")[0]
         if len(summary) > _MAX_INDEX_SUMMARY:
             summary = summary[:_MAX_INDEX_SUMMARY].rpartition(" ")[0] + "..."
         lines.append(_heading(operation, summary))
@@ -73,7 +63,7 @@ class _Writer:
         lines += [self._success(*entry) for entry in operation.responses.items() if entry[0] not in errors]
         if errors:
             lines.append(f"errors {' '.join(self._error(*entry) for entry in errors.items())}")
-        return "\n ".join([_heading(operation, one_line(operation.summary)), *lines])
+        return "\n ".join([_heading(operation, unwrapped(operation.summary)), *lines])
 
     def _parameter(self, parameter: Parameter) -> str:
         label = parameter.name + ("" if parameter.required else "?")
@@ -103,7 +93,7 @@ class _Writer:
 
 def _heading(operation: Operation, summary: str) -> str:
     marks = _SECURITY_MARKS.get(operation.security, "") + (" [deprecated]" if operation.deprecated else "")
-    return f"{one_line(operation.key)}{marks} {summary}".rstrip()
+    return f"{unwrapped(operation.key)}{marks} {summary}".rstrip()
 
 
 def _errors(operation: Operation) -> dict[str, str]:

@@ -7,8 +7,8 @@ from urllib.parse import parse_qsl
 
 from explorer.spec.openapi import JSON
 from explorer.spec.parsing import mapping, prose, sequence
-from explorer.spec.samples import is_secret_name
-from explorer.spec.traffic import Exchange, credentials_in, json_or_none, to_openapi, under_base
+from explorer.spec.samples import may_be_secret
+from explorer.spec.traffic import SampleRequest, credentials_sent, json_or_none, to_openapi, under_base
 
 Node = dict[str, Any]
 
@@ -22,7 +22,7 @@ _FORMS = {"urlencoded": "application/x-www-form-urlencoded", "formdata": "multip
 def from_postman(collection: Node, base_path: str, warnings: list[str]) -> Node:
     """The collection's requests as OpenAPI. Its scripts are never run."""
     variables = _pairs(collection.get("variable"))
-    plain = {name: value for name, value in variables.items() if value and not is_secret_name(name)}
+    plain = {name: value for name, value in variables.items() if value and not may_be_secret(name)}
     secrets = [value for name, value in variables.items() if name not in plain]
     exchanges, server = [], ""
     for item, folder, auth in _requests(collection, "", {}):
@@ -66,13 +66,13 @@ def _server(url: re.Match[str], variables: dict[str, str]) -> str:
     return f"{filled['scheme'] or 'http://'}{filled['host']}{filled['path']}"
 
 
-def _exchange(item: Node, request: Node, url: re.Match[str], variables: dict[str, str]) -> Exchange:
+def _exchange(item: Node, request: Node, url: re.Match[str], variables: dict[str, str]) -> SampleRequest:
     path = re.sub(r"(?<=/):([\w-]+)", r"{\1}", _VARIABLE.sub(r"{\1}", url["path"]))
-    exchange = Exchange(prose(request.get("method")) or "GET", path, prose(item.get("name")))
+    exchange = SampleRequest(prose(request.get("method")) or "GET", path, prose(item.get("name")))
     exchange.description = _description(request) or _description(item)
     query = dict(parse_qsl(url["query"])) | _pairs(mapping(request.get("url")).get("query"))
     exchange.query = {name: _filled(value, variables) for name, value in query.items()}
-    exchange.credentials = credentials_in(_pairs(request.get("header")))
+    exchange.credentials = credentials_sent(_pairs(request.get("header")))
     _add_body(exchange, mapping(request.get("body")), variables)
     for response in map(mapping, sequence(item.get("response"))):
         if isinstance(response.get("code"), int):
@@ -80,7 +80,7 @@ def _exchange(item: Node, request: Node, url: re.Match[str], variables: dict[str
     return exchange
 
 
-def _add_body(exchange: Exchange, body: Node, variables: dict[str, str]) -> None:
+def _add_body(exchange: SampleRequest, body: Node, variables: dict[str, str]) -> None:
     mode = prose(body.get("mode"))
     if mode in _FORMS and body.get(mode):
         fields = [mapping(field) for field in sequence(body[mode])]
@@ -97,7 +97,7 @@ def _add_body(exchange: Exchange, body: Node, variables: dict[str, str]) -> None
 def _auth_secrets(auth: Node) -> list[str]:
     settings = auth.get(prose(auth.get("type")))
     values = mapping(settings) or _pairs(settings)
-    return [prose(value) for name, value in values.items() if name == "value" or is_secret_name(name)]
+    return [prose(value) for name, value in values.items() if name == "value" or may_be_secret(name)]
 
 
 def _filled(text: str, variables: dict[str, str]) -> str:

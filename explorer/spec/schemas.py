@@ -3,6 +3,7 @@
 A schema may contain itself, so a walk over one needs a depth limit, and two are compared with `is`.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 Schema = dict[str, Any]
@@ -91,3 +92,10 @@ def properties_of(schema: Schema) -> dict[str, Schema]:
 def is_nullable(schema: Schema) -> bool:
     """Whether the schema says in so many words that null is allowed."""
     return "null" in types_of(schema)
+
+
+def schema_at(schema: Schema, path: Iterable[str | int]) -> Schema:
+    """What a schema says of one part of a value. Empty where it says nothing."""
+    for key in path:
+        schema = (schema.get("items") if isinstance(key, int) else properties_of(schema).get(key)) or {}
+    return schema

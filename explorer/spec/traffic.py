@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from explorer.core.errors import InputError
+from explorer.core.naming import singular
 from explorer.spec.openapi import INFERRED, JSON, NAMED_REQUESTS
 from explorer.spec.parsing import check_depth
 from explorer.spec.routing import PLACEHOLDER
-from explorer.spec.samples import UUID, Scrubber, infer, is_secret_name, secrets_in
+from explorer.spec.samples import UUID, Scrubber, infer, may_be_secret, secrets_in
 
 _NOTE = "Inferred from sample requests: the types are those that were seen, and no limits are known."
 _ID = re.compile(
@@ -19,7 +20,7 @@ _ID = re.compile(
 
 
 @dataclass
-class Exchange:
+class SampleRequest:
     """One request, and the JSON bodies that answered it by status.
 
     `path` may already hold `{placeholders}`. `credentials` is None where the request carried none.
@@ -47,9 +48,9 @@ def json_or_none(text: str) -> Any:
     return value
 
 
-def credentials_in(headers: dict[str, str]) -> list[str] | None:
+def credentials_sent(headers: dict[str, str]) -> list[str] | None:
     """The secret parts of headers such as `Authorization: Bearer x` and `Cookie: a=x; b=y`."""
-    values = [value for name, value in headers.items() if is_secret_name(name)]
+    values = [value for name, value in headers.items() if may_be_secret(name)]
     if not values:
         return None
     return [re.split(r"[ =]", part.strip(), maxsplit=1)[-1] for value in values for part in value.split(";")]
@@ -61,12 +62,12 @@ def under_base(path: str, base_path: str) -> str:
     return (path[len(base) :] or "/") if f"{path}/".startswith(f"{base}/") else path
 
 
-def to_openapi(exchanges: list[Exchange], title: str, about: str, server: str) -> dict[str, Any]:
+def to_openapi(exchanges: list[SampleRequest], title: str, about: str, server: str) -> dict[str, Any]:
     """Requests that differ only in their ids become one operation."""
     scrubber = Scrubber(secret for exchange in exchanges for secret in _secrets(exchange))
     credentials = {secret for exchange in exchanges for secret in exchange.credentials or ()}
     templates: dict[str, str] = {}
-    groups: dict[tuple[str, str], list[Exchange]] = {}
+    groups: dict[tuple[str, str], list[SampleRequest]] = {}
     for exchange in exchanges:
         template = _template(exchange.path, credentials)
         template = templates.setdefault(PLACEHOLDER.sub("{}", template), template)
@@ -79,7 +80,7 @@ def to_openapi(exchanges: list[Exchange], title: str, about: str, server: str) -
     return {"openapi": "3.2.0", INFERRED: True, "info": info, "servers": [{"url": server}], "paths": paths}
 
 
-def _secrets(exchange: Exchange) -> list[str]:
+def _secrets(exchange: SampleRequest) -> list[str]:
     bodies = [exchange.query, exchange.body, *(body for _, body in exchange.answers)]
     return (exchange.credentials or []) + secrets_in(bodies)
 
@@ -99,11 +100,10 @@ def _template(path: str, credentials: set[str]) -> str:
 def _id_name(collection: str) -> str:
     if not re.fullmatch(r"[\w-]+", collection):
         return "id"
-    singular = re.sub(r"(?<=ss)es$|(?<!s)s$", "", re.sub(r"ies$", "y", collection))
-    return f"{singular.replace('-', '_')}_id"
+    return f"{singular(collection).replace('-', '_')}_id"
 
 
-def _operation(group: list[Exchange], scrubber: Scrubber) -> dict[str, Any]:
+def _operation(group: list[SampleRequest], scrubber: Scrubber) -> dict[str, Any]:
     # A request that was refused shows what the API does not take.
     accepted = [each for each in group if not each.answers or min(s for s, _ in each.answers) < 400]
     first = (accepted or group)[0]
@@ -116,13 +116,13 @@ def _operation(group: list[Exchange], scrubber: Scrubber) -> dict[str, Any]:
         "parameters": [
             {"name": name, "in": "query", "schema": _query_schema(value, scrubber)}
             for name, value in query.items()
-            if not is_secret_name(name) and scrubber.text(name) == name
+            if not may_be_secret(name) and scrubber.text(name) == name
         ],
         "requestBody": _request_body([each for each in accepted if each.media_type], scrubber),
         "responses": _responses(group),
     }
     # Clients send credentials everywhere, so only their absence proves anything.
-    if any(each.credentials is None and not any(map(is_secret_name, each.query)) for each in accepted):
+    if any(each.credentials is None and not any(map(may_be_secret, each.query)) for each in accepted):
         operation["security"] = []
     return operation
 
@@ -133,7 +133,7 @@ def _query_schema(text: str, scrubber: Scrubber) -> dict[str, Any]:
     return infer([value]) | {"example": value if text and scrubber.value(text) else None}
 
 
-def _request_body(group: list[Exchange], scrubber: Scrubber) -> dict[str, Any]:
+def _request_body(group: list[SampleRequest], scrubber: Scrubber) -> dict[str, Any]:
     if not group:
         return {}
     media_type = group[0].media_type
@@ -145,7 +145,7 @@ def _request_body(group: list[Exchange], scrubber: Scrubber) -> dict[str, Any]:
     return {"content": {media_type: {"schema": schema, "example": example or None}}}
 
 
-def _responses(group: list[Exchange]) -> dict[str, Any]:
+def _responses(group: list[SampleRequest]) -> dict[str, Any]:
     bodies: dict[int, list[Any]] = {}
     for status, body in (answer for each in group for answer in each.answers):
         bodies.setdefault(status, []).extend([] if body is None else [body])

@@ -171,8 +171,7 @@ def status_expectation(step: Step, status: Any, basis: Basis) -> Expectation:
 
 
 def _varied(valid: Step, case: Variation) -> Step:
-    part = "body" if valid.form is None else "form"
-    data = copy.deepcopy(case.body if "body" in case.model_fields_set else getattr(valid, part))
+    data = copy.deepcopy(case.body if "body" in case.model_fields_set else valid.data)
     if case.set:
         data = merged(data, case.set)
     for dotted in case.unset:
@@ -184,10 +183,11 @@ def _varied(valid: Step, case: Variation) -> Step:
             raise ScenarioError(f"`unset` names `{dotted}`, which the valid body does not have.")
         del holder[name]
     changes: dict[str, Any] = {
-        part: data,
         "query": {name: value for name, value in (valid.query | case.query).items() if value is not None},
         "headers": valid.headers | case.headers,
         "actor": case.actor or valid.actor,
         "request": case.request or valid.request,
     }
-    return valid.changed(**changes | ({} if case.text is None else {part: None, "text": case.text}))
+    if case.text is not None:
+        return valid.changed(**changes, body=None, form=None, text=case.text)
+    return valid.with_data(data).changed(**changes)

@@ -67,7 +67,7 @@ class Toolbox:
         self.agenda = agenda
         self.client = examiner.runner.client
         self.journal = examiner.journal
-        self.operations = [o for o in self.client.description.operations if self.client.config.covers(o.method, o.path)]
+        self.operations = self.client.description.covered_by(self.client.config)
         self._shared_fixtures = {fixture.name: fixture for fixture in self.journal.entries(Fixture)}
         self.fixtures: MutableMapping[str, Fixture] = self._shared_fixtures
         self.probe_further: Callable[[Fixture], Awaitable[list[str]]] | None = None

@@ -108,24 +108,20 @@ class Findings(Listing[Finding]):
         self.move_to(next((i for i, row in enumerate(self.rows) if row.status is Status.OPEN), 0))
 
     def _unfiltered(self) -> Iterable[Finding]:
-        return sorted(self.by_number.values(), key=_rank)
+        return sorted(self.by_number.values(), key=lambda finding: finding.rank)
 
     def _searched(self, row: Finding) -> str:
         return " ".join([row.id, row.title, row.operation, row.severity, row.status, row.kind, row.origin])
 
     def _place_for(self, finding: Finding) -> int:
         below = range(self.cursor + 1, len(self.rows))
-        return next((i for i in below if _rank(self.rows[i]) > _rank(finding)), len(self.rows))
+        return next((i for i in below if self.rows[i].rank > finding.rank), len(self.rows))
 
     def _drop_withdrawn(self) -> None:
         # The one under the cursor stays until it is left, or a key meant for it would decide on its neighbour.
         for index in reversed(range(len(self.rows))):
             if self.rows[index].status is Status.WITHDRAWN and index != self.cursor:
                 self._remove(index)
-
-
-def _rank(finding: Finding) -> tuple[int, ...]:
-    return finding.rank
 
 
 class Plan(Listing[Item]):

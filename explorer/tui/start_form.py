@@ -16,7 +16,8 @@ from textual.content import Content
 from textual.message import Message
 from textual.widgets import Button, Input, Select, Static
 
-from explorer.core.config import Config, base_url
+from explorer.core.addresses import base_url
+from explorer.core.config import Config
 from explorer.core.errors import InputError
 from explorer.core.text import one_line, printable
 from explorer.planning.checklist import read_checklist
@@ -29,7 +30,7 @@ LOGINS = "If the API needs a login, run `explorer init URL` first."
 
 @dataclass(frozen=True)
 class NewAudit:
-    """`flags` are for `core.config.load`, and hold only what was filled in."""
+    """`flags` are for `core.config_file.load`, and hold only what was filled in."""
 
     flags: dict[str, Any]
     checklist: Path | None

@@ -1,7 +1,7 @@
 import asyncio
 from pathlib import Path
 
-from explorer.core.config import load
+from explorer.core.config_file import load
 from explorer.core.events import REVIEWING_PLAN, Phase
 from explorer.core.records import Correction
 from explorer.demo.bugs import Bug

@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from explorer.core import config
+from explorer.core import config_file
 from explorer.core.records import Session
 from explorer.demo.bugs import Bug
 from explorer.session.audit import Audit, Task
@@ -17,7 +17,7 @@ def hosted_session(model, *calls, **changes):
     """Stores a session whose findings come from these tool calls, with `changes` to its record."""
 
     async def run(store):
-        audit = HostedAudit(lambda task: Audit(config.load(None, {"model": "none"}), task, store), Task(), 60)
+        audit = HostedAudit(lambda task: Audit(config_file.load(None, {"model": "none"}), task, store), Task(), 60)
         audit.guest = model
         for call in [("start", {}), *calls]:
             assert not (await audit.call(*call)).is_error

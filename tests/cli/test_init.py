@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from explorer.core import config
+from explorer.core import config_file
+from explorer.core.variables import VARIABLE
 from explorer.session.starter import starter_text
 from explorer.spec.model import Description
 from tests.support.apis import bank, clinic
@@ -31,7 +32,7 @@ def document(paths=(), title="Notes", **schemes):
 
 def written(described):
     FILE.write_text(starter_text("http://127.0.0.1:1", None, Description(described)), encoding="utf-8")
-    return config.load(FILE)
+    return config_file.load(FILE)
 
 
 def line_of(actor, result):
@@ -64,7 +65,7 @@ def test_it_writes_a_config_then_tells_each_actor_what_is_wrong(notes, monkeypat
     assert line_of("alice", first) == "export ALICE_EMAIL=... ALICE_PASSWORD=..."
     assert first.stdout.endswith("Next: explorer init\n")
     assert notes.sent("POST") == []
-    assert [actor.role for actor in config.load(FILE).actors.values()] == ["user", "user", "admin"]
+    assert [actor.role for actor in config_file.load(FILE).actors.values()] == ["user", "user", "admin"]
 
     before = FILE.read_text()
     for name, password in {"ALICE": "right-password", "BOB": "wrong-password"}.items():
@@ -100,7 +101,7 @@ def test_a_token_that_nothing_checks_is_not_called_ok(monkeypatch):
     with Api({"GET /me": lambda _: 200}) as api:
         result = explorer("init", api.url, "--spec", "api.json", "--config", "configs/a.toml")
     assert line_of("alice", result).startswith("untried")
-    assert Path(config.load(Path("configs/a.toml")).spec).samefile("api.json")
+    assert Path(config_file.load(Path("configs/a.toml")).spec).samefile("api.json")
 
 
 @pytest.mark.parametrize(
@@ -144,14 +145,14 @@ def test_each_scheme_becomes_an_auth_table(described, auth):
 def test_without_a_scheme_the_actors_are_comments_that_load_once_uncommented():
     assert written(document()).actors == {}
     FILE.write_text(re.sub(r'(?m)^# (?=\[actors|role|auth = { type = "bearer)', "", FILE.read_text()))
-    assert list(config.load(FILE).actors) == ["alice", "bob", "admin"]
+    assert list(config_file.load(FILE).actors) == ["alice", "bob", "admin"]
 
 
 def test_risky_operations_are_suggested_but_not_excluded():
     paths = ["/webhooks", "/admin/reset", "/users/{id}/suspend", "/notes", "/notes/{id}/lock"]
     assert written(document({path: post(STRING) for path in paths})).exclude == []
     FILE.write_text(FILE.read_text().replace('# "POST', '"POST'))
-    assert config.load(FILE).exclude == ["POST /webhooks", "POST /admin/reset", "POST /users/{id}/suspend"]
+    assert config_file.load(FILE).exclude == ["POST /webhooks", "POST /admin/reset", "POST /users/{id}/suspend"]
 
 
 @pytest.mark.parametrize("text", ['x"\nwrites = "any"\n#', "x\rwrites = 'any'", "${HOME}", "\\\x7f\x00\ud800\u2028"])
@@ -162,5 +163,5 @@ def test_a_description_can_add_no_setting_and_read_no_variable(text):
         document(paths, title=text, **{text: BEARER, "k": {"type": "apiKey", "in": "header", "name": text}})
     )
     assert set(tomllib.loads(FILE.read_text(encoding="utf-8"))) == {"url", "exclude", "actors"}
-    variables = config.VARIABLE.findall(loaded.actors["bob"].model_dump_json())
+    variables = VARIABLE.findall(loaded.actors["bob"].model_dump_json())
     assert variables == ["BOB_USER", "BOB_PASSWORD", "BOB_REALM"]

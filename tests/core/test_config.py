@@ -1,6 +1,7 @@
 import pytest
 
-from explorer.core.config import Config, load
+from explorer.core.config import Config
+from explorer.core.config_file import load
 from explorer.core.errors import InputError
 from explorer.core.secrets import Secrets
 

@@ -8,7 +8,8 @@ from click.testing import CliRunner
 from explorer.cli.planning import plan
 from explorer.cli.reading import operations
 from explorer.core.auth import AUTH_TYPES, ActorConfig, Csrf
-from explorer.core.config import Config, load
+from explorer.core.config import Config
+from explorer.core.config_file import load
 from explorer.core.errors import InputError
 
 LOGIN = 'type = "login", path = "/in", json = {}'

@@ -3,7 +3,7 @@
 import httpx
 import pytest
 
-from explorer.core.config import load
+from explorer.core.config_file import load
 from explorer.core.records import Verdict
 from explorer.demo.bugs import CORE, Bug
 from explorer.demo.kit import CONFIG_FILE, TOKENS, stored_scenarios

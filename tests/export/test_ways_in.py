@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import trustme
 
-from explorer.core.config import load
+from explorer.core.config_file import load
 from explorer.core.curl import curl_command
 from explorer.core.errors import InputError
 from explorer.core.records import Verdict

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from explorer.core.config import load
+from explorer.core.config_file import load
 from explorer.core.errors import InputError
 from explorer.core.records import Correction, Exchange, Turn
 from explorer.demo.bugs import Bug

@@ -4,7 +4,7 @@ import asyncio
 import tempfile
 from pathlib import Path
 
-from explorer.core.config import load
+from explorer.core.config_file import load
 from explorer.fixtures.catalog import Catalog
 from explorer.fixtures.learner import Learner
 from explorer.probes.prober import Prober

@@ -3,7 +3,7 @@ import asyncio
 import httpx
 import pytest
 
-from explorer.core.config import load
+from explorer.core.config_file import load
 from explorer.demo.bugs import Bug
 from explorer.toolbox.agenda import Agenda
 from explorer.toolbox.results import brief_body

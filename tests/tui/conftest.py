@@ -5,7 +5,7 @@ from functools import cache
 
 import pytest
 
-from explorer.core import config
+from explorer.core import config_file
 from explorer.demo import kit
 from explorer.demo.bugs import Bug
 from explorer.demo.server import serving
@@ -83,7 +83,7 @@ def store(folder):
 
 def checklist_audit(store, flags):
     task = Task(kit.CHECKLIST_FILE, probes=False, stored=kit.stored_scenarios())
-    return Audit(config.load(kit.CONFIG_FILE, flags | {"model": "none"}), task, store)
+    return Audit(config_file.load(kit.CONFIG_FILE, flags | {"model": "none"}), task, store)
 
 
 @pytest.fixture(scope="session")
@@ -115,7 +115,7 @@ def audit_of(store, api_with):
                 return checklist_audit(store, flags)
             fake = servers.enter_context(FakeMessages(script))
             task = Task(probes=False, approve_writes=approve_writes)
-            audit = Audit(config.load(kit.CONFIG_FILE, flags | {"model_url": fake.url}), task, store)
+            audit = Audit(config_file.load(kit.CONFIG_FILE, flags | {"model_url": fake.url}), task, store)
             audit.fake = fake
             return audit
 

@@ -2,7 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from explorer.core import config
+from explorer.core import config_file
+from explorer.core.config import Config
 from explorer.core.records import Ending, Session
 from explorer.tui.start import NewAudit, OpenSession, StartApp, TryDemo
 
@@ -10,8 +11,8 @@ pytestmark = [pytest.mark.anyio, pytest.mark.usefixtures("folder")]
 
 URL = "http://127.0.0.1:8000"
 SESSIONS = [
-    Session(number=2, api="[red]Shop\x1b[2J", config=config.Config(url=URL), ending=Ending.COMPLETE),
-    Session(number=1, api="Library", config=config.Config(url=URL), ending=Ending.STOPPED),
+    Session(number=2, api="[red]Shop\x1b[2J", config=Config(url=URL), ending=Ending.COMPLETE),
+    Session(number=1, api="Library", config=Config(url=URL), ending=Ending.STOPPED),
 ]
 
 
@@ -38,7 +39,7 @@ async def test_the_model_and_budget_reach_the_config(monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "never-sent")
     app = StartApp([])
     screen = await use(app, "enter", url=URL, model="other", turns="0", max_cost="1.5", max_time="90")
-    loaded = config.load(None, app.return_value.flags)
+    loaded = config_file.load(None, app.return_value.flags)
     assert (loaded.url, loaded.model, loaded.turns, loaded.max_cost, loaded.max_time) == (URL, "other", 0, 1.5, 90)
     assert "No model key" not in screen
 

@@ -10,7 +10,7 @@ from explorer.core.scenario import Basis, Scenario
 from explorer.core.text import words
 from explorer.fixtures.catalog import Recipe
 from explorer.probes.prober import Probe, Prober, expect, step_of
-from explorer.spec.schemas import Schema, properties_of
+from explorer.spec.schemas import Schema, properties_of, schema_at
 
 MAX_FIELDS = 8
 ODD_NUMBER = 4242
@@ -44,9 +44,7 @@ def _targets(recipe: Recipe) -> Iterator[tuple[str, str, Any, Basis]]:
     """Fields marked read-only, then privileged ones that only the response has, each with a value to plant."""
     request = recipe.operation.body.schema if recipe.operation.body else {}
     path, record = next(records_in(recipe.answer.data, collection_of(recipe.operation.path)), ((), {}))
-    returned = recipe.operation.success_schema or {}
-    for key in path:
-        returned = properties_of(returned).get(str(key), {})
+    returned = schema_at(recipe.operation.success_schema or {}, path)
     taken, described = properties_of(request), properties_of(returned)
     marked = [name for name in record if (taken.get(name) or described.get(name) or {}).get("readOnly")]
     is_fixed = taken and not request.get("additionalProperties")

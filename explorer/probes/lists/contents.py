@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from http import HTTPStatus
 
 from explorer.core.naming import subscripts, value_at
 from explorer.core.text import words
@@ -10,8 +11,6 @@ from explorer.fixtures import prose
 from explorer.probes.lists.listing import Listing, after_pause
 from explorer.probes.lists.rows import Row, record_path
 from explorer.probes.prober import expect
-
-ACCEPTED = 202
 
 _STATES = frozenset({
     "status", "state", "visibility", "visible", "hidden", "published", "active", "enabled", "approved", "verified",
@@ -51,7 +50,7 @@ def _may_hide(listing: Listing, row: Row) -> bool:
         return True
     names = [*row.sample, *(parameter.name for parameter in listing.parameters)]
     return bool(
-        thing.recipe.answer.status_code == ACCEPTED
+        thing.recipe.answer.status_code == HTTPStatus.ACCEPTED
         or listing.actor != thing.owner
         or listing.recipe.step.query
         or listing.key not in {*thing.key_fields, "id"}

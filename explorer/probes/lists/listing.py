@@ -15,7 +15,7 @@ from explorer.probes.lists.rows import Row, Rows
 from explorer.probes.prober import Probe, Prober, answer_to, step_of
 from explorer.run.messages import Answer
 from explorer.spec.model import Operation, Parameter
-from explorer.spec.schemas import Schema, properties_of
+from explorer.spec.schemas import Schema, schema_at
 
 LAG = 1.1  # seconds: time for an index to catch up, and for a clock that counts whole seconds to move on
 
@@ -51,10 +51,7 @@ class Listing:
 
     def schema_at(self, path: JsonPath) -> Schema:
         """What the description says of a part of the response."""
-        schema = self.operation.success_schema or {}
-        for key in path:
-            schema = (schema.get("items") if isinstance(key, int) else properties_of(schema).get(key)) or {}
-        return schema
+        return schema_at(self.operation.success_schema or {}, path)
 
     def choices_of(self, name: str) -> list[Any]:
         """The values that a field of an entry is declared to take, if they are few."""

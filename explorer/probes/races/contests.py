@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -157,7 +158,7 @@ def _is_supply(candidate: Field, step: Step) -> bool:
 
 def _is_number(candidate: Field, step: Step) -> bool:
     """Whether it is a number that has a place in the step's body."""
-    has_place = isinstance(value_at(step.form or step.body, candidate.path[:-1]), dict)
+    has_place = isinstance(value_at(step.data, candidate.path[:-1]), dict)
     return candidate.place == "body" and has_place and bool(types_of(candidate.schema) & {"integer", "number"})
 
 
@@ -170,10 +171,9 @@ def _fresh_key(key: Field) -> Any:
 
 
 def _with_value(step: Step, path: JsonPath, value: Any) -> Step:
-    part = "body" if step.form is None else "form"
-    body = templates.map_strings(getattr(step, part), str)  # a deep copy
-    value_at(body, path[:-1])[path[-1]] = value
-    return step.changed(**{part: body})
+    data = copy.deepcopy(step.data)
+    value_at(data, path[:-1])[path[-1]] = value
+    return step.with_data(data)
 
 
 def _with_values_shared(step: Step) -> tuple[Step, dict[str, Any]]:

@@ -10,7 +10,7 @@ from typing import Any
 from explorer.core.naming import JsonPath, subscripts, value_at
 from explorer.core.scenario import Severity
 from explorer.core.text import words
-from explorer.spec.schemas import Schema, json_type, properties_of, types_of
+from explorer.spec.schemas import Schema, json_type, properties_of, schema_at, types_of
 from explorer.spec.validation import Violation, violations
 
 _PYTHON_TYPES = {
@@ -47,7 +47,7 @@ def breaches(schema: Schema | None, body: Any, *, can_say_null: bool) -> Iterato
     """`can_say_null` is whether the description marks nullable fields at all. If not, a null proves nothing."""
     yield from _secrets(schema or {}, body, ())
     for violation in violations(schema, body, "response")[:20] if schema else ():
-        yield _breach(violation, _schema_at(schema or {}, violation.path), value_at(body, violation.path), can_say_null)
+        yield _breach(violation, schema_at(schema or {}, violation.path), value_at(body, violation.path), can_say_null)
 
 
 def _breach(violation: Violation, schema: Schema, value: Any, can_say_null: bool) -> Breach:
@@ -101,9 +101,3 @@ def _secrets(schema: Schema, value: Any, path: JsonPath) -> Iterator[Breach]:
 
 def _lacks(key: str) -> Callable[[str], str]:
     return lambda found: f"{key!r} not in {found}"
-
-
-def _schema_at(schema: Schema, path: JsonPath) -> Schema:
-    for key in path:
-        schema = (schema.get("items") if isinstance(key, int) else properties_of(schema).get(key)) or {}
-    return schema

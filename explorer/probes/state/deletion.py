@@ -9,9 +9,9 @@ from explorer.fixtures.catalog import Catalog, Recipe, Thing, is_item, merge_nee
 from explorer.probes.prober import Prober, expect, step_of
 from explorer.probes.state import records, rules
 from explorer.probes.state.experiment import Experiment, Seen, again, bound_by, own_thing, reading
+from explorer.run.janitor import GONE
 from explorer.run.messages import Answer
 
-GONE = (404, 410)
 MAX_CHILDREN = 3
 
 

@@ -115,16 +115,8 @@ def sibling(thing: Thing) -> tuple[Use, dict[str, str]]:
     return Use(use=thing.name, id=name), {thing.name: name, f"{thing.name}_key": f"{name}_{thing.name}_key"}
 
 
-def payload_of(step: Step) -> object:
-    return step.body if step.form is None else step.form
-
-
-def with_payload(step: Step, payload: object) -> Step:
-    return step.changed(**{"body" if step.form is None else "form": payload})
-
-
 def with_value(step: Step, path: Sequence[str | int], value: object) -> Step:
-    return with_payload(step, _placed(payload_of(step), path, value))
+    return step.with_data(_placed(step.data, path, value))
 
 
 def remembering(step: Step, path: Sequence[str | int], value: object, name: str = "sent") -> Step:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from http import HTTPStatus
+
 from explorer.core.fixture import Use
 from explorer.core.naming import identifier_paths, value_at
 from explorer.core.scenario import Step
@@ -14,15 +16,11 @@ from explorer.probes.state.experiment import (
     Experiment,
     Seen,
     own_thing,
-    payload_of,
     reading,
     remembering,
-    with_payload,
     with_value,
 )
 from explorer.run.messages import Answer
-
-CREATED = 201
 
 
 async def declared_keys_are_unique(prober: Prober, recipe: Recipe) -> None:
@@ -49,7 +47,7 @@ async def second_creation(prober: Prober, recipe: Recipe) -> None:
     if not (thing := recipe.made) or recipe.operation.method != "POST":
         return
     only_one = rules.allows_one(recipe.operation, thing)
-    differs = any(values.is_fresh(f"${{{source}}}") for source in sources_in(payload_of(recipe.step)))
+    differs = any(values.is_fresh(f"${{{source}}}") for source in sources_in(recipe.step.data))
     if not (only_one or (differs and prober.catalog.at(thing, "delete"))):
         return
     rule = f"refuse a second {thing.label}" if only_one else f"give each {thing.label} its own id"
@@ -62,7 +60,7 @@ async def second_creation(prober: Prober, recipe: Recipe) -> None:
         refused = expect(f"The second {thing.label} is refused", "second.is_client_error", "spec", only_one)
         await trial.accuse(f"accepts a second {thing.label}", f"second {thing.name}", refused)
         return
-    is_new = seen["first"].status_code == seen["second"].status_code == CREATED
+    is_new = seen["first"].status_code == seen["second"].status_code == HTTPStatus.CREATED
     if not only_one and first and is_new and not _made_two(thing, seen) and not recipe.touched:
         distinct = expect("The two ids differ", f"second.is_client_error or {first} != {second}", "consistency")
         fault = f"gives a new {thing.label} the id of another"
@@ -132,9 +130,9 @@ async def _update_to_duplicate(prober: Prober, recipe: Recipe, thing: Thing, fie
 
 def _with_fixed_values(step: Step) -> tuple[Step, dict[str, object]]:
     """The step with its body read from variables, so that it can be sent again unchanged, and those variables."""
-    if not isinstance(payload := payload_of(step), dict) or step.form is None:
-        return (step, {}) if payload is None else (with_payload(step, "${payload}"), {"payload": payload})
-    return with_payload(step, {name: f"${{payload[{name!r}]}}" for name in payload}), {"payload": payload}
+    if not isinstance(payload := step.data, dict) or step.form is None:
+        return (step, {}) if payload is None else (step.with_data("${payload}"), {"payload": payload})
+    return step.with_data({name: f"${{payload[{name!r}]}}" for name in payload}), {"payload": payload}
 
 
 def _only_one(thing: Thing) -> str:

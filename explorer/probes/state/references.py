@@ -15,7 +15,6 @@ from explorer.probes.state.experiment import (
     Experiment,
     again,
     own_thing,
-    payload_of,
     reading,
     sibling,
     with_value,
@@ -45,7 +44,7 @@ async def missing_is_refused(prober: Prober, recipe: Recipe) -> None:
             continue
         written, kept = records.sent(seen["response"], field.path), seen.get("after", seen["response"])
         is_kept = str(written) in {str(value) for _, value in scalars_in(kept.data)}
-        is_needed = recipe.made and value_at(payload_of(recipe.step), field.path) is not None and not kept.data
+        is_needed = recipe.made and value_at(recipe.step.data, field.path) is not None and not kept.data
         if seen["response"].status_code not in (200, 201, 204) or not (is_kept or is_needed):
             trial.acquit()
             continue

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from http import HTTPStatus
 from typing import Any
 
 from explorer.core.naming import is_id_name, value_at
@@ -17,17 +18,14 @@ from explorer.probes.state.experiment import (
     Experiment,
     again,
     own_thing,
-    payload_of,
     reading,
     remembering,
-    with_payload,
     with_value,
 )
 from explorer.probes.state.records import locate, resembles, sent, shown
 from explorer.run.messages import Answer
 from explorer.spec.schemas import types_of
 
-ACCEPTED = 202
 MAX_REFUSALS = 4
 
 _UNREADABLE = frozenset({"password", "secret", "token", "pin", "cvv", "cvc", "card", "authorization"})
@@ -37,7 +35,7 @@ _FIXED = re.compile(r"ignored|immutable|read.only|(cannot|can't|not) be (changed
 async def creation_is_stored(prober: Prober, recipe: Recipe) -> None:
     thing = recipe.made
     after = reading(prober.catalog, thing, "after", control=False)
-    if not (thing and after) or recipe.answer.status_code == ACCEPTED:
+    if not (thing and after) or recipe.answer.status_code == HTTPStatus.ACCEPTED:
         return
     create = (recipe.rich or recipe.step).changed(control=True)
     setup = prober.catalog.setup(merge_needs(recipe.given, recipe.rich_given))
@@ -67,13 +65,13 @@ async def update_is_stored(prober: Prober, recipe: Recipe) -> None:
     fields = list(_plain_fields(recipe, thing))
     plain = varied = step_of(recipe, "change", rich=True)
     for field in fields:
-        if value_at(payload_of(plain), field.path) is not None and (value := _another(field)) is not None:
+        if value_at(plain.data, field.path) is not None and (value := _another(field)) is not None:
             varied = with_value(varied, field.path, value)
     setup = prober.catalog.setup(merge_needs(recipe.given, recipe.rich_given))
     for change in [varied] if varied == plain else [varied, plain]:
         steps = [before, change, again(before, "after")]
         trial = Experiment(prober, recipe, "store what it is sent", "an update of many fields", setup, steps)
-        if not (seen := await trial.observe()) or seen["change"].status_code == ACCEPTED:
+        if not (seen := await trial.observe()) or seen["change"].status_code == HTTPStatus.ACCEPTED:
             return
         if not seen["change"].is_success:
             continue
@@ -92,11 +90,11 @@ async def patch_leaves_the_rest(prober: Prober, recipe: Recipe) -> None:
         return
     patched = sorted(_plain_fields(recipe, thing), key=lambda field: not _is_free_text(field))[:2]
     required = {field.path[0] for field in recipe.fields if field.required and len(field.path) == 1}
-    if not patched or not isinstance(payload := payload_of(recipe.step), dict):
+    if not patched or not isinstance(payload := recipe.step.data, dict):
         return
     steps = [before]
     for name, field in zip(("first", "second"), patched, strict=False):
-        bare = with_payload(step_of(recipe, name), {key: value for key, value in payload.items() if key in required})
+        bare = step_of(recipe, name).with_data({key: value for key, value in payload.items() if key in required})
         steps += [with_value(bare, field.path, field.value), again(before, f"after_{name}")]
     setup = _with_rich(prober.catalog, recipe, thing)
     trial = Experiment(prober, recipe, "leave other fields alone", "an update of one field", setup, steps)
@@ -157,7 +155,7 @@ async def refusal_changes_nothing(prober: Prober, recipe: Recipe) -> None:
 
 
 async def _accuse_of_losing(trial: Experiment, field: Field, write: Step, path: tuple[str | int, ...]) -> None:
-    value = value_at(payload_of(write), field.path)
+    value = value_at(write.data, field.path)
     steps = [remembering(write, field.path, value), *trial.only("after")]
     fault = f"accepts `{field.label}` but does not store it"
     await trial.accuse(fault, f"lost {trial.recipe.operation.key}", _reads_as_sent(field, path), steps)

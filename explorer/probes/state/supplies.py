@@ -14,7 +14,7 @@ from explorer.fixtures.catalog import Catalog, Field, Recipe, Thing
 from explorer.probes.prober import Prober, expect, step_of
 from explorer.probes.state import records, rules
 from explorer.probes.state.counters import Counter, Watch
-from explorer.probes.state.experiment import Experiment, bound_by, payload_of, things_in, with_payload, with_value
+from explorer.probes.state.experiment import Experiment, bound_by, things_in, with_value
 
 TOO_MANY = 10 * values.PLENTY
 FAR_DAYS = 28  # whole weeks, as some days of the week may be closed
@@ -60,12 +60,12 @@ async def cancelling_frees_dates(prober: Prober, recipe: Recipe) -> None:
     thing = _undone_by(recipe, _CANCELS)
     if not thing or not thing.recipe.touched:
         return
-    create, payload = thing.recipe, payload_of(thing.recipe.step)
+    create, payload = thing.recipe, thing.recipe.step.data
     if (later := _postponed(payload)) == payload:
         return
     cancel, rebook = step_of(recipe, "cancelled", control=True), step_of(create, "again")
     # Other dates are accepted, so it is the dates that are refused, and not a second booking as such.
-    control = with_payload(step_of(create, "control"), later)
+    control = step_of(create, "control").with_data(later)
     rule, setup = f"accept the dates of a cancelled {thing.label}", prober.catalog.setup(recipe.given)
     trial = Experiment(
         prober, create, rule, f"the dates of a cancelled {thing.label}", setup, [cancel, rebook, control]
@@ -171,7 +171,7 @@ def _undone_by(recipe: Recipe, verbs: frozenset[str]) -> Thing | None:
 
 def _supply_field(thing: Thing) -> Field | None:
     for field in thing.recipe.fields:
-        is_sent = len(field.path) == 1 and type(value_at(payload_of(thing.recipe.step), field.path)) is int
+        is_sent = len(field.path) == 1 and type(value_at(thing.recipe.step.data, field.path)) is int
         is_bounded = not re.search(_OVERDRAWS, field.schema.get("description", ""), re.I)
         if is_sent and is_bounded and values.SUPPLIES.intersection(words(field.name)) and values.fits(1, field.schema):
             return field
