@@ -13,7 +13,7 @@ from explorer.fixtures.catalog import Catalog
 from explorer.fixtures.learner import Learner
 from explorer.probes import access, inputs, lists, races, responses, state
 from explorer.probes.prober import Prober
-from explorer.run.workers import side_by_side
+from explorer.run.workers import defects_contained, side_by_side
 from explorer.spec.model import Operation
 from explorer.verify.examiner import Examiner
 
@@ -66,7 +66,8 @@ class Campaign:
         is_limited = prober.config.max_time or prober.config.max_requests
 
         async def run_pass(name: str) -> None:
-            await PASSES[name](prober)
+            with defects_contained(self._examiner.runner.client, f"Probing {name}"):
+                await PASSES[name](prober)
             finished.append(name)
 
         for group in [(name,) for name in PASSES] if is_limited else OVERLAPPING:

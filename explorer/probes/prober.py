@@ -11,7 +11,7 @@ from functools import partial
 from http import HTTPStatus
 from typing import Literal, TypeVar
 
-from explorer.core.errors import BlockedError, ExplorerError, ScenarioError
+from explorer.core.errors import BlockedError, ScenarioError
 from explorer.core.events import Phase
 from explorer.core.fixture import Use
 from explorer.core.naming import collection_of
@@ -23,7 +23,7 @@ from explorer.fixtures.corrections import gist
 from explorer.fixtures.stage import Stage
 from explorer.run.messages import Answer
 from explorer.run.runner import Outcome
-from explorer.run.workers import warn_of_defect
+from explorer.run.workers import defects_contained
 from explorer.spec.model import Operation
 from explorer.verify.examiner import Examiner, Result
 
@@ -105,15 +105,12 @@ class Prober:
         self._advance(0, len(waiting := list(jobs)))
 
         async def counted(job: Job) -> None:
-            try:
-                async with self._workers:
-                    await work(job)
-            except (BlockedError, ValueError) as fault:
-                self.note(f"A probe could not be built: {fault}")
-            except ExplorerError:
-                raise
-            except Exception as fault:
-                warn_of_defect(self.examiner.runner.client, "A probe", fault)
+            with defects_contained(self.examiner.runner.client, "A probe"):
+                try:
+                    async with self._workers:
+                        await work(job)
+                except (BlockedError, ValueError) as fault:
+                    self.note(f"A probe could not be built: {fault}")
             self._advance(1, 0)
 
         await self._commons.side_by_side(counted, waiting)

@@ -3,19 +3,27 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
+from explorer.core.errors import ExplorerError
 from explorer.core.text import one_line
 from explorer.run.client import Client
 
 Job = TypeVar("Job")
 
 
-def warn_of_defect(client: Client, job: str, fault: Exception) -> None:
+@contextmanager
+def defects_contained(client: Client, job: str) -> Iterator[None]:
     """A fault of our own in one job costs that job, not the audit."""
-    cause = one_line(client.secrets.mask(f"{type(fault).__name__}: {fault}"))
-    client.journal.notice("warning", f"{job} was skipped after a fault in explorer itself ({cause}).")
+    try:
+        yield
+    except ExplorerError:
+        raise
+    except Exception as fault:
+        cause = one_line(client.secrets.mask(f"{type(fault).__name__}: {fault}"))
+        client.journal.notice("warning", f"{job} was skipped after a fault in explorer itself ({cause}).")
 
 
 async def side_by_side(work: Callable[[Job], Awaitable[object]], jobs: Iterable[Job], workers: int) -> None:

@@ -22,6 +22,7 @@ from explorer.session.models import open_model
 from explorer.session.remembering import recall
 from explorer.session.review import BAD_INPUT, INCOMPLETE, Review
 from explorer.session.work import AGENT, KEPT, Task, Work, parts_left
+from explorer.spec.model import Description
 from explorer.store.decisions import Decisions
 from explorer.store.journal import Journal
 from explorer.store.lease import lease
@@ -162,6 +163,7 @@ class Audit:
         if journal.store.description(session) is None:
             self.review.description = await read_description(session.config, journal)
             session.api = self.review.description.title or session.api
+            _require_work(session, self.review.description)
             journal.store.save_description(session, self.review.description.dump())
         client = Client(session.config, self.review.description, journal, Budget(Config()))
         resources.push_async_callback(client.aclose)
@@ -187,7 +189,14 @@ class Audit:
         except ExplorerError as fault:
             self._bad_input = isinstance(fault, InputError)
             return Ending.FAULT, str(fault)
+        if self._was_shut_out():
+            return Ending.FAULT, "no operation answered with a success. `explorer coverage` says why."
         return Ending.COMPLETE, ""
+
+    def _was_shut_out(self) -> bool:
+        """Whether the probes tried every operation, and nobody got into one."""
+        session, coverage = self._journal.session, self.review.coverage()
+        return session.explores and session.probes and coverage.total > coverage.reached == 0
 
     def _take_checklist(self) -> None:
         """Where explorer wrote the file, each change that was made to it is a decision."""
@@ -213,6 +222,8 @@ class Audit:
             notice("warning", warning)
         if not client.description.operations:
             notice("warning", "No description of the API was found. Give one with --spec.")
+        if not (session.probes or session.model or session.checklist):
+            notice("warning", "With no probes, no model and no checklist, nothing is tested.")
         if client.config.write_mode == "none":
             notice("info", "Writes are off, so only reads are tested. --writes own allows them.")
 
@@ -228,3 +239,12 @@ def _new_session(config: Config, task: Task) -> Session:
         checklist=task.checklist.name if task.checklist else None,
         model=config.model_name,
     )
+
+
+def _require_work(session: Session, description: Description) -> None:
+    """An audit that can test nothing must not pass for a clean one."""
+    if session.model or session.checklist or description.covered_by(session.config):
+        return
+    if description.operations:
+        raise InputError("--include and --exclude leave no operation to test. `explorer operations` lists them.")
+    raise InputError(f"No description was found at {session.config.url}, and the probes need one. Give it with --spec.")

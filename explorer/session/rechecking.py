@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
 from explorer.core.addresses import origin_of
-from explorer.core.config import Config
+from explorer.core.config import CERTIFICATE_KEYS, Config
 from explorer.core.errors import InputError
 from explorer.core.records import Ending, Session
 from explorer.core.scenario import ANONYMOUS, INVALID
@@ -30,10 +30,13 @@ from explorer.spec.drift import Change, Snapshot, compare, snapshot
 from explorer.spec.model import Description
 from explorer.store.decisions import Decisions
 from explorer.store.journal import Journal
+from explorer.store.lease import lease
 from explorer.store.store import Store
 from explorer.verify.examiner import Examiner
 
-_INHERITED = {"url", "spec", "headers", "actors", "exclude", "writes", "rate", "timeout", "workers"}
+_INHERITED = {
+    "url", "spec", "headers", "actors", "exclude", "writes", "rate", "timeout", "workers", "proxy", *CERTIFICATE_KEYS,
+}  # fmt: skip
 
 
 class Recheck:
@@ -99,6 +102,7 @@ async def rechecking(
     budget = Budget(Config(turns=config.turns, max_cost=config.max_cost))
     try:
         async with AsyncExitStack() as resources:
+            resources.enter_context(lease(store, journal.session))
             client = Client(config, description, journal, budget)
             resources.push_async_callback(client.aclose)
             await check_access(client)

@@ -8,6 +8,7 @@ from functools import partial
 from textual.app import App
 from textual.content import Content
 
+from explorer.core.curl import curl_caveat
 from explorer.core.errors import ExplorerError
 from explorer.core.evidence import deciding_exchanges, status_text
 from explorer.core.records import SEVERITY_ORDER, Exchange, Finding, Reason, Status
@@ -108,7 +109,8 @@ class Deciding:
         else:
             exchange = _accused(self._selected)
         self._app.copy_to_clipboard(command := self._review.curl(exchange))
-        self._state.say(plain("Copied ", GOOD) + plain(one_line(command.replace("\\\n", ""), 1000), MUTED))
+        caveat = plain(f"{curl_caveat(exchange)} ".lstrip(), DOUBTFUL)
+        self._state.say(plain("Copied ", GOOD) + caveat + plain(one_line(command, 1000), MUTED))
 
     def claim(self) -> None:
         request = self._state.selection

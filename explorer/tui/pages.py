@@ -24,7 +24,13 @@ from explorer.tui.styles import BAD, CODE, MUTED, cell, plain
 MAX_BODY_LINES = 2000
 ROOM_FOR_HEADING = 16
 
-_FINDERS = {"probe": "a probe", "agent": "the agent", "checklist": "the checklist", "person": "you"}
+_FINDERS = {
+    "probe": "a probe",
+    "agent": "the agent",
+    "critic": "the critic",
+    "checklist": "the checklist",
+    "person": "you",
+}
 
 
 def detail_page(state: ViewState, review: Review, room: Size) -> list[Line]:

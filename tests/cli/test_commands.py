@@ -150,3 +150,18 @@ def test_a_description_behind_a_login_is_read_and_its_secrets_are_masked(folder)
 def test_help_imports_nothing_heavy():
     code = "import sys, explorer.cli; print(*{'anthropic', 'httpx', 'pydantic', 'textual'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "\n"
+
+
+@pytest.mark.parametrize(
+    ("paths", "options", "code", "message"),
+    [
+        (None, [], 2, "the probes need one. Give it with --spec"),
+        ({"/notes": {"get": {}}}, ["--exclude", "/notes"], 2, "leave no operation to test"),
+        ({"/notes": {"get": {}}}, [], 3, "no operation answered with a success"),
+    ],
+)
+def test_an_audit_that_can_test_nothing_does_not_look_clean(paths, options, code, message):
+    described = {"GET /openapi.json": lambda _: (200, {"openapi": "3.1.0", "paths": paths})} if paths else {}
+    with Api({"GET /notes": lambda _: 401, **described}) as api:
+        result = explorer(api.url, *options)
+    assert (result.exit_code, message in result.output) == (code, True), result.output

@@ -87,14 +87,18 @@ def test_an_echoed_secret_reaches_no_file_screen_or_prompt(monkeypatch):
     assert [line for line in "\n".join([*shown, json.dumps(fake.requests)]).splitlines() if CORE in line] == []
 
 
-def test_a_defect_in_one_probe_is_a_warning(monkeypatch):
-    async def broken(prober):
-        await prober.each(lambda recipe: {}[recipe.name], prober.recipes[:1])
-
+@pytest.mark.parametrize(
+    ("broken", "what"),
+    [
+        (lambda prober: prober.each(lambda recipe: {}[recipe.name], prober.recipes[:1]), "A probe"),
+        (lambda prober: {}["between probes"], "Probing responses"),
+    ],
+)
+def test_a_defect_in_the_probes_is_a_warning(monkeypatch, broken, what):
     monkeypatch.setitem(campaign.PASSES, "responses", broken)
     with Notebook(lambda request: 500 if request.json == {} else None) as api:
         result = api.audit()
-    assert "Warning: A probe was skipped after a fault in explorer itself (KeyError" in result.stderr
+    assert f"Warning: {what} was skipped after a fault in explorer itself (KeyError" in result.stderr
     assert (result.exit_code, api.notes) == (1, {})
 
 

@@ -106,3 +106,9 @@ def test_the_url_is_the_flags_then_the_configs_then_the_sessions():
     assert config_for(Config(url="http://today.test"), None, old).url == "http://today.test"
     moved = config_for(Config(), "http://flag.test", old)
     assert (moved.url, moved.spec, moved.write_mode) == ("http://flag.test", "http://flag.test/spec", "none")
+
+
+def test_an_audits_certificates_and_proxy_carry_over():
+    reaching = {"proxy": "http://127.0.0.1:3128", "ca_bundle": "ca.pem", "client_cert": "me.pem", "client_key": "key"}
+    audit = Session(api="Shelf", config=Config(url="https://127.0.0.1:1", **reaching))
+    assert config_for(Config(), None, [audit]).model_dump(include=set(reaching)) == reaching

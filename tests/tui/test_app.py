@@ -1,9 +1,10 @@
 import socket
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
-from explorer.core.records import Ending, Exchange, Status
+from explorer.core.records import Ending, Exchange, Origin, Status
 from explorer.demo import kit
 from explorer.tui.keys import KEYS
 from explorer.tui.widgets import MOVING
@@ -246,3 +247,12 @@ async def test_coverage_shows_each_operation_and_why_one_was_missed(finished, us
         assert f"{coverage.reached} of {coverage.total} operations reached" in person.screen
         assert [row for row in coverage.operations if row.operation not in person.screen] == []
         assert [row for row in coverage.operations if row.reason not in person.screen] == []
+
+
+async def test_the_history_names_whoever_found_it(finished, using):
+    async with using(finished) as person:
+        await person.press("left_square_bracket")
+        for number, origin in enumerate(get_args(Origin)):
+            finding = finished.review.findings()[0]
+            finished.review.journal.file(finding.model_copy(update={"origin": origin, "kind": f"kind{number}"}))
+            await person.sees(f"(kind{number} check)")

@@ -68,7 +68,8 @@ def lifetime_of(token: str, expires_in: Any = None) -> float:
             return seconds
     with suppress(LookupError, TypeError, ValueError):
         claims = json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))
-        return float(claims["exp"]) - time.time()
+        if (seconds := float(claims["exp"]) - time.time()) > 0:  # or else the two clocks disagree
+            return seconds
     return math.inf
 
 
