@@ -54,11 +54,19 @@ def parse(text: str, source: str) -> Any:
         raise _too_deep(source) from None
     except ValueError as json_error:
         try:
-            data = _YamlBuilder(source).build(text)
+            data = _YamlBuilder(source).build(_with_spaces(text))
         except (yaml.YAMLError, UnicodeError) as yaml_error:
-            raise _malformed(source, json_error if text.lstrip()[0] in "{[" else yaml_error) from None
+            is_json = text.lstrip()[0] in "{[" or source.lower().endswith(".json")
+            raise _malformed(source, json_error if is_json else yaml_error) from None
     check_depth(data, source)
     return data
+
+
+def _with_spaces(text: str) -> str:
+    """YAML forbids indenting with tabs, but their meaning is plain in a file that indents with nothing else."""
+    if "\n\t" not in text or re.search(r"\n +\S", text):
+        return text
+    return re.sub(r"(?m)^\t+", lambda tabs: "  " * len(tabs[0]), text)
 
 
 def check_depth(data: Any, source: str) -> None:

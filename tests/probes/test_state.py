@@ -50,7 +50,7 @@ MADE = record("*", id=INTEGER)
 
 
 class Halls(Service):
-    """Traps: names are upper-cased, guests are deleted softly, and hires outlive their hall."""
+    """Traps: names are upper-cased, guests are deleted softly, hires outlive their hall, and unliking keeps it."""
 
     def __init__(self, *bugs):
         super().__init__(FAULTS, bugs)
@@ -100,6 +100,10 @@ class Halls(Service):
         if "second_delete" not in self.bugs:
             self.find(self.halls, request)
         self.removed[request.params["id"]] = self.halls.pop(request.params["id"])
+
+    @Operation("DELETE /liked/{hall_id}", "Take back a like", 204)
+    def unlike(self, request):
+        require(request.params["hall_id"] in self.halls, 404, "not found")
 
     @Operation("POST /halls/{id}/photos", "A second photo of one hall gives 409.", 201, MADE, record(title=STRING))
     def add_photo(self, request):

@@ -45,6 +45,13 @@ def test_a_file_reads_the_same_however_it_was_saved(load_file, encoding):
     assert (description.title, description.version) == ("Café", "2024-01-01")
 
 
+def test_yaml_may_be_indented_with_tabs_alone(load_file):
+    text = "openapi: 3.1.0\npaths:\n\t/a:\n\t\tget:\n\t\t\tparameters:\n\t\t\t- name: q\n\t\t\t  in: query\n"
+    assert [parameter.name for parameter in load_file(text).get("GET /a").parameters] == ["q"]
+    with pytest.raises(InputError, match=r"not valid YAML.*line 4"):
+        load_file(text.replace("\t/a", "    /a"))
+
+
 def test_yaml_has_version_1_2_scalars_and_merge_keys(load_file):
     description = load_file("""
         openapi: 3.0.0

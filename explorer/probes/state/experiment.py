@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from explorer.core.fixture import Use, merged
+from explorer.core.naming import collection_of
 from explorer.core.records import Verdict
 from explorer.core.scenario import Expectation, Scenario, Severity, Step
 from explorer.fixtures.catalog import Catalog, Recipe, Thing, is_item
@@ -83,7 +84,7 @@ class Experiment:
 def own_thing(recipe: Recipe) -> Thing | None:
     """The thing of ours whose own URL the recipe addresses, as opposed to a link to it from another thing."""
     thing = recipe.address[-1].thing if is_item(recipe.operation) and recipe.address else None
-    if not thing or thing.is_borrowed:
+    if not thing or thing.is_borrowed or collection_of(recipe.operation.path) not in thing.kinds:
         return None
     parents = {source.thing for source in recipe.address[:-1]} - {None, thing}
     return thing if parents <= {source.thing for source in thing.recipe.address} else None
