@@ -76,7 +76,8 @@ class Ownership:
         for position, (kind, value) in enumerate(names):
             is_last = position == len(names) - 1 and unquote(path).rstrip("/").endswith(value)
             is_target = is_last and call.method != "POST"
-            if self._is_ours(kind, value):
+            hinted = noun(match[0].path_names[position]) if match else ""  # as in /favourites/{book_id}
+            if self._is_ours(kind, value) or self._is_ours(hinted or kind, value):
                 anchored = True
             elif self._is_actor(kind, value) and not (is_target and kind in self._top_level):
                 continue

@@ -79,3 +79,11 @@ def test_honest_work_passes(created, line, body):
 def test_a_side_effect_of_our_write_is_ours(api):
     api.rows["shelves"]["9"] = {"id": 9, "book_id": 2}
     assert api.run(BOOK, step("a", "DELETE /shelves/9"), holds=["a.is_success"]).verdict == "held"
+
+
+@pytest.mark.parametrize(("key", "is_sent"), [("${book['id']}", True), ("1", False)])
+def test_a_parameter_may_say_what_kind_of_thing_a_path_names(key, is_sent):
+    with Things() as api:
+        api.routes["DELETE /favourites/{book_id}"] = lambda _: 204
+        api.run(step("w", f"DELETE /favourites/{key}"), setup=[step("book", "POST /books", body={})])
+    assert any("/favourites/" in request for request in api.sent()) == is_sent
