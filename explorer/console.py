@@ -18,6 +18,7 @@ import click
 from explorer.core.errors import InputError
 from explorer.core.events import LEFT_OUT, Event, Notice, Phase
 from explorer.core.evidence import spent_text
+from explorer.core.leftovers import heaps
 from explorer.core.records import Ending, Finding, Item, Litter, Spent, Status, Turn
 from explorer.core.scenario import Scenario, Step
 from explorer.core.text import counted, one_line, printable
@@ -104,12 +105,13 @@ def print_summary(review: Review, before_tests: str = "") -> None:
         f"{coverage.reached} of {counted(coverage.total, 'operation')} reached",
         spent_text(session.spent, session.config),
     ]
+    closing = [f"{session.id}: {'; '.join(facts)}.", _ending(review), review.advice(), _next(review, before_tests)]
     sections = [
         "\n".join(map(_item_line, review.items())),
         "\n".join(map(finding_line, findings)),
         "\n".join(notice.text for notice in review.notices() if notice.text.startswith(LEFT_OUT)),
         leftovers_text(review.leftovers()),
-        "\n".join(filter(None, [f"{session.id}: {'; '.join(facts)}.", _ending(review), _next(review, before_tests)])),
+        "\n".join(filter(None, closing)),
     ]
     _write("\n" + "\n\n".join(filter(None, sections)), err=False)
 
@@ -147,12 +149,15 @@ def _item_line(item: Item) -> str:
     return f"{item.status:12}{item.number:3}. {one_line(item.text, 100)}{f' ({detail})' if detail else ''}"
 
 
-def leftovers_text(leftovers: list[Litter], limit: int | None = MAX_LEFTOVER_LINES) -> str:
+def leftovers_text(leftovers: list[Litter], *, in_full: bool = False) -> str:
     if not leftovers:
         return ""
-    lines = [f"  {litter.what}: {one_line(litter.reason) or 'not yet undone'}" for litter in leftovers[:limit]]
-    more = [f"  and {len(leftovers) - len(lines):,} more; `explorer cleanup` tries again and lists them all"]
-    return "\n".join([f"Left on the server ({len(leftovers):,}):", *lines, *more[: len(lines) < len(leftovers)]])
+    lines, groups = [f"Left on the server ({len(leftovers):,}):"], heaps(leftovers)
+    for heap in groups if in_full else groups[:MAX_LEFTOVER_LINES]:
+        lines += [f"  {heap.summary}", *(f"    {litter.what}" for litter in heap.things[1:] if in_full)]
+    if len(lines) <= len(leftovers):
+        lines.append("  `explorer cleanup --list` tries again, and names every one.")
+    return "\n".join(lines)
 
 
 def _ending(review: Review) -> str:
@@ -175,6 +180,9 @@ def _next(review: Review, before_tests: str) -> str:
         return f"Next: `explorer open` to review, or `explorer show {first.id}` and `explorer confirm {first.id}`."
     if any(finding.status is Status.CONFIRMED for finding in findings):
         return f"Next: {f'`{before_tests}`, then ' if before_tests else ''}`pytest {review.tests}`."
+    for earlier in review.all():
+        if waiting := sum(finding.status is Status.OPEN for finding in earlier.findings()):
+            return f"Next: `explorer open {earlier.session.id}` has {counted(waiting, 'finding')} to review."
     return "Next: `explorer coverage` shows what was tested."
 
 

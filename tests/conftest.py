@@ -1,5 +1,6 @@
 import os
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
@@ -8,6 +9,14 @@ from explorer.demo.server import serving
 
 
 @pytest.fixture(autouse=True)
+def isolation(request):
+    """Not for the tests that the demo saves in a clone, which need the variables that it printed."""
+    if not request.path.is_relative_to(Path(__file__).with_name("regression")):
+        request.getfixturevalue("no_ambient_settings")
+        request.getfixturevalue("folder")
+
+
+@pytest.fixture
 def no_ambient_settings(monkeypatch):
     """No test may find a real model key or a developer's config, or leave a variable behind."""
     before = set(os.environ)
@@ -19,7 +28,7 @@ def no_ambient_settings(monkeypatch):
         del os.environ[name]
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def folder(tmp_path, monkeypatch):
     """An empty working folder, since commands write to the one that they run in."""
     monkeypatch.chdir(tmp_path)

@@ -75,6 +75,7 @@ def _write(content: bytes, output: Path, force: bool) -> None:
 
     if output == STDOUT:
         click.echo(content, nl=False)
+        tell("Save it with `-o plan.md`, edit it, then run `explorer --checklist plan.md`.")
         return
     try:
         output.parent.mkdir(parents=True, exist_ok=True)

@@ -21,7 +21,7 @@ def operations(as_json: bool, **settings: Any) -> None:
 
     from explorer.core.errors import InputError
     from explorer.core.text import one_line
-    from explorer.session.discovery import read_description
+    from explorer.session.discovery import idle_patterns, read_description
 
     config = options.load_config(**settings)
     if config.spec or config.url:
@@ -30,7 +30,7 @@ def operations(as_json: bool, **settings: Any) -> None:
         raise InputError("Which description? Give --spec, or the API's URL.")
     if not (config.spec or description.operations):
         raise InputError(f"No description was found in the usual places at {config.url}. Give one with --spec.")
-    for warning in description.warnings:
+    for warning in (*description.warnings, *idle_patterns(config, description)):
         warn(warning)
     rows = [
         {
@@ -66,7 +66,8 @@ def coverage(as_json: bool, session: str | None) -> None:
 
 @click.command()
 @options.config_option
-def cleanup(config_file: Path | None) -> None:
+@click.option("--list", "in_full", is_flag=True, help="Name every thing that is left, instead of grouping them.")
+def cleanup(config_file: Path | None, in_full: bool) -> None:
     """Remove what audits created and could not remove at the time."""
     import asyncio
     from contextlib import closing
@@ -78,7 +79,7 @@ def cleanup(config_file: Path | None) -> None:
 
     with closing(Store.existing()) as store:  # it may hold rechecks alone
         removed, left = asyncio.run(clean_up(store, options.load_config(config_file)))
-    say(leftovers_text(left, limit=None) or "Nothing is left on the server.")
+    say(leftovers_text(left, in_full=in_full) or "Nothing is left on the server.")
     say(f"Removed {counted(removed, 'thing')}.")
 
 

@@ -28,11 +28,13 @@ def report(format_name: str | None, output: Path, session: str | None) -> None:
     from explorer.report.formats import RENDERERS
 
     render = RENDERERS[format_name or _format_of(output)]
-    content = render(gather(options.open_review(session))).encode()  # UTF-8 whatever the locale, as the files declare
+    gathered = gather(options.open_review(session))
+    content = render(gathered).encode()  # UTF-8 whatever the locale, as the files declare
     if output == STDOUT:
         click.echo(content, nl=False)
     else:
         _write(output, content)
+        tell(f"Wrote {output} for {gathered.session.id}: {gathered.headline.lower()}.")
 
 
 def _format_of(output: Path) -> str:
@@ -52,7 +54,6 @@ def _write(output: Path, content: bytes) -> None:
         output.write_bytes(content)
     except OSError as error:
         raise InputError(f"Cannot write the report to {output}: {error.strerror}. Choose another file.") from None
-    tell(f"Wrote {output}.")
 
 
 COMMANDS = (report,)

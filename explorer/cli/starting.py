@@ -42,7 +42,7 @@ def init(url: str | None, spec: str | None, config_file: Path | None) -> None:
     config = load(path, {"url": url, "spec": spec})
     if not config.url:
         raise click.UsageError(f"{path} has no `url`. Add one, or give it: `explorer init URL`.")
-    logins = asyncio.run(try_logins(config, description))
+    logins = asyncio.run(try_logins(config, description, warn))
     _report(logins, path, arguments)
     sys.exit(2 if any(login.outcome == "failed" for login in logins) else 0)
 
@@ -78,7 +78,7 @@ def _report(logins: list[Login], path: Path, arguments: list[str]) -> None:
     if "unset" in outcomes:
         say(f"Export those variables, or delete from {path} the actors that you have no account for.")
     again = ["init"] if outcomes & {"failed", "unset"} else []
-    say(f"Next: {shlex.join(['explorer', *again, *arguments])}")
+    say(f"Next: {shlex.join(['explorer', *again, *arguments])}" + "  # again, to try the logins" * bool(again))
 
 
 COMMANDS = (init,)

@@ -7,7 +7,9 @@ import builtins
 import operator
 import reprlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 import simpleeval
@@ -19,6 +21,7 @@ from explorer.core.expressions import MAX_BITS, Kind, Kinds
 MAX_WORK = 20_000_000  # characters and items that one evaluation may build
 MAX_LENGTH = 1_000_000
 MAX_RANDOM_LENGTH = 10_000
+MAX_SHOWN_ITEMS = 20
 
 _BUILDERS = (ast.BinOp, ast.List, ast.Tuple, ast.Set, ast.Dict, ast.ListComp, ast.DictComp, ast.Call)
 
@@ -36,13 +39,12 @@ class Scope:
 
     def explain(self, source: str) -> list[str]:
         """The values that decided an expression, as lines like `loan.status_code is 201`."""
-        lines = []
-        for node in _operands(self._tree(source)):
-            try:
-                lines.append(f"{ast.unparse(node)} is {_brief(self._evaluate(source, node, {}))}")
-            except ScenarioError:
-                continue  # an operand that short-circuiting skipped
-        return list(dict.fromkeys(lines))
+        values: dict[str, Any] = {}
+        for node in _operands(tree := self._tree(source)):
+            with suppress(ScenarioError):  # an operand that short-circuiting skipped
+                values[ast.unparse(node)] = self._evaluate(source, node, {})
+        lines = [f"{operand} is {_brief(value)}" for operand, value in values.items()]
+        return _first_difference(*values.values()) + lines if _is_equality(tree) and len(values) == 2 else lines
 
     def _tree(self, source: str) -> ast.expr:
         kinds = frozenset((name, self.kinds.get(name, Kind.VALUE)) for name in expressions.names_in(source))
@@ -80,7 +82,7 @@ def _operands(node: ast.expr) -> Iterator[ast.expr]:
         case ast.UnaryOp(op=ast.Not(), operand=inner):
             yield from _operands(inner)
         case ast.Compare(left=left, comparators=rest):
-            yield from (side for side in [left, *rest] if any(isinstance(n, ast.Name) for n in ast.walk(side)))
+            yield from (side for side in [left, *rest] if expressions.reads_variables(side))
         case ast.Call(ast.Name("all" | "any"), [ast.ListComp(ast.Compare(left=left), loops)]):
             yield ast.ListComp(left, loops)
         case ast.Attribute(value=response, attr=name) if name.startswith("is_"):
@@ -91,9 +93,21 @@ def _operands(node: ast.expr) -> Iterator[ast.expr]:
             yield node
 
 
+def _is_equality(node: ast.expr) -> bool:
+    return isinstance(node, ast.Compare) and [type(operator) for operator in node.ops] == [ast.Eq]
+
+
+def _first_difference(left: Any, right: Any) -> list[str]:
+    """Long lists are shown cut short, perhaps before the place that matters."""
+    if not (isinstance(left, list) and isinstance(right, list) and max(len(left), len(right)) > MAX_SHOWN_ITEMS):
+        return []
+    differing = ((index, pair) for index, pair in enumerate(zip(left, right, strict=False)) if pair[0] != pair[1])
+    return [f"they first differ at [{index}]: {_brief(a)} and {_brief(b)}" for index, (a, b) in islice(differing, 1)]
+
+
 def _brief(value: Any) -> str:
     shortener = reprlib.Repr()
-    shortener.maxlist = shortener.maxtuple = shortener.maxset = shortener.maxdict = 20
+    shortener.maxlist = shortener.maxtuple = shortener.maxset = shortener.maxdict = MAX_SHOWN_ITEMS
     # Strings stay whole until they have been masked: half a secret would not be recognised.
     shortener.maxstring = shortener.maxother = MAX_LENGTH
     return shortener.repr(value)

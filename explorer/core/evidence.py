@@ -135,10 +135,11 @@ def exhibits(finding: Finding) -> list[Exhibit]:
     """The bodies of the deciding exchanges."""
     found = []
     for exchange in deciding_exchanges(finding):
+        request = f"{one_line(exchange.method)} {one_line(exchange.target.partition('?')[0], 80)} ({exchange.step})"
         if exchange.request_body:
-            found.append(Exhibit(f"Request body of {exchange.step}", body_lines(exchange.request_body)))
+            found.append(Exhibit(f"Sent with {request}", body_lines(exchange.request_body)))
         lines = body_lines(exchange.response_body, deciding_places(finding, exchange))
-        caption = f"Response to {exchange.step}: {status_text(exchange.status)}"
+        caption = f"Answer to {request}: {status_text(exchange.status)}"
         found.append(Exhibit(caption, lines or [BodyLine(one_line(exchange.fault) or "(no body)")]))
     return found
 

@@ -127,6 +127,10 @@ def functions_in(source: str) -> frozenset[str]:
     return frozenset(name.id for name in _function_names(parse(source)))
 
 
+def reads_variables(tree: ast.expr) -> bool:
+    return bool(_free_names(tree))
+
+
 def rename(source: str, names: Mapping[str, str]) -> str:
     """`source` with its variables renamed."""
     if names_in(source).isdisjoint(names):

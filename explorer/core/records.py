@@ -278,6 +278,12 @@ class Gap(BaseModel):
     reason: str
 
 
+class Probed(BaseModel, frozen=True):
+    """A job of the probes that a resumed audit need not do again."""
+
+    job: str
+
+
 class Turn(BaseModel):
     """One model call."""
 

@@ -45,5 +45,6 @@ def problems(error: ValidationError, keys: Iterable[str] = ()) -> str:
             lines.append(f"`{place}` is missing.")
         else:
             message = problem["msg"].removeprefix("Value error, ").rstrip(".")
-            lines.append(f"`{place}`: {message}." if place else f"{message}.")
+            message += "." * (not message.endswith("?"))
+            lines.append(f"`{place}`: {message}" if place else message)
     return " ".join(dict.fromkeys(lines))

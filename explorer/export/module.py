@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import math
+import re
 import unicodedata
 from collections.abc import Iterable
 
@@ -21,6 +22,7 @@ MAX_ROUNDS = 60
 MISS_CHANCE = 0.001
 MAX_NAME_LENGTH = 70
 
+_LOOSE_END = re.compile(r"(_(a|an|the|to|of|on|in|for|by|with|that|is|and|or|when))+$")
 _CONFIDENCE = 1.645  # standard deviations; the true rate is at least our bound 95 times in 100
 
 
@@ -67,7 +69,9 @@ def name_for(scenario: Scenario) -> str:
     letters = unicodedata.normalize("NFKD", scenario.title).encode("ascii", "ignore").decode().lower()
     words = "".join(c if c.isalnum() else " " for c in letters.replace("'", "")).split() or ["scenario"]
     name = f"test_{'_'.join(words)}"
-    return name if len(name) <= MAX_NAME_LENGTH else name[: MAX_NAME_LENGTH + 1].rpartition("_")[0].ljust(5, "_")
+    if len(name) <= MAX_NAME_LENGTH:
+        return name
+    return _LOOSE_END.sub("", name[: MAX_NAME_LENGTH + 1].rpartition("_")[0]).ljust(5, "_")
 
 
 def rounds_to_show(seen: int, rounds: int) -> int:

@@ -32,6 +32,7 @@ _HIGH_STAKES = re.compile(
     re.IGNORECASE,
 )
 _OWNER = re.compile(r"\b(own|owns|owners?|(owner|user)_?id|created_?by)\b", re.IGNORECASE)
+_PRONOUN = re.compile(r"((If|When|Once) )?(it|they|that)\b|Otherwise\b", re.IGNORECASE)
 _NOT_PROSE = re.compile(r"```.*?```|~~~.*?~~~|^ *[#|].*?$", re.DOTALL | re.MULTILINE)
 _BREAK = re.compile(r"\n\s*\n|^ *(?:[-*+]|\d+[.)]) +|(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+", re.MULTILINE)
 
@@ -137,8 +138,13 @@ def _fields(operation: Operation) -> dict[str, Schema]:
 
 
 def _rules_in(text: str) -> list[str]:
-    sentences = (" ".join(part.split()) for part in _BREAK.split(_NOT_PROSE.sub("\n", text)))
-    return [s for s in sentences if _RULE.search(s) and len(s.split()) >= MIN_WORDS and len(s) <= MAX_SENTENCE]
+    rules, earlier = [], ""
+    for sentence in (" ".join(part.split()) for part in _BREAK.split(_NOT_PROSE.sub("\n", text))):
+        if _RULE.search(sentence) and len(sentence.split()) >= MIN_WORDS and len(sentence) <= MAX_SENTENCE:
+            leans_back = _PRONOUN.match(sentence) and len(earlier) <= MAX_SENTENCE
+            rules.append(f"{earlier} {sentence}".strip() if leans_back else sentence)
+        earlier = sentence
+    return rules
 
 
 def _risk(rule: str) -> Severity:

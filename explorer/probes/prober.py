@@ -15,7 +15,7 @@ from explorer.core.errors import BlockedError, ScenarioError
 from explorer.core.events import Phase
 from explorer.core.fixture import Use
 from explorer.core.naming import collection_of
-from explorer.core.records import Check, Claim, Verdict
+from explorer.core.records import Check, Claim, Probed, Verdict
 from explorer.core.scenario import DROPPED, Basis, Expectation, Scenario, Severity, Step
 from explorer.fixtures.catalog import Catalog, Recipe
 from explorer.fixtures.commons import Commons
@@ -26,9 +26,11 @@ from explorer.run.runner import Outcome
 from explorer.run.workers import defects_contained
 from explorer.spec.model import Operation
 from explorer.verify.examiner import Examiner, Result
+from explorer.verify.identity import fingerprint_of
 
 Kind = Literal["input", "response", "state", "list", "access", "race"]
 Job = TypeVar("Job")
+RecipeCheck = Callable[["Prober", Recipe], Awaitable[None]]
 
 
 _TRACE = re.compile(
@@ -89,6 +91,7 @@ class Prober:
         self.description = examiner.runner.client.description
         self.users = self.config.actors_in("user")
         self.admins = self.config.actors_in("admin")
+        self._done = set(examiner.journal.entries(Probed))
         self._phase = Phase("")
         self._workers = asyncio.Semaphore(self.config.workers)  # shared by passes that overlap
         self._commons = Commons(catalog, examiner.runner)
@@ -114,6 +117,17 @@ class Prober:
             self._advance(1, 0)
 
         await self._commons.side_by_side(counted, waiting)
+
+    async def apply(self, checks: Sequence[RecipeCheck], recipes: Sequence[Recipe]) -> None:
+        """Each check on each recipe, but for those that an interrupted audit has done."""
+
+        async def once(job: tuple[RecipeCheck, Recipe]) -> None:
+            check, recipe = job
+            await check(self, recipe)
+            self.examiner.journal.put(_record_of(check, recipe))
+
+        jobs = ((check, recipe) for check in checks for recipe in recipes)
+        await self.each(once, (job for job in jobs if _record_of(*job) not in self._done))
 
     def note(self, text: str) -> None:
         """Record something harmless, which is kept out of the findings."""
@@ -206,6 +220,11 @@ class Prober:
             related=list(probe.related),
             fields=probe.fields,
         )
+
+
+def _record_of(check: RecipeCheck, recipe: Recipe) -> Probed:
+    """The data tells apart the variants of one operation."""
+    return Probed(job=fingerprint_of(f"{check.__module__}.{check.__name__} {recipe.operation.key} {recipe.step.data}"))
 
 
 def _crash_claim(probe: Probe, steps: list[Step], answer: Answer) -> Claim:

@@ -17,7 +17,7 @@ from explorer.planning.revisions import revisions
 from explorer.run.budget import Budget
 from explorer.run.client import Client
 from explorer.run.runner import Runner
-from explorer.session.discovery import check_access, read_description
+from explorer.session.discovery import check_access, idle_patterns, read_description
 from explorer.session.models import open_model
 from explorer.session.remembering import recall
 from explorer.session.review import BAD_INPUT, INCOMPLETE, Review
@@ -218,7 +218,7 @@ class Audit:
             notice("info", self.task.intro)
         elif not session.config.model and not session.model:
             notice("info", "ANTHROPIC_API_KEY is not set, so no model is used.")
-        for warning in client.description.warnings:
+        for warning in (*client.description.warnings, *idle_patterns(client.config, client.description)):
             notice("warning", warning)
         if not client.description.operations:
             notice("warning", "No description of the API was found. Give one with --spec.")

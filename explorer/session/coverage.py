@@ -28,6 +28,10 @@ class OperationCoverage(BaseModel):
     fields: list[str]
     fields_varied: list[str]
 
+    @property
+    def needs_login(self) -> bool:
+        return not self.reached and bool({401, 403}.intersection(self.statuses))
+
 
 class Share(BaseModel):
     count: int

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import json
+import re
+from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import urljoin, urlsplit
 
@@ -12,9 +14,11 @@ import httpx
 from explorer.core.addresses import origin_of
 from explorer.core.config import Config
 from explorer.core.errors import BlockedError, InputError
+from explorer.core.patterns import matches
 from explorer.core.records import Session
 from explorer.core.scenario import ANONYMOUS
 from explorer.core.templates import map_strings
+from explorer.core.text import suggestion
 from explorer.run.budget import Budget
 from explorer.run.client import MAX_RESENDS, Client
 from explorer.run.health import THROTTLED
@@ -26,6 +30,7 @@ from explorer.store.journal import Journal
 from explorer.store.store import Store
 
 MAX_REDIRECTS = 3
+_DOCS_PAGE = re.compile(r"(/((api-?)?docs?|redoc|swagger(-ui)?|[^/]+\.(html|json|ya?ml)))+$", re.IGNORECASE)
 
 
 async def read_description(config: Config, journal: Journal | None = None) -> Description:
@@ -98,14 +103,28 @@ async def check_access(client: Client) -> None:
         client.journal.notice("warning", f"Could not try the actors' credentials: {fault}")
 
 
+def idle_patterns(config: Config, description: Description) -> Iterator[str]:
+    """A warning for each pattern that matches no operation: a misspelt one protects nothing."""
+    keys = [operation.key for operation in description.operations]
+    for setting, patterns in (("include", config.include), ("exclude", config.exclude)):
+        for pattern in patterns if keys else ():
+            if not any(matches(pattern, operation.method, operation.path) for operation in description.operations):
+                yield f"`{pattern}` under `{setting}` matches no described operation.{suggestion(pattern, keys)}"
+
+
 async def _check_base_path(client: Client, reads: list[Operation]) -> None:
     url = client.config.url
     prefix = next((urlsplit(server).path.rstrip("/") for server in client.description.servers), "")
-    if not reads or not prefix.startswith("/") or url.endswith(prefix):
+    prefix = prefix if prefix.startswith("/") else ""
+    page = _DOCS_PAGE.search(urlsplit(url).path)
+    if not reads or not (page or (prefix and not url.endswith(prefix))):
         return
     for operation in reads:
         if (await client.send(Call(ANONYMOUS, "GET", operation.path), "guard")).status_code != 404:
             return
+    if page:
+        base = origin_of(url) + prefix if prefix else url.removesuffix(page[0])
+        raise InputError(f"{url} looks like the API's documentation, not its base. Use {base} as the URL.")
     if (await client.send(Call(ANONYMOUS, "GET", prefix + reads[0].path), "guard")).status_code != 404:
         raise InputError(f"The API is not at {url} but under it. Use {url}{prefix} as the URL.")
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import aclosing
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +19,7 @@ from explorer.run.budget import Budget
 from explorer.run.client import Client
 from explorer.run.expiry import plain_reads
 from explorer.run.messages import Call
-from explorer.session.discovery import check_access, read_description
+from explorer.session.discovery import check_access, idle_patterns, read_description
 from explorer.spec.model import Description
 from explorer.store.journal import Journal
 from explorer.store.store import Store
@@ -35,7 +36,7 @@ class Login:
     detail: str
 
 
-async def try_logins(config: Config, description: Description | None = None) -> list[Login]:
+async def try_logins(config: Config, description: Description | None, warn: Callable[[str], None]) -> list[Login]:
     unset = {name: _unset(config, actor.model_dump_json()) for name, actor in config.actors.items()}
     ready = {name: actor for name, actor in config.actors.items() if not unset[name]}
     usable = config.model_copy(update={"actors": ready, "model_key": None})
@@ -43,6 +44,8 @@ async def try_logins(config: Config, description: Description | None = None) -> 
     if ready or not config.actors:
         description = description or await read_description(usable)
         await check_address(usable, description)
+        for warning in idle_patterns(config, description):
+            warn(warning)
         async with _client(usable, description) as client:
             tried = {name: await _try(client, name) for name in ready}
     return [tried.get(name) or Login(name, "unset", " ".join(unset[name])) for name in config.actors]

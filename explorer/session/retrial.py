@@ -35,7 +35,7 @@ async def examiner_for(journal: Journal, description: Description) -> AsyncItera
 
 def describe(replay: Replay) -> str:
     if replay.seen:
-        return f"It failed in {replay.seen} of {replay.rounds} replays."
+        return f"The bug showed in {replay.seen} of {replay.rounds} replays."
     if replay.last.run.verdict is not Verdict.HELD:
         return f"It could not be judged: {replay.last.run.reason}"
     return f"No race showed in {replay.rounds} rounds." if replay.last.scenario.is_race else "It holds now."

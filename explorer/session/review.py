@@ -27,6 +27,7 @@ from explorer.core.records import (
     Verdict,
 )
 from explorer.core.scenario import Severity
+from explorer.core.text import counted
 from explorer.export.module import render_module
 from explorer.export.suite import Saved, Suite
 from explorer.session import retrial
@@ -122,6 +123,16 @@ class Review:
 
     def coverage(self) -> Coverage:
         return measure(self.journal, self.description)
+
+    def advice(self) -> str:
+        """What would let the audit test more, where that is plain."""
+        session = self.session
+        if not session.model and any(item.is_owed and not item.probed_operation for item in self.items()):
+            return "Items in prose need a model: set ANTHROPIC_API_KEY. `[probe]` items need none: see `explorer plan`."
+        locked = 0 if session.config.actors else sum(row.needs_login for row in self.coverage().operations)
+        return f"{counted(locked, 'operation')} refused anonymous requests. `explorer init` sets up logins." * bool(
+            locked
+        )
 
     def test_source(self, finding: Finding) -> str:
         """The test as `confirm` would save it."""

@@ -95,7 +95,7 @@ class Work:
             if claims := self._kept_claims(item):
                 await self._run_claims(item, claims)
             elif not self._journal.session.model and item.is_owed:
-                agenda.mark(item, ItemStatus.NOT_REACHED, "it has no kept scenarios, and there is no model")
+                agenda.mark(item, ItemStatus.NOT_REACHED, "testing it for the first time takes a model")
 
     async def _run_claims(self, item: Item, claims: list[Claim]) -> None:
         toolbox, faults = self._toolbox, []

@@ -137,7 +137,9 @@ def help_page() -> Iterator[Line]:
     marks = (plain(symbol, colour) + f" {status}" for status, (symbol, colour) in styles.STATUSES.items())
     yield from (BLANK, paragraph("Signs", "bold"))
     yield Line(Content("   ").join([*marks, plain("● marked")]), Content("  "))
-    yield Line(plain("▶", styles.BAD) + " the deciding step or value   3/3 replays that showed it", Content("  "))
+    yield Line(
+        plain("▶", styles.BAD) + " the deciding step or value   7/10 if not every replay showed it", Content("  ")
+    )
 
 
 def _explained(keys: str, text: str) -> Line:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from explorer.core.evidence import spent_text
+from explorer.core.leftovers import heaps
 from explorer.core.records import Status
 from explorer.core.text import counted
 from explorer.session.review import Review
@@ -42,7 +43,7 @@ def next_step(state: ViewState) -> str:
     if state.can_continue:
         return "  Press p to try again." if state.obstacle else "  Press p to carry on."
     out_of_turns = state.session.model and state.spent.turns >= state.session.config.turns
-    return "  Press + to add turns." if out_of_turns else ""
+    return "  Press + to add turns." if out_of_turns else state.advice and f"  {state.advice}"
 
 
 def caveat(state: ViewState) -> str:
@@ -83,5 +84,4 @@ def overview(state: ViewState, review: Review) -> Iterator[Line]:
         yield Line(styles.plain(notice.text), styles.cell(notice.level, 10, styles.REMARKS[notice.level][1]))
     if not state.running and (leftovers := review.leftovers()):
         yield from section(f"Left in the API: {counted(len(leftovers), 'object')}")
-        for litter in leftovers[:MAX_LEFTOVERS]:
-            yield paragraph(f"{litter.what}: {litter.reason}" if litter.reason else litter.what)
+        yield from (paragraph(heap.summary) for heap in heaps(leftovers)[:MAX_LEFTOVERS])

@@ -23,7 +23,8 @@ def finding_row(findings: Findings, finding: Finding, width: int) -> Content:
     left = Content.assemble(
         mark, styles.STATUSES[finding.status], " ", cell(severity, 5, colour if finding.stands else MUTED)
     )
-    right = Content.styled(f"{finding.seen}/{finding.rounds}".rjust(5), MUTED)
+    is_chancy = finding.seen < finding.rounds
+    right = Content.styled(f" {finding.seen}/{finding.rounds}" * is_chancy + f" {finding.id}", MUTED)
     if finding.status is Status.WITHDRAWN:
         right = Content.styled(" withdrawn", styles.DOUBTFUL)
     elif width >= ROOM_FOR_OPERATION and finding.operation not in finding.title:

@@ -126,5 +126,5 @@ def _session_row(session: Session) -> Content:
         plain(one_line(session.api)),
         "\n  ",
         cell(ending, 10, colour),
-        plain(f"  {started}", MUTED),
+        plain(f"  {started}  {session.mode}", MUTED),
     )

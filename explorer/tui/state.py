@@ -69,6 +69,7 @@ class ViewState:
 
         self.running = True
         self.paused = self.stopping = self.can_continue = False
+        self.advice = ""  # what would let the audit test more
         self.obstacle = ""  # why the last attempt to carry on failed
 
         self.pane = Pane.FINDINGS

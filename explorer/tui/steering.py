@@ -131,7 +131,7 @@ class Steering:
             state.obstacle = str(fault)
         self._has_session = True
         state.running = state.paused = state.stopping = False
-        state.can_continue = self._audit.can_continue
+        state.can_continue, state.advice = self._audit.can_continue, self._audit.review.advice()
         state.say(None)
         if self._leaves_when_over:
             self._app.exit()

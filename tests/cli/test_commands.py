@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -41,6 +42,8 @@ def test_the_demo_goes_from_audit_to_tests_that_fail_and_then_pass(audited):
     assert "model-written" in audited.stderr
     assert len(explorer_json("findings")) == len(CORE)
     assert explorer("confirm", "--all").exit_code == explorer("export").exit_code == 0
+    for name in ("pyproject.toml", "tests/conftest.py"):  # a newcomer does this in the clone
+        shutil.copy(Path(__file__).parents[2] / name, name)
     assert f"{len(CORE)} failed" in run_pytest_against("all")
     assert f"{len(CORE)} passed" in run_pytest_against("none")
 
@@ -165,3 +168,30 @@ def test_an_audit_that_can_test_nothing_does_not_look_clean(paths, options, code
     with Api({"GET /notes": lambda _: 401, **described}) as api:
         result = explorer(api.url, *options)
     assert (result.exit_code, message in result.output) == (code, True), result.output
+
+
+@pytest.mark.parametrize("page", ["/docs", "/openapi.json", "/swagger-ui/index.html"])
+def test_the_address_of_the_documentation_is_not_taken_for_the_base(library, page):
+    url = library()
+    result = explorer(url + page)
+    assert (result.exit_code, f"Use {url} as the URL" in result.stderr) == (2, True), result.stderr
+
+
+@pytest.mark.parametrize("command", [["operations"], ["init"], ["audit", "--no-probes"]])
+def test_a_pattern_that_protects_nothing_gets_a_warning(library, command):
+    Path("explorer.toml").write_text(f'url = "{library()}"\nexclude = ["POST /bokos", "DELETE /books/*"]')
+    [warning] = [line for line in explorer(*command).stderr.splitlines() if "`exclude`" in line]
+    assert "`POST /bokos`" in warning
+    assert "Did you mean `POST /books`?" in warning
+
+
+def test_the_summary_says_what_would_test_more_and_what_still_waits(library):
+    Path("explorer.toml").write_text(f'url = "{library(Bug.MISSING_BOOK)}"')
+    assert "refused anonymous requests. `explorer init` sets up logins." in explorer().stdout
+    Path("explorer.toml").unlink()
+    explorer("--include", "* /books*")
+    Path("plan.md").write_text("- A loan needs a copy")
+    summary = explorer("--checklist", "plan.md").stdout
+    assert "Items in prose need a model" in summary
+    assert "`explorer open S-2` has 1 finding to review" in summary
+    assert "for S-3: no findings" in explorer("report", "-o", "report.md").stderr

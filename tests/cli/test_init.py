@@ -63,7 +63,7 @@ def test_it_writes_a_config_then_tells_each_actor_what_is_wrong(notes, monkeypat
     first = explorer("init", notes.url)
     assert first.exit_code == 0
     assert line_of("alice", first) == "export ALICE_EMAIL=... ALICE_PASSWORD=..."
-    assert first.stdout.endswith("Next: explorer init\n")
+    assert first.stdout.endswith("Next: explorer init  # again, to try the logins\n")
     assert notes.sent("POST") == []
     assert [actor.role for actor in config_file.load(FILE).actors.values()] == ["user", "user", "admin"]
 

@@ -134,3 +134,10 @@ def test_any_text_survives_escaping_and_fails_only_as_a_scenario_error(text):
 
 def test_renaming_spares_literals_and_loop_variables():
     assert templates.rename("$${a} ${[a for a in a]}", {"a": "b"}) == "$${a} ${[a for a in b]}"
+
+
+def test_an_explanation_skips_constants_and_points_into_long_lists():
+    scope = Scope({}, lambda *_: "", lambda _: None)
+    scope.values["prices"] = [1] * 30 + [9, 2]
+    assert scope.explain("set(prices) == set()") == ["set(prices) is {1, 2, 9}"]
+    assert scope.explain("prices == sorted(prices)")[0] == "they first differ at [30]: 9 and 2"

@@ -70,7 +70,7 @@ def test_a_compressed_bomb_is_refused_under_a_memory_cap():
 )
 def test_an_odd_body_that_nothing_describes_is_no_finding(body, headers):
     with status_is(200, body, headers) as api:
-        assert_clean(api.audit("--writes", "none"))
+        assert_clean(api.audit())
 
 
 @pytest.mark.parametrize(

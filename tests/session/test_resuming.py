@@ -5,6 +5,7 @@ import sys
 from explorer.demo.bugs import Bug
 from tests.support.commands import explorer, explorer_json, with_model
 from tests.support.fake_messages import FakeMessages, calls, fails, says
+from tests.support.notebook import Notebook
 from tests.support.tool_calls import BOOK, book_is_readable, missing_book
 
 
@@ -29,3 +30,19 @@ def test_the_model_resumes_with_its_fixtures_and_the_turns_that_are_left(library
         assert explorer("resume").exit_code == 1
     assert "You have 3 turns" in str(fake.requests[2]["messages"])
     assert "C1 held" in str(fake.requests[3]["messages"])
+
+
+def test_probes_that_are_done_are_not_sent_again():
+    def stopping(request):
+        if len(api.requests) == stop_at:
+            audit.send_signal(signal.SIGTERM)
+
+    stop_at = None
+    with Notebook(stopping) as api:
+        api.configure()
+        explorer("--workers", 1)
+        whole, stop_at = len(api.requests), len(api.requests) * 7 // 4
+        audit = subprocess.Popen([sys.executable, "-m", "explorer", "--workers", "1"], stdout=subprocess.PIPE)
+        assert b"`explorer resume`" in audit.communicate()[0]
+        explorer("resume")
+    assert len(api.requests) - whole < 1.4 * whole

@@ -75,7 +75,7 @@ async def test_editing_the_title_the_severity_and_the_expectation(finished, usin
 async def test_replaying_and_copying_and_an_api_that_is_down(finished, using):
     async with using(finished) as person:
         await person.press("r")
-        await person.sees("It failed in 3 of 3 replays.")
+        await person.sees("The bug showed in 3 of 3 replays.")
         await person.press("y")
         assert person.app.clipboard.startswith("curl ")
         assert "/books/" in person.app.clipboard

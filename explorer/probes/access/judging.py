@@ -61,7 +61,7 @@ class Judge:
     def _needs_login(self, recipe: Recipe) -> Grounds | None:
         operation = recipe.operation
         if self._refuses(recipe, "peer") or self._refuses(recipe, "non-admin"):
-            return "consistency", "It refuses a user who is signed in."
+            return "consistency", "It refuses other signed-in users, so it is not meant to be public."
         if operation.security in ("public", "optional") or _SAYS_OPEN.search(prose.text_of(operation)):
             return None
         if operation.security == "undeclared":

@@ -8,12 +8,13 @@ from explorer.probes.prober import Prober
 
 
 async def probe(prober: Prober) -> None:
-    async def examine(recipe: Recipe) -> None:
-        async with Rows(prober, recipe) as rows:
-            if listing := await open_listing(prober, rows):
-                await contents.check(listing)
-                total = await paging.check(listing)
-                await filters.check(listing, total)
-                await sorting.check(listing)
+    await prober.apply([_examine], [recipe for recipe in prober.recipes if recipe.role == "list"])
 
-    await prober.each(examine, [recipe for recipe in prober.recipes if recipe.role == "list"])
+
+async def _examine(prober: Prober, recipe: Recipe) -> None:
+    async with Rows(prober, recipe) as rows:
+        if listing := await open_listing(prober, rows):
+            await contents.check(listing)
+            total = await paging.check(listing)
+            await filters.check(listing, total)
+            await sorting.check(listing)

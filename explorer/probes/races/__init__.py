@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import partial
-
 from explorer.fixtures.catalog import Recipe
 from explorer.probes.prober import Prober
 from explorer.probes.races import contests
@@ -15,7 +13,7 @@ ROUNDS = 3  # each makes its whole set-up anew, and watches every rule of its co
 
 
 async def probe(prober: Prober) -> None:
-    await prober.each(partial(_race, prober), [r for r in prober.recipes if r.role in ("create", "action")])
+    await prober.apply([_race], [r for r in prober.recipes if r.role in ("create", "action")])
 
 
 async def _race(prober: Prober, recipe: Recipe) -> None:

@@ -66,7 +66,7 @@ def _one_success(contest: Contest) -> Rule:
     probe = _probe(
         contest,
         f"must accept only one of several simultaneous {contest.rivals}",
-        f"accepts several simultaneous {contest.rivals}, but only one in turn",
+        f"accepts several simultaneous {contest.rivals}, where one by one only the first succeeds",
         [*racers, *contest.sends("latecomer", skip=RACERS)],
         expect(says, f"{_successes(racers)} <= 1 or latecomer.is_success", "consistency"),
     )

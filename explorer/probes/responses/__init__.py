@@ -8,5 +8,5 @@ __all__ = ["probe", "probe_unreached"]
 
 
 async def probe(prober: Prober) -> None:
-    await prober.each(lambda recipe: unknown.probe(prober, recipe), prober.recipes)
-    await prober.each(lambda recipe: conformance.probe(prober, recipe), prober.recipes)
+    await prober.apply([unknown.probe], prober.recipes)
+    await prober.apply([conformance.probe], prober.recipes)

@@ -1,7 +1,5 @@
 """Probes of what an API remembers: writes, deletions, keys, references, workflows and supplies."""
 
-from functools import partial
-
 from explorer.probes.prober import Prober
 from explorer.probes.state import deletion, keys, references, storage, supplies, workflow
 
@@ -30,5 +28,4 @@ _CHECKS = (
 async def probe(prober: Prober) -> None:
     """Each check passes over the recipes that it does not apply to."""
     if prober.config.write_mode != "none":
-        jobs = [partial(check, prober, recipe) for check in _CHECKS for recipe in prober.recipes]
-        await prober.each(lambda job: job(), jobs)
+        await prober.apply(_CHECKS, prober.recipes)
