@@ -29,9 +29,7 @@ def test_a_database_is_read_exported_and_rechecked(stored, library):
     assert len(explorer("export").stdout.splitlines()) == 2
 
     library()
-    rechecked = explorer_json("recheck")
-    assert {row["state"] for row in rechecked} == {"fixed"}
-    assert {row["source"] for row in rechecked} == {"finding", "kept"}
+    assert {row["id"]: row["state"] for row in explorer_json("recheck")} == {"F-1": "fixed", "F-3": "fixed"}
 
 
 def test_scenario_files_are_rechecked(stored, library):
