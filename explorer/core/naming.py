@@ -17,6 +17,7 @@ PEOPLE = frozenset({"user", "member", "customer", "owner", "author", "person", "
 
 KEY_ENDINGS = frozenset({"code", "slug", "key", "number", "no", "ref", "name", "sku", "isbn"})
 
+STATUS_WORDS = frozenset({"status", "state", "stage", "phase"})
 _ID_WORDS = frozenset({"id", "ids", "uuid", "uid", "guid", "pk"})
 _KEY_WORDS = ("slug", "key", "code", "ref", "reference", "handle", "number", "no", "username", "login", "name")
 _ENVELOPES = ("data", "result", "item", "payload", "response", "value", "record", "object")
@@ -58,6 +59,13 @@ def keyed_noun(name: str) -> str:
 
 def is_id_value(value: Any) -> bool:
     return isinstance(value, str | int) and not isinstance(value, bool) and value != ""
+
+
+def number_in(value: Any) -> float | None:
+    """A number, or an amount that travels as text, such as "12.50"."""
+    if isinstance(value, str):
+        return float(value) if re.fullmatch(r"-?\d{1,15}\.\d{1,8}", value) else None
+    return value if type(value) in (int, float) else None
 
 
 def collection_of(template: str, parameter: str | None = None) -> str:

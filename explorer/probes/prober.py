@@ -17,6 +17,7 @@ from explorer.core.fixture import Use
 from explorer.core.naming import collection_of
 from explorer.core.records import Check, Claim, Probed, Verdict
 from explorer.core.scenario import DROPPED, Basis, Expectation, Scenario, Severity, Step
+from explorer.core.templates import sources_in
 from explorer.fixtures.catalog import Catalog, Recipe
 from explorer.fixtures.commons import Commons
 from explorer.fixtures.corrections import gist
@@ -87,6 +88,7 @@ class Prober:
         self.catalog = catalog
         self.examiner = examiner
         self.recipes = recipes
+        self.moves = [move for move in catalog.moves.values() if catalog.recipes.get(move.operation.key) in recipes]
         self.config = examiner.runner.client.config
         self.description = examiner.runner.client.description
         self.users = self.config.actors_in("user")
@@ -132,6 +134,17 @@ class Prober:
     def note(self, text: str) -> None:
         """Record something harmless, which is kept out of the findings."""
         self.examiner.journal.notice("note", self.examiner.runner.client.secrets.mask(text))
+
+    def stranger(self, setup: Iterable[Step], *insiders: str) -> str | None:
+        """A user who has no part in what a set-up makes. One who has may rightly see or change it."""
+        writes = [step for step in setup if not step.is_read]
+        mentioned = {source for step in writes for source in step.sources()}
+        parties = {*insiders, *(actor for step in writes for actor in step.actors)}
+        for user in (user for user in self.users if user not in parties):
+            names = sources_in([source.template for source in self.catalog.people.get(user, {}).values()])
+            if mentioned.isdisjoint(names):
+                return user
+        return None
 
     def stage(self, recipe: Recipe, given: Iterable[Use | str] | None = None) -> Stage:
         """Shared set-up for many first runs of a recipe. What it touches is made anew after a write succeeds."""

@@ -78,10 +78,9 @@ def owned_by_caller(recipe: Recipe) -> list[Thing]:
 
 
 async def intrude(prober: Prober, recipe: Recipe, found: list[Intrusion]) -> None:
-    outsiders = _outsiders(prober, recipe)
-    if not outsiders:
-        return
     given = _with_content(prober.catalog, recipe)
+    if not (outsiders := _outsiders(prober, recipe, prober.catalog.setup(given))):
+        return
     async with prober.stage(recipe, given) as stage:
         for outsider, actor in outsiders.items():
             scenario = _scenario(prober.catalog, recipe, stage.setup, actor)
@@ -92,15 +91,16 @@ async def intrude(prober: Prober, recipe: Recipe, found: list[Intrusion]) -> Non
                 found.append(Intrusion(recipe, outsider, scenario, outcome, answer))
 
 
-def _outsiders(prober: Prober, recipe: Recipe) -> dict[Outsider, str]:
+def _outsiders(prober: Prober, recipe: Recipe, setup: list[Step]) -> dict[Outsider, str]:
     if recipe.actor == ANONYMOUS:
         return {}
     outsiders: dict[Outsider, str] = {"anonymous": ANONYMOUS, "invalid": INVALID}
-    others = [user for user in prober.users if user != recipe.actor]
-    if others and recipe.actor in prober.admins:
-        outsiders["non-admin"] = others[0]
-    elif others and (owned_by_caller(recipe) or any(source.person == recipe.actor for source in recipe.address)):
-        outsiders["peer"] = others[0]
+    leaving = [source.person or "" for source in recipe.address[-1:] if recipe.role == "delete"]  # anyone may leave
+    stranger = prober.stranger(setup, recipe.actor, *leaving)
+    if prober.users and recipe.actor in prober.admins:
+        outsiders["non-admin"] = prober.users[0]
+    elif stranger and (owned_by_caller(recipe) or any(source.person == recipe.actor for source in recipe.address)):
+        outsiders["peer"] = stranger
     return outsiders
 
 

@@ -5,9 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from explorer.core.fixture import Use
-from explorer.core.naming import PEOPLE, identifier_paths, is_id_value, listing_in, noun, subscripts, value_at
+from explorer.core.naming import (
+    PEOPLE,
+    identifier_paths,
+    is_id_value,
+    listing_in,
+    noun,
+    records_in,
+    subscripts,
+    value_at,
+)
 from explorer.core.scenario import Scenario
-from explorer.fixtures.catalog import Recipe, Source, Thing, merge_needs
+from explorer.fixtures import values
+from explorer.fixtures.catalog import Catalog, Recipe, Source, Thing, merge_needs
+from explorer.probes.lists.conventions import SEARCHES, spelling
 from explorer.probes.prober import Probe, Prober, expect, step_of
 from explorer.spec.schemas import types_of
 
@@ -29,7 +40,9 @@ async def probe(prober: Prober, thing: Thing) -> None:
     lister = prober.catalog.lister(thing)
     if not lister or lister not in prober.recipes or lister.address or not (leak := contains(thing, lister, "peek")):
         return
-    operation, peer = lister.operation, next(user for user in prober.users if user != thing.owner)
+    operation = lister.operation
+    if not (peer := prober.stranger(prober.catalog.setup([*lister.given, thing.name]))):
+        return
     filters = list(_filters(prober, thing, lister))[:MAX_FILTERS]
     given = merge_needs(lister.given, [Use(use=thing.name)], *(source.needs for _, source in filters))
     async with prober.stage(lister, given) as stage:
@@ -58,5 +71,20 @@ def _filters(prober: Prober, thing: Thing, lister: Recipe) -> Iterator[tuple[str
             yield field.name, thing.source(own)
         elif noun(field.name) in PEOPLE and known:
             yield field.name, known.get("id", known["name"]) if noun(field.name) != field.name else known["name"]
+        elif spelling(field.name) in SEARCHES and (text := _own_text(prober.catalog, thing)):
+            yield field.name, text
         elif field.name in ("all", "include_all", "includeAll") and "boolean" in types_of(field.schema):
             yield field.name, Source(True)
+
+
+def _own_text(catalog: Catalog, thing: Thing) -> Source | None:
+    """A name or title that only this thing has, from its creation's answer or else from reading it."""
+    names = [field.name for field in thing.recipe.fields if field.required and values.is_fresh(field.value)]
+    if name := next((name for name in names if name in thing.record), None):
+        return thing.source(name)
+    if reader := catalog.reader(thing):
+        for path, record in records_in(reader.answer.data, thing.kinds[-1]):
+            for name in filter(record.__contains__, names):
+                catalog.offer(reader)
+                return Source(f"${{{reader.name}{subscripts((*path, name))}}}", (Use(use=reader.name),))
+    return None

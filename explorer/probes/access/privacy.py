@@ -55,11 +55,13 @@ async def _kept_off_lists(prober: Prober, thing: Thing) -> str | None:
     lister = prober.catalog.lister(thing)
     if not lister or SELF.intersection(lister.operation.path.split("/")) or not listings.contains(thing, lister, "own"):
         return None  # "my things" says whose they are, not who may see them
-    peer = next(user for user in prober.users if user != thing.owner)
+    setup = prober.catalog.setup([*lister.given, thing.name])
+    if not (peer := prober.stranger(setup)):
+        return None
     hidden = f"({listings.contains(thing, lister, 'own')}) and not ({listings.contains(thing, lister, 'peek')})"
     scenario = Scenario(
         title="The list hides it from others",
-        setup=prober.catalog.setup([*lister.given, thing.name]),
+        setup=setup,
         steps=[step_of(lister, "own"), step_of(lister, "peek", actor=peer)],
         expect=[expect("Only its owner is shown it", hidden, "consistency")],
     )

@@ -92,7 +92,7 @@ def _was_kept(recipe: Recipe, field: Field, mutation: Mutation, echo: object) ->
     if mutation.family == "null":  # on a create, an optional null is merely not given
         return echo is None and field.required
     if mutation.family == "missing":
-        return echo is None and recipe.operation.method != "PATCH"
+        return echo is None and not recipe.is_partial
     is_gone = echo is None or (echo == "" and str(mutation.value).strip() != "")
     return not is_gone and bool(violations(field.schema, echo, "request", formats=True))
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from explorer.core.naming import number_in
 from explorer.core.scenario import Basis
 from explorer.core.text import words
 from explorer.fixtures import values
@@ -99,7 +100,8 @@ def _texts(field: Field) -> Iterator[Mutation]:
         yield Mutation("length", f"longer than {longest} characters", text_of_length(field, longest + 1))
     if "pattern" in schema:
         unmatched = {"pattern": schema["pattern"]}
-        for what, text in (("left blank", "   "), ("against its pattern", "${letters(6)} !")):
+        texts = {"left blank": "   ", "against its pattern": "${letters(6)} !"}
+        for what, text in (texts | ({"below zero": f"-{field.value}"} if number_in(field.value) else {})).items():
             if not values.fits(text, unmatched):
                 yield Mutation("pattern", what, text)
     if bad := _BAD_FORMATS.get(schema.get("format", "")):

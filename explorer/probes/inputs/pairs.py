@@ -22,9 +22,15 @@ LONG_AGO = -400
 _LOWER = values.STARTS | {"min", "minimum", "low", "lower", "first", "earliest"}
 _UPPER = values.ENDS | {"max", "maximum", "high", "upper", "last", "latest"}
 _BELOW = re.compile(
-    r"(?<!not be )(lower|less|smaller|earlier) than|(?<!not )be (below|before)|not (exceed|be after)", re.I
+    r"(?<!not be )(?<!not )(lower|less|smaller|earlier) than|(?<!not )be (below|before)"
+    r"|not (be )?(exceed|after|above|(greater|higher|larger|later|more) than)",
+    re.I,
 )
-_ABOVE = re.compile(r"(?<!not be )(higher|greater|later) than|(?<!not )be (above|after)|not be (before|below)", re.I)
+_ABOVE = re.compile(
+    r"(?<!not be )(?<!not )(higher|greater|later) than|(?<!not )be (above|after)"
+    r"|not (be )?(before|below|(lower|less|smaller|earlier) than)",
+    re.I,
+)
 
 
 class Pair(NamedTuple):
@@ -43,13 +49,23 @@ def pairs_of(catalog: Catalog, recipe: Recipe) -> list[Pair]:
     for low, high in itertools.permutations(ordered, 2):
         if low.path[:-1] != high.path[:-1] or _scale(low) != _scale(high):
             continue
-        if f"`{high.name}`" in said[low] and _BELOW.search(said[low]):
-            pairs.append(Pair(low, high, "spec", said[low].strip()))
-        elif f"`{low.name}`" in said[high] and _ABOVE.search(said[high]):
-            pairs.append(Pair(low, high, "spec", said[high].strip()))
+        if rule := _comparing(recipe, low, said[low], _BELOW, high) or _comparing(
+            recipe, high, said[high], _ABOVE, low
+        ):
+            pairs.append(Pair(low, high, "spec", rule))
         elif _are_named_as_ends(low, high):
             pairs.append(Pair(low, high, "assumption"))
     return pairs
+
+
+def _comparing(recipe: Recipe, field: Field, said: str, relation: re.Pattern[str], other: Field) -> str | None:
+    """The sentence that sets a field against another: in what is said of the field, or of the operation."""
+    subject, compared = (rf"\b{re.escape(each.name)}\b" for each in (field, other))
+    for text, opening in ((said, ""), (prose.text_of(recipe.operation), rf"{subject}`?(?: \w+){{0,3}} \w*?")):
+        for sentence in prose.sentences(text):
+            if re.search(rf"{opening}(?:{relation.pattern})(?: \w+){{0,4}} `?{compared}", sentence, re.I):
+                return sentence
+    return None
 
 
 def _scale(field: Field) -> str | None:
@@ -97,7 +113,7 @@ async def _probe_pair(prober: Prober, recipe: Recipe, setup: list[Step], pair: P
     word = "above" if _scale(low) == "number" else "after"
     wrong = f"`{low.label}` {word} `{high.label}`"
     cases = [(wrong, setup, changed(recipe, {low: second, high: first}))]
-    if recipe.role == "update" and recipe.operation.method == "PATCH" and not (low.required or high.required):
+    if recipe.is_partial and not (low.required or high.required):
         bare = step_of(recipe, "response", body={})
         for field, value in ((high, below), (low, above)):
             alone = changed(recipe, {field: value}, base=bare)

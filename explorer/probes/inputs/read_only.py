@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from explorer.core.naming import collection_of, is_id_name, records_in, subscripts
+from explorer.core.naming import PEOPLE, collection_of, is_id_name, is_id_value, noun, number_in, records_in, subscripts
 from explorer.core.scenario import Basis, Scenario
+from explorer.core.templates import escape
 from explorer.core.text import words
-from explorer.fixtures.catalog import Recipe
+from explorer.fixtures.catalog import Recipe, Source, merge_needs
 from explorer.probes.prober import Probe, Prober, expect, step_of
 from explorer.spec.schemas import Schema, properties_of, schema_at
 
@@ -24,15 +25,18 @@ async def probe(prober: Prober, recipe: Recipe) -> None:
     operation = recipe.operation
     if recipe.role not in ("create", "update") or not isinstance(recipe.step.body, dict):
         return
-    async with prober.stage(recipe) as stage:
-        for name, where, value, basis in list(_targets(recipe))[:MAX_FIELDS]:
+    targets = list(_targets(prober, recipe))[:MAX_FIELDS]
+    async with prober.stage(recipe, merge_needs(recipe.given, *(value.needs for _, _, value, _ in targets))) as stage:
+        for name, where, value, basis in targets:
             what = f"a value for the read-only `{name}`"
-            holds = f"response.is_client_error or response{where} != {value!r}"
+            step = step_of(recipe, "response", body=recipe.step.body | {name: "${planted}"})
             scenario = Scenario(
                 title=f"{operation.key} must not let the client set `{name}`",
                 setup=stage.setup,
-                steps=[step_of(recipe, "response", body=recipe.step.body | {name: value})],
-                expect=[expect("It is refused or ignored", holds, basis)],
+                steps=[step.changed(let=step.let | {"planted": value.template})],
+                expect=[
+                    expect("It is refused or ignored", f"response.is_client_error or response{where} != planted", basis)
+                ],
             )
             fault = f"{operation.key} lets the client set the read-only `{name}`"
             cause = f"read-only {collection_of(operation.path)} {name}"
@@ -40,7 +44,7 @@ async def probe(prober: Prober, recipe: Recipe) -> None:
             await prober.check(Probe(operation, "input", scenario, fault, what, cause, "high", related), stage)
 
 
-def _targets(recipe: Recipe) -> Iterator[tuple[str, str, Any, Basis]]:
+def _targets(prober: Prober, recipe: Recipe) -> Iterator[tuple[str, str, Source, Basis]]:
     """Fields marked read-only, then privileged ones that only the response has, each with a value to plant."""
     request = recipe.operation.body.schema if recipe.operation.body else {}
     path, record = next(records_in(recipe.answer.data, collection_of(recipe.operation.path)), ((), {}))
@@ -49,15 +53,26 @@ def _targets(recipe: Recipe) -> Iterator[tuple[str, str, Any, Basis]]:
     marked = [name for name in record if (taken.get(name) or described.get(name) or {}).get("readOnly")]
     is_fixed = taken and not request.get("additionalProperties")
     unlisted = [n for n in record if is_fixed and n in described and n not in taken and _PRIVILEGED & set(words(n))]
+    thing = recipe.made or recipe.target
+    stranger = prober.catalog.people.get(prober.stranger(prober.catalog.setup(recipe.given), recipe.actor) or "", {})
     for name in dict.fromkeys([*marked, *unlisted]):
-        value = _other_value(record[name], described.get(name, {}))
-        if value is not None and not is_id_name(name):
+        current, schema = record[name], described.get(name, {})
+        is_login = isinstance(current, str) and current in prober.examiner.runner.client.actors.usernames
+        if name in marked and is_id_value(current) and (is_login or noun(name) in PEOPLE or words(name)[-1:] == ["by"]):
+            value = stranger.get("name" if is_login else "id")
+        else:
+            is_key = is_id_name(name) or (thing and name in thing.key_fields)
+            other = None if is_key else _other_value(current, schema)
+            value = None if other is None else Source(other)
+        if value:
             yield name, subscripts((*path, name)), value, "spec" if name in marked else "assumption"
 
 
 def _other_value(current: Any, schema: Schema) -> Any:
     if "enum" in schema:
-        return next((choice for choice in reversed(schema["enum"]) if choice not in (current, None)), None)
+        return next((escape(choice) for choice in reversed(schema["enum"]) if choice not in (current, None)), None)
     if isinstance(current, bool):
         return not current
-    return ODD_NUMBER if isinstance(current, int | float) else None
+    if number_in(current) is not None:
+        return f"{ODD_NUMBER}.00" if isinstance(current, str) else ODD_NUMBER
+    return None

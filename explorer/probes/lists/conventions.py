@@ -25,6 +25,7 @@ NEXT = re.compile(
     r"(x|odata)?(next(page)?(cursor|token|url|uri|link|href)?|(links?)next(href)?|(end)?cursor|continuation(token)?)"
 )
 
+SEARCHES = frozenset({"q", "query", "search", "keyword", "keywords", "term", "searchterm"})
 SORTS = frozenset({"sort", "sortby", "order", "orderby", "ordering", "sortfield", "sortkey"})
 
 _SIZE = re.compile(r"limit|(page)?size|perpage|pagelimit|max(results|items)|top|take")

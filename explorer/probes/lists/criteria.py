@@ -11,13 +11,12 @@ from explorer.core.naming import is_id_name, is_id_value
 from explorer.core.scenario import Step
 from explorer.core.text import words
 from explorer.fixtures import values
-from explorer.probes.lists.conventions import SORTS, spelling
+from explorer.probes.lists.conventions import SEARCHES, SORTS, spelling
 from explorer.probes.lists.listing import Listing
 from explorer.probes.lists.rows import Row
 from explorer.spec.model import Parameter
 
 _NONSENSE = "${letters(12)}"
-_SEARCHES = frozenset({"q", "query", "search", "keyword", "keywords", "term", "searchterm"})
 _EVERYTHING = frozenset({"all", "any", "both", "*", ""})
 _BOUNDS = {"min": 1, "minimum": 1, "gte": 1, "max": -1, "maximum": -1, "lte": -1}
 _NOT_A_FILTER = re.compile(r"\b(includ\w+|also|exclud\w+|ignored|deprecated|convert\w*|translat\w+|display\w*)\b", re.I)
@@ -57,7 +56,7 @@ async def _criterion(listing: Listing, row: Row, parameter: Parameter) -> Criter
         return None
     if name := _field_called(row, parts):
         return await _equality(listing, row, parameter, name)
-    if "".join(parts) in _SEARCHES:
+    if "".join(parts) in SEARCHES:
         return _search(listing, row, parameter)
     bound = next((word for word in parts if word in _BOUNDS), None)
     name = _field_called(row, [word for word in parts if word != bound])

@@ -7,7 +7,7 @@ from itertools import combinations, islice
 from typing import Any
 
 from explorer.core.scenario import Expectation
-from explorer.probes.lists.conventions import Detail
+from explorer.probes.lists.conventions import HAS_MORE, Detail, details, spelling
 from explorer.probes.lists.criteria import Criterion, criteria_for
 from explorer.probes.lists.listing import Listing, after_pause
 from explorer.probes.lists.rows import Row
@@ -29,6 +29,9 @@ async def check(listing: Listing, total: Detail | None) -> None:
     if total and not _may_ignore_filters(listing, total):
         for criterion in working:
             await _counts_matches(listing, row, criterion, total)
+    await _ends_on_a_full_page(listing, row, {criterion.name: criterion.hits[0] for criterion in working})
+    for criterion in (criterion for criterion in working if criterion.fails):
+        await _narrows_later_pages(listing, row, criterion)
     # Pairs are made only of filters that work alone, so that one fault is not reported twice.
     for one, other in islice(combinations(working, 2), MAX_PAIRS):
         both = {one.name: one.hits[0], other.name: other.hits[0]}
@@ -72,6 +75,35 @@ def _only_matches(listing: Listing, row: Row, criterion: Criterion) -> list[Expe
         strays = f"[entry[{listing.key!r}] for entry in {listing.entries('filtered')} if {criterion.fails}] == []"
         expected.append(expect("So is every other like it", strays, "spec"))
     return expected
+
+
+async def _narrows_later_pages(listing: Listing, row: Row, criterion: Criterion) -> None:
+    """Not by an opaque cursor, which may rightly carry the filters of the page that gave it."""
+    pager, later = listing.pager, listing.own[-1]
+    if pager.cursor and spelling(pager.cursor.name) == "startingafter":
+        name, onward = pager.cursor.name, f"${{{listing.key_of(later)}}}"
+    elif pager.offset:
+        name, onward = pager.offset.name, "1"
+    else:
+        return
+    step = listing.request("filtered", {criterion.name: criterion.miss, name: onward})
+    when = f"`{criterion.name}` when `{name}` is given too"
+    scenario = listing.scenario(f"filter by {when}", [step], _only_matches(listing, row, criterion), listing.own)
+    await listing.holds(scenario, f"lists entries that do not match {when}", f"{listing.operation.key} filter paged")
+
+
+async def _ends_on_a_full_page(listing: Listing, row: Row, query: dict[str, Any]) -> None:
+    """The filters make even a long list short enough to be asked for exactly."""
+    whole, pager = listing.request("listing", query), listing.pager
+    (answer,) = await listing.look(whole) if pager.size else (None,)
+    if not answer or not pager.shortest <= len(listing.entries_in(answer)) < pager.longest:
+        return
+    for flag in details(answer, HAS_MORE, bool)[:1]:
+        exact = listing.request("exact", query | pager.sized(f"${{len({listing.entries('listing')})}}"))
+        holds = f"not {flag.read('exact')} or {listing.is_full('listing')}"
+        ends = expect("A last page that is full says that none follows", holds, "consistency")
+        scenario = listing.scenario(f"say in `{flag.name}` that a full page is the last", [whole, exact], [ends], [row])
+        await listing.holds(scenario, f"says `{flag.name}` on a last page that is full", f"wrong {flag.name}")
 
 
 def _may_ignore_filters(listing: Listing, total: Detail) -> bool:

@@ -43,7 +43,8 @@ async def check(listing: Listing) -> None:
         if sequence := _sequence(listing, name):
             rows = await _spread(listing, name) or listing.own
             for order in group:
-                await _is_sorted(listing, order, sequence, rows)
+                if await _is_sorted(listing, order, sequence, rows) and listing.pager.size:
+                    await _sorts_before_paging(listing, order, rows)
     await _is_by_age(listing)
 
 
@@ -83,10 +84,10 @@ def _field_called(listing: Listing, parts: list[str]) -> str | None:
     return exact[0] if exact else longer[0] if len(longer) == 1 else None
 
 
-def _sequence(listing: Listing, name: str) -> str | None:
+def _sequence(listing: Listing, name: str, step_id: str = "listing") -> str | None:
     """The expression for what must be in order. Nulls may go anywhere, and choices may have ranks of their own."""
     value, field = listing.entry[name], f"entry[{name!r}]"
-    present = f"for entry in {listing.entries('listing')} if entry.get({name!r}) is not None"
+    present = f"for entry in {listing.entries(step_id)} if entry.get({name!r}) is not None"
     written = listing.rows.inputs.get(name)
     if listing.choices_of(name) and isinstance(value, str):
         return None
@@ -120,7 +121,7 @@ async def _spread(listing: Listing, name: str) -> list[Row]:
     return rows
 
 
-async def _is_sorted(listing: Listing, order: Order, sequence: str, rows: list[Row]) -> None:
+async def _is_sorted(listing: Listing, order: Order, sequence: str, rows: list[Row]) -> bool:
     rising, falling = f"sorted({sequence})", f"sorted({sequence}, reverse=True)"
     manner, wanted = {
         False: (" in ascending order", f"== {rising}"),
@@ -133,7 +134,17 @@ async def _is_sorted(listing: Listing, order: Order, sequence: str, rows: list[R
         expect(f"The entries are sorted by `{order.field}`{manner}", f"{sequence} {wanted}", "spec", order.because)
     ]
     scenario = listing.scenario(f"sort {what}", [listing.request("listing", order.query)], expected, rows)
-    await listing.holds(scenario, f"does not sort {what}", f"{listing.operation.key} order")
+    return await listing.holds(scenario, f"does not sort {what}", f"{listing.operation.key} order")
+
+
+async def _sorts_before_paging(listing: Listing, order: Order, rows: list[Row]) -> None:
+    """Each page can be in order by itself, and still be the wrong page."""
+    head, whole = (_sequence(listing, order.field, step_id) for step_id in ("head", "listing"))
+    short = order.query | listing.pager.sized(listing.pager.shortest)
+    same = expect("A short page is the start of a long one", f"{head} == {whole}[:len({head})]", "consistency")
+    steps = [listing.request("head", short), listing.request("listing", order.query)]
+    scenario = listing.scenario(f"sort the whole list by `{order.field}`, not each page", steps, [same], rows)
+    await listing.holds(scenario, f"sorts by `{order.field}` only within each page", f"{listing.operation.key} order")
 
 
 async def _is_by_age(listing: Listing) -> None:

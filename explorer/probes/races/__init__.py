@@ -8,12 +8,14 @@ from explorer.probes.races import contests
 from explorer.probes.races.contests import Contest
 from explorer.probes.races.rules import no_crash, rules_shown
 from explorer.probes.races.tallies import Tally, at_once, in_turn
+from explorer.probes.state.versions import version_field
 
 ROUNDS = 3  # each makes its whole set-up anew, and watches every rule of its contest
 
 
 async def probe(prober: Prober) -> None:
-    await prober.apply([_race], [r for r in prober.recipes if r.role in ("create", "action")])
+    contested = [recipe for recipe in prober.recipes if recipe.role in ("create", "action") or version_field(recipe)]
+    await prober.apply([_race], [*contested, *prober.moves])
 
 
 async def _race(prober: Prober, recipe: Recipe) -> None:

@@ -11,21 +11,20 @@ from string import ascii_lowercase
 from typing import Any
 
 from explorer.core import templates
-from explorer.core.naming import JsonPath, value_at
+from explorer.core.naming import JsonPath, number_in, value_at
 from explorer.core.scenario import Scenario, Step
 from explorer.core.text import words
 from explorer.fixtures import values
 from explorer.fixtures.catalog import Catalog, Field, Recipe
 from explorer.probes.prober import step_of
 from explorer.probes.races.gauges import Meter, gauges_for, reading
-from explorer.spec.schemas import types_of
 
 RACERS = 4
 RACER = "racer"
 MAX_VARIANTS = 2
 
-_CAPS = frozenset({"max", "maximum", "limit", "remaining", "total"})
-_USES = frozenset({"uses", "usage", "usages", "redemptions", "attendees", "participants", "members", "tickets"})
+# Only a guess is needed: a contest counts once requests in turn have shown a limit.
+_CAPS = values.SUPPLIES | {"max", "maximum", "limit", "remaining", "budget", "quota", "cap"}
 _AMOUNTS = frozenset({"amount", "quantity", "qty", "delta", "points", "credits", "units", "count", "sum"})
 _REMAINDERS = values.SUPPLIES | {"balance", "remaining", "left", "outstanding", "due", "credits", "points"}
 _TOTALS = frozenset({"total", "amount", "quantity", "limit", "budget"})
@@ -98,6 +97,7 @@ def scarce(base: Contest, catalog: Catalog, users: list[str]) -> Iterator[Contes
         for supply in thing.recipe.fields
         if _is_supply(supply, step)
     ]
+    supplies.sort(key=lambda pair: values.SUPPLIES.isdisjoint(words(pair[1].name)))
     owner = base.recipe.actor
     # A read in the set-up may name the caller, whom another user could not stand in for.
     can_swap = owner in users and not any(step.is_read for step in base.setup)
@@ -123,10 +123,11 @@ def exhausting(base: Contest, levels: dict[Meter, float], moves: dict[Meter, flo
         for amount in amounts[:1]
         for pool in dict.fromkeys(pools)
         for sign in [-1 if moves.get(pool, 0) > 0 else 1]  # what fills a pool empties it when negative
-        if levels[pool] > 0 and values.fits(sign * levels[pool], amount.schema)
+        if levels[pool] > 0 and pool.is_text == isinstance(amount.value, str)
+        if (sign > 0 if pool.is_text else values.fits(sign * levels[pool], amount.schema))
     ]
     for amount, pool, sign in options[:MAX_VARIANTS]:
-        everything = f"${{{'-' * (sign < 0)}{pool.read('at_first')}}}"
+        everything = f"${{{'-' * (sign < 0)}{pool.as_sent('at_first')}}}"
         lanes = [Lane(_with_value(lane.request, amount.path, everything)) for lane in base.lanes]
         setup = [*base.setup, *reading([gauge for gauge in base.gauges if gauge.id == pool.gauge], "at_first")]
         yield Contest(base.recipe, f"requests for all of {pool.label}", setup, lanes, base.shared)
@@ -151,15 +152,14 @@ def _common_to_all(setup: list[Step], holder: Step, catalog: Catalog) -> list[St
 
 
 def _is_supply(candidate: Field, step: Step) -> bool:
-    parts = set(words(candidate.name))
-    is_named_so = bool(parts & values.SUPPLIES or (parts & _CAPS and parts & _USES) or parts == {"quota"})
+    is_named_so = not _CAPS.isdisjoint(words(candidate.name))
     return is_named_so and _is_number(candidate, step) and values.fits(1, candidate.schema)
 
 
 def _is_number(candidate: Field, step: Step) -> bool:
     """Whether it is a number that has a place in the step's body."""
     has_place = isinstance(value_at(step.data, candidate.path[:-1]), dict)
-    return candidate.place == "body" and has_place and bool(types_of(candidate.schema) & {"integer", "number"})
+    return candidate.place == "body" and has_place and number_in(candidate.value) is not None
 
 
 def _idempotency_keys(recipe: Recipe) -> list[Field]:

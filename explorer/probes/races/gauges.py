@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from explorer.core.naming import JsonPath, collection_of, is_id_name, subscripts
+from explorer.core.naming import JsonPath, collection_of, is_id_name, number_in, subscripts
 from explorer.core.scenario import Step
 from explorer.core.text import words
 from explorer.fixtures.catalog import Catalog, Recipe, shape
@@ -26,6 +26,7 @@ class Meter:
     gauge: str
     path: JsonPath
     is_length: bool = False
+    is_text: bool = False
 
     @property
     def name(self) -> str:
@@ -35,9 +36,12 @@ class Meter:
     def label(self) -> str:
         return f"the {self.gauge.replace('_', ' ')}'s `{self.name}`"
 
+    def as_sent(self, moment: str) -> str:
+        return f"{self.gauge}_{moment}{subscripts(self.path)}"
+
     def read(self, moment: str) -> str:
-        value = f"{self.gauge}_{moment}{subscripts(self.path)}"
-        return f"len({value})" if self.is_length else value
+        value = self.as_sent(moment)
+        return f"len({value})" if self.is_length else f"float({value})" if self.is_text else value
 
     def change(self, start: str, end: str) -> str:
         return f"{self.read(end)} - {self.read(start)}"
@@ -71,13 +75,12 @@ def meters_in(gauge: str, body: Any, path: JsonPath = ()) -> Iterator[tuple[Mete
             yield Meter(gauge, (*path, key), is_length=True), len(value)
         elif isinstance(value, dict):
             yield from meters_in(gauge, value, (*path, key))
-        elif _is_quantity(key, value):
-            yield Meter(gauge, (*path, key)), value
+        elif (number := number_in(value)) is not None and _is_quantity(key, number):
+            yield Meter(gauge, (*path, key), is_text=isinstance(value, str)), number
 
 
-def _is_quantity(name: str, value: Any) -> bool:
-    is_number = isinstance(value, int | float) and not isinstance(value, bool)
-    return is_number and abs(value) < EPOCH_SIZED and not is_id_name(name) and _STAMPS.isdisjoint(words(name)[-1:])
+def _is_quantity(name: str, number: float) -> bool:
+    return abs(number) < EPOCH_SIZED and not is_id_name(name) and _STAMPS.isdisjoint(words(name)[-1:])
 
 
 def _parent_read(catalog: Catalog, recipe: Recipe) -> Step | None:

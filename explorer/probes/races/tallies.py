@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from explorer.core.naming import JsonPath, identifier_paths, value_at
 from explorer.core.records import Verdict
 from explorer.core.scenario import Step
-from explorer.probes.prober import Prober, answer_to, crashed
+from explorer.probes.prober import Probe, Prober, answer_to, crashed
 from explorer.probes.races.contests import RACERS, Contest
 from explorer.probes.races.gauges import Meter, meters_in, reading
 from explorer.run.messages import Answer
@@ -59,7 +59,10 @@ async def at_once(prober: Prober, contest: Contest) -> Tally | None:
 
 async def _tally(prober: Prober, contest: Contest, middle: list[Step]) -> Tally | None:
     steps = [*reading(contest.gauges, "before"), *middle, *reading(contest.gauges, "after")]
-    outcome = await prober.run(contest.scenario(f"{contest.recipe.operation.key} with {contest.rivals}", steps))
+    operation = contest.recipe.operation
+    outcome = await prober.run(scenario := contest.scenario(f"{operation.key} with {contest.rivals}", steps))
+    if not scenario.is_race:
+        await prober.report_crash(Probe(operation, "state", scenario, "", "being repeated", cause=""), outcome)
     if outcome.run.verdict is not Verdict.HELD:
         return None
     levels = {

@@ -9,4 +9,4 @@ __all__ = ["probe", "probe_unreached"]
 
 async def probe(prober: Prober) -> None:
     await prober.apply([unknown.probe], prober.recipes)
-    await prober.apply([conformance.probe], prober.recipes)
+    await prober.apply([conformance.probe], [*prober.recipes, *prober.moves])

@@ -6,10 +6,12 @@ from explorer.core.naming import is_id_name, value_at
 from explorer.core.records import Verdict
 from explorer.core.scenario import Scenario, Step
 from explorer.fixtures.catalog import Recipe
-from explorer.probes.prober import Probe, Prober, expect
+from explorer.probes.prober import Probe, Prober, expect, step_of
 from explorer.probes.responses.breaches import Breach, breaches
 from explorer.run.messages import Answer
 from explorer.run.runner import Outcome
+
+MIN_COMPARABLE = 3
 
 
 async def probe(prober: Prober, recipe: Recipe) -> None:
@@ -22,7 +24,7 @@ async def probe(prober: Prober, recipe: Recipe) -> None:
     catalog = prober.catalog
     setup = catalog.setup(recipe.rich_given if recipe.rich else recipe.given)
     write = recipe.rich or recipe.step
-    things = [] if recipe.role == "delete" else [*filter(None, [recipe.made]), *recipe.touched]
+    things = [*filter(None, [recipe.made]), *recipe.touched]
     views = [*map(catalog.reader, things), catalog.lister(recipe.made) if recipe.made else None]
     known = {name for step in [*setup, write] for name in step.binds}
     reads = [view for view in dict.fromkeys(views) if view and view.step.reads() <= known and view.name not in known]
@@ -32,9 +34,25 @@ async def probe(prober: Prober, recipe: Recipe) -> None:
     if await prober.report_crash(_plain(recipe, scenario), outcome) or outcome.run.verdict is not Verdict.HELD:
         return
     prober.excuse(_plain(recipe, scenario))
+    await _check_created_status(prober, recipe, setup, outcome.answers[write.id][0])
     await _inspect(prober, recipe, outcome.answers[write.id][0], setup, write, outcome)
     for read in reads:
         await _inspect(prober, read, outcome.answers[read.name][0], [*setup, write], read.step, outcome)
+
+
+async def _check_created_status(prober: Prober, recipe: Recipe, setup: list[Step], answer: Answer) -> None:
+    """A status that is not documented is usually the description's fault, but not as the only exception."""
+    operation = recipe.operation
+    if operation.method != "POST" or "201" not in operation.responses or "200" in operation.responses:
+        return
+    others = [r for r in prober.catalog.recipes.values() if r is not recipe and "201" in r.operation.responses]
+    is_exception = len(others) >= MIN_COMPARABLE and all(other.answer.status_code == 201 for other in others)
+    if answer.status_code == 200 and is_exception:
+        created = expect("It answers 201", "response.status_code == 201", "spec", "So does every other creation.")
+        steps = [step_of(recipe, "response", control=True)]
+        scenario = Scenario(title=f"{operation.key} must answer 201", setup=setup, steps=steps, expect=[created])
+        fault = f"{operation.key} answers 200 instead of the documented 201"
+        await prober.check(Probe(operation, "response", scenario, fault, "a valid request", fault, "low"))
 
 
 def _plain(recipe: Recipe, scenario: Scenario) -> Probe:

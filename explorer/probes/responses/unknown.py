@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 
 from explorer.core.naming import listing_in, value_at
 from explorer.core.scenario import Scenario, Step
-from explorer.fixtures import paths
+from explorer.fixtures import paths, prose
 from explorer.fixtures.catalog import Recipe, Source, is_item
 from explorer.fixtures.search import Attempt
 from explorer.probes.prober import Probe, Prober, answer_to, expect, step_of
@@ -14,6 +15,7 @@ from explorer.spec.model import Operation
 from explorer.spec.schemas import Schema, types_of
 
 ABSENT_NUMBER = 987654321
+MAX_SIBLINGS = 3
 
 
 async def probe_unreached(prober: Prober, crashes: list[tuple[Operation, Attempt]]) -> None:
@@ -68,11 +70,32 @@ async def probe(prober: Prober, recipe: Recipe) -> None:
         return
     # An idempotent DELETE, an upsert and an empty list are all fair answers.
     is_empty_list = (where := listing_in(answer.data)) is not None and not value_at(answer.data, where)
-    if (is_detail and not is_empty_list) or (recipe.role == "create" and not is_item(operation)):
+    if (
+        (is_detail and not is_empty_list)
+        or (recipe.role == "create" and not is_item(operation))
+        or await _owes_404(prober, recipe)
+    ):
         fault = f"{operation.key} answers {answer.status_code} for an unknown {name}"
         await prober.conclude(replace(candidate, fault=fault), outcome)
     else:
         prober.excuse(candidate)
+
+
+async def _owes_404(prober: Prober, recipe: Recipe) -> bool:
+    """A documented 404 is owed if the prose speaks of it, or if the parent's other lists give it."""
+    text = prose.text_of(recipe.operation)
+    if "404" not in recipe.operation.responses:
+        return False
+    if recipe.role == "delete":
+        return "404" in text and not re.search(r"\b(20[04]|idempotent|again)\b", text, re.I)
+    siblings = [r for r in prober.catalog.recipes.values() if r.role == "list" and r.target is recipe.target]
+    siblings = [r for r in siblings if r is not recipe and r.address and recipe.role == "list"][:MAX_SIBLINGS]
+    for sibling in siblings:
+        step, setup = with_last_id(sibling, absent_value(last_id_schema(sibling))), prober.catalog.setup(sibling.given)
+        answer = answer_to(await prober.run(Scenario(title=sibling.operation.key, setup=setup, steps=[step])), step.id)
+        if not answer or answer.status_code != 404:
+            return False
+    return bool(siblings)
 
 
 def _read_by(step: Step, prober: Prober, recipe: Recipe) -> set[str]:

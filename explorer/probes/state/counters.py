@@ -22,6 +22,7 @@ _SUPPLIES = values.SUPPLIES | {"left", "remaining"}
 class Counter:
     thing: Thing
     path: JsonPath
+    is_text: bool = False
 
     @property
     def label(self) -> str:
@@ -35,7 +36,8 @@ class Counter:
         return f"{self.thing.name}_{moment}"
 
     def expression(self, moment: str) -> str:
-        return self.step_id(moment) + subscripts(self.path)
+        value = self.step_id(moment) + subscripts(self.path)
+        return f"float({value})" if self.is_text else value
 
     def value(self, seen: Seen, moment: str) -> float:
         return float(value_at(seen[self.step_id(moment)].data, self.path))
@@ -60,7 +62,7 @@ class Watch:
             found = [records.record_of(seen[f"{thing.name}_{moment}"], thing) for moment in moments]
             for name in found[0][1]:
                 if not is_id_name(name) and all(name in records.numbers_in(record) for _, record in found):
-                    yield Counter(thing, (*found[0][0], name))
+                    yield Counter(thing, (*found[0][0], name), isinstance(found[0][1][name], str))
 
     def narrowed(self, steps: Sequence[Step], counter: Counter) -> list[Step]:
         """The steps without the reads of other things."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from explorer.core.fixture import Use
-from explorer.core.naming import identifier_paths, scalars_in, subscripts, value_at
+from explorer.core.naming import identifier_paths, noun, scalars_in, subscripts, value_at
 from explorer.core.scenario import Step
 from explorer.fixtures.catalog import Catalog, Recipe, Thing, is_item, merge_needs
 from explorer.probes.prober import Prober, expect, step_of
@@ -113,6 +113,37 @@ async def no_orphans(prober: Prober, recipe: Recipe) -> None:
             trial.acquit()
 
 
+async def links_go_with_it(prober: Prober, recipe: Recipe) -> None:
+    catalog, thing = prober.catalog, own_thing(recipe)
+    if recipe.role != "delete" or not (thing and thing.key):
+        return
+    links = (r for r in catalog.recipes.values() if r.role == "action" and thing in r.touched)
+    for link, holder in ((link, source.thing) for link in links for source in link.address if source.thing):
+        rule, after = rules.unlinks(recipe.operation, holder), reading(catalog, holder, "after", control=False)
+        if holder is thing or not (rule and after):
+            continue
+        setup = catalog.setup(merge_needs([Use(use=link.name)], recipe.given))
+        steps = [step_of(recipe, "deleted"), after]
+        trial = Experiment(prober, recipe, f"take it off its {holder.label}", f"a {thing.label} in use", setup, steps)
+        if not (seen := await trial.observe()):
+            continue
+        root, record = records.record_of(seen["after"], holder)
+        for name, value in record.items() if seen["deleted"].is_success else ():
+            is_about_it = isinstance(value, list) and noun(name) in thing.kinds
+            if (
+                is_about_it
+                and len(value) == 1
+                and _key_in(seen["deleted"]) in {str(inner) for _, inner in scalars_in(value)}
+            ):
+                holds = f"deleted.is_client_error or not {records.expression('after', (*root, name))}"
+                gone = expect(f"The {holder.label} no longer has the {thing.label}", holds, "spec", rule)
+                await trial.accuse(
+                    f"leaves the {thing.label} in a {holder.label}'s `{name}`", f"link {thing.name}", gone
+                )
+                return
+        trial.acquit()
+
+
 def _looks_and_uses(catalog: Catalog, thing: Thing, known: set[str]) -> tuple[list[Step], list[Step]]:
     """The steps before a deletion and after it. PUT is left out, as it may create the thing again."""
     looks, uses = [], []
@@ -122,7 +153,7 @@ def _looks_and_uses(catalog: Catalog, thing: Thing, known: set[str]) -> tuple[li
     if (lister := catalog.lister(thing)) and lister.step.reads() <= known:
         looks.append(step_of(lister, "listed"))
         uses.append(step_of(lister, "listing"))
-    patches = (r for r in catalog.at(thing, "update") if r.operation.method == "PATCH" and r.step.reads() <= known)
+    patches = (r for r in catalog.at(thing, "update") if r.is_partial and r.step.reads() <= known)
     if patch := next(patches, None):
         uses.append(step_of(patch, "change"))
     return looks, uses

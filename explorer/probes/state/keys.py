@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from http import HTTPStatus
 
 from explorer.core.fixture import Use
@@ -22,6 +23,8 @@ from explorer.probes.state.experiment import (
 )
 from explorer.run.messages import Answer
 
+_IGNORES_CASE = re.compile(r"case.insensitive|(ignoring|regardless of|whatever) (\w+ )?case", re.I)
+
 
 async def declared_keys_are_unique(prober: Prober, recipe: Recipe) -> None:
     thing = recipe.made or (own_thing(recipe) if recipe.role == "update" else None)
@@ -38,6 +41,8 @@ async def declared_keys_are_unique(prober: Prober, recipe: Recipe) -> None:
             continue
         if recipe.made:
             await _create_duplicate(prober, recipe, thing, field, rule)
+            if _IGNORES_CASE.search(rule):
+                await _create_duplicate(prober, recipe, thing, field, rule, other_case=True)
         elif field.name not in thing.key_fields:
             await _update_to_duplicate(prober, recipe, thing, original, rule)
 
@@ -56,8 +61,8 @@ async def second_creation(prober: Prober, recipe: Recipe) -> None:
     if not (seen := await trial.observe()):
         return
     first, second = _identity(thing, "first"), _identity(thing, "second")
-    if only_one and _made_two(thing, seen):
-        refused = expect(f"The second {thing.label} is refused", "second.is_client_error", "spec", only_one)
+    if only_one and first and _made_two(thing, seen):
+        refused = expect(f"No second {thing.label} is made", _only_one(thing), "spec", only_one)
         await trial.accuse(f"accepts a second {thing.label}", f"second {thing.name}", refused)
         return
     is_new = seen["first"].status_code == seen["second"].status_code == HTTPStatus.CREATED
@@ -95,15 +100,18 @@ async def retry_has_one_effect(prober: Prober, recipe: Recipe) -> None:
     await trial.accuse(fault, f"retry {recipe.operation.key}", once, severity="high")
 
 
-async def _create_duplicate(prober: Prober, recipe: Recipe, thing: Thing, field: Field, rule: str) -> None:
+async def _create_duplicate(
+    prober: Prober, recipe: Recipe, thing: Thing, field: Field, rule: str, *, other_case: bool = False
+) -> None:
     first = remembering(step_of(recipe, "first", control=True), field.path, field.value, "taken")
-    steps = [first, with_value(step_of(recipe, "second"), field.path, "${taken}")]
-    situation, setup = f"a `{field.name}` that is taken", prober.catalog.setup(recipe.given)
+    steps = [first, with_value(step_of(recipe, "second"), field.path, "${taken.upper()}" if other_case else "${taken}")]
+    situation = f"a `{field.name}` that is taken" + " in other letter case" * other_case
+    setup = prober.catalog.setup(recipe.given)
     trial = Experiment(prober, recipe, f"refuse {situation}", situation, setup, steps)
     if not (seen := await trial.observe()):
         return
-    was_adjusted = records.shown(seen["second"], thing, field.path) != records.shown(seen["first"], thing, field.path)
-    if not _made_two(thing, seen) or was_adjusted:
+    stored = {str(records.shown(seen[step.id], thing, field.path)).lower() for step in steps}
+    if not _made_two(thing, seen) or len(stored) > 1:  # it may have been made unique
         trial.acquit()
         return
     unique = expect(f"No second {thing.label} gets the same `{field.name}`", _only_one(thing), "spec", rule)

@@ -10,13 +10,12 @@ from typing import Any
 import httpx
 
 from explorer.core.functions import timestamp
-from explorer.core.naming import JsonPath, listing_in, records_in, subscripts, value_at
+from explorer.core.naming import STATUS_WORDS, JsonPath, listing_in, number_in, records_in, subscripts, value_at
 from explorer.core.text import words
 from explorer.fixtures.catalog import Thing
 from explorer.run.messages import Answer
 
 DAY_SECONDS = 86_400
-STATUS_WORDS = frozenset({"status", "state", "stage", "phase"})
 
 # Words in the names of fields that a server moves by itself.
 _BOOKKEEPING = frozenset({
@@ -85,8 +84,8 @@ def status_field(record: dict[str, Any]) -> str | None:
     return min(named, key=len, default=None)
 
 
-def numbers_in(record: dict[str, Any]) -> dict[str, float]:
-    return {name: value for name, value in record.items() if type(value) in (int, float) and not is_bookkeeping(name)}
+def numbers_in(record: dict[str, Any]) -> list[str]:
+    return [name for name, value in record.items() if number_in(value) is not None and not is_bookkeeping(name)]
 
 
 def resembles(written: Any, read: Any) -> bool:

@@ -32,12 +32,17 @@ _VERBS = {"read": "serves", "update": "changes", "delete": "deletes"}
 async def missing_is_refused(prober: Prober, recipe: Recipe) -> None:
     if recipe.step.is_read or rules.says(recipe.operation, _UNCHECKED):
         return
-    referring = [(f, f.source) for f in recipe.fields if f.source and f.place == "body" and _is_reference(f)]
+    own = own_thing(recipe)
+    referring = [
+        (field, field.source)
+        for field in recipe.fields
+        if field.source and field.source.thing is not own and field.place == "body" and _is_reference(field)
+    ]
     for field, source in referring[:MAX_REFERENCES]:
         if not source.thing or source.is_borrowed or (missing := _missing(field, source.thing)) is None:
             continue
         response = with_value(step_of(recipe, "response"), field.path, missing)
-        after = reading(prober.catalog, own_thing(recipe), "after", control=False)
+        after = reading(prober.catalog, own, "after", control=False)
         situation, setup = f"an unknown `{field.label}`", prober.catalog.setup(merge_needs(recipe.given, source.needs))
         trial = Experiment(prober, recipe, f"refuse {situation}", situation, setup, [response, *filter(None, [after])])
         if not (seen := await trial.observe()):
@@ -57,7 +62,9 @@ async def missing_is_refused(prober: Prober, recipe: Recipe) -> None:
 async def wrong_parent_is_refused(prober: Prober, recipe: Recipe) -> None:
     child = own_thing(recipe)
     parent = child.recipe.target if child and child.recipe.made is child else None
-    before = reading(prober.catalog, child, "before")
+    reader = reading(prober.catalog, child, "before")
+    lister = prober.catalog.lister(child) if child and recipe.role != "read" else None
+    before = reader or (step_of(lister, "before", control=True) if lister else None)
     if recipe.role not in _VERBS or not (child and parent and before) or not _is_addressed_by(recipe, parent):
         return
     other, renaming = sibling(parent)
@@ -70,7 +77,10 @@ async def wrong_parent_is_refused(prober: Prober, recipe: Recipe) -> None:
     if not (seen := await trial.observe()):
         return
     # Children may be numbered within each parent, so only this very child counts.
-    was, now = (records.substance(answer, child) for answer in (seen["before"], seen[steps[-1].id]))
+    was, now = (
+        records.substance(answer, child) if reader else records.entries(answer)
+        for answer in (seen["before"], seen[steps[-1].id])
+    )
     if not seen["response"].is_success or (was == now) != response.is_read:
         trial.acquit()
         return
@@ -79,7 +89,9 @@ async def wrong_parent_is_refused(prober: Prober, recipe: Recipe) -> None:
     if recipe.operation.method == "PUT":  # which may make a new one there
         refused = expect(refused.says, "response.is_client_error or response.status_code == 201", "consistency")
     if recipe.role == "delete":  # which may answer 204 for what is not there
-        refused = expect(f"The {child.label} is still there", "after.is_success", "consistency")
+        listed = (f"len({records.entries_expression(moment, seen[moment])})" for moment in ("after", "before"))
+        holds = "after.is_success" if reader else " == ".join(listed)
+        refused = expect(f"The {child.label} is still there", holds, "consistency")
     await trial.accuse(fault, f"wrong parent {child.name}", refused)
 
 

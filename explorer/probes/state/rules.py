@@ -14,7 +14,10 @@ STEM = 5
 
 _REFUSAL = r"\b(?:4(?:00|09|22)|refus\w+|reject\w+|fails?|conflict|error)\b"
 _BLOCKS = rf"{_REFUSAL}|\b(?:cannot|can't|must (?:not|be empty|\w+ no)|only (?:if|when))\b"
-_CASCADES = r"\bcascad|\b(?:along|together) with\b|\b(?:and|with) (?:all )?(?:of )?its\b|\b(?:also|too|as well)\b"
+_CASCADES = (
+    r"\bcascad|\band (?:cancels|deletes|removes) (?:all )?(?:its|their)\b"
+    r"|\b(?:along|together) with\b|\b(?:and|with) (?:all )?(?:of )?its\b|\b(?:also|too|as well)\b"
+)
 _KEEPS = r"\b(?:keeps?|kept|remains?|stays?|retain\w*|preserv\w+|not (?:deleted|removed))\b"
 _SOFT = r"\b(?:soft|archiv\w+|trash\w*|deactivat\w+|disabl\w+|marks?|marked|schedul\w+|eventual\w*|asynchron\w+)\b"
 
@@ -45,11 +48,13 @@ def forbids_orphans(delete: Operation, child: Thing, status: str) -> str | None:
         cascades = re.search(_CASCADES, text, re.I) and not re.search(_KEEPS, text, re.I)
         if cascades or re.search(_BLOCKS, text, re.I):
             return text
-    return None
+    return says(delete, r"\b(?:must be|only (?:if|when)(?: it is)?) empty\b")
 
 
 def allows_one(create: Operation, thing: Thing) -> str | None:
-    return says(create, rf"\ba second {_stem(thing)}\w* (?:by|for|of|from|on) .*{_REFUSAL}")
+    owners = "|".join(["user", *map(_stem, thing.recipe.touched)])
+    each = rf"(?:^|\b(?:only|at most) )one (?:{_stem(thing)}\w* )?per (?:{owners})\w*(?:[.;,]|$)"
+    return says(create, rf"\ba second {_stem(thing)}\w* (?:by|for|of|from|on) .*{_REFUSAL}|{each}")
 
 
 def forbids_start(operation: Operation, state: str, states: Collection[str], result: str | None) -> str | None:
@@ -66,6 +71,7 @@ def forbids_start(operation: Operation, state: str, states: Collection[str], res
     ]
     forbidding = [
         rf"{listed} \w+ (?:cannot|can't|may not|can no longer) be \w+(?: again)?(?: \(\d+\))?[.;]?$",
+        rf"{listed} (?:is|are) (?:final|terminal)\b",
         rf"\b(?:once|if|when) {subject} {listed}[^.;]*{_REFUSAL}",
     ]
     allowed, quoted = set[str](), None
@@ -103,3 +109,9 @@ def _about(operation: Operation, thing: Thing) -> list[str]:
 def _stem(thing: Thing) -> str:
     """Short enough that `subscription` also finds "subscribed"."""
     return re.escape(thing.label.rpartition(" ")[2][:STEM])
+
+
+def unlinks(delete: Operation, holder: Thing) -> str | None:
+    """The words by which a deletion takes a thing off those that hold it."""
+    promises = (text for text in _about(delete, holder) if not re.search(_KEEPS, text, re.I))
+    return next((text for text in promises if re.search(r"\b(?:off|from|detach\w*|unlink\w*)\b", text, re.I)), None)

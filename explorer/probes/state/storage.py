@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from http import HTTPStatus
 from typing import Any
 
-from explorer.core.naming import is_id_name, value_at
+from explorer.core.naming import STATUS_WORDS, is_id_name, value_at
 from explorer.core.scenario import Expectation, Step
 from explorer.core.text import words
 from explorer.fixtures import prose, values
 from explorer.fixtures.catalog import Catalog, Field, Recipe, Thing, merge_needs
 from explorer.probes.prober import Prober, expect, step_of
-from explorer.probes.state import records
+from explorer.probes.state import records, rules
 from explorer.probes.state.experiment import (
     Experiment,
     again,
@@ -23,10 +23,13 @@ from explorer.probes.state.experiment import (
     with_value,
 )
 from explorer.probes.state.records import locate, resembles, sent, shown
+from explorer.probes.state.versions import version_field
 from explorer.run.messages import Answer
-from explorer.spec.schemas import types_of
+from explorer.spec.schemas import is_nullable, types_of
 
 MAX_REFUSALS = 4
+MAX_CLEARED = 3
+_NULL_CLEARS = r"\bnull`? (?:to |will )?(?:clear|remove|unset|erase)"
 
 _UNREADABLE = frozenset({"password", "secret", "token", "pin", "cvv", "cvc", "card", "authorization"})
 _FIXED = re.compile(r"ignored|immutable|read.only|(cannot|can't|not) be (changed|updated|modified)|approv", re.I)
@@ -86,7 +89,7 @@ async def update_is_stored(prober: Prober, recipe: Recipe) -> None:
 
 async def patch_leaves_the_rest(prober: Prober, recipe: Recipe) -> None:
     thing = own_thing(recipe)
-    if recipe.operation.method != "PATCH" or not thing or not (before := reading(prober.catalog, thing, "before")):
+    if not recipe.is_partial or not thing or not (before := reading(prober.catalog, thing, "before")):
         return
     patched = sorted(_plain_fields(recipe, thing), key=lambda field: not _is_free_text(field))[:2]
     required = {field.path[0] for field in recipe.fields if field.required and len(field.path) == 1}
@@ -96,9 +99,11 @@ async def patch_leaves_the_rest(prober: Prober, recipe: Recipe) -> None:
     for name, field in zip(("first", "second"), patched, strict=False):
         bare = step_of(recipe, name).with_data({key: value for key, value in payload.items() if key in required})
         steps += [with_value(bare, field.path, field.value), again(before, f"after_{name}")]
-    setup = _with_rich(prober.catalog, recipe, thing)
-    trial = Experiment(prober, recipe, "leave other fields alone", "an update of one field", setup, steps)
-    if not (seen := await trial.observe()):
+    for setup in _rich_setups(prober.catalog, recipe, thing):
+        trial = Experiment(prober, recipe, "leave other fields alone", "an update of one field", setup, steps)
+        if seen := await trial.observe():
+            break
+    if not seen:
         return
     ours = [f for f in (*thing.recipe.fields, *recipe.fields) if f.place == "body" and len(f.path) == 1]
     for index, changed in enumerate(patched):
@@ -116,6 +121,28 @@ async def patch_leaves_the_rest(prober: Prober, recipe: Recipe) -> None:
                 await trial.accuse(fault, f"patch {recipe.operation.key}", kept, steps[: 2 * index + 3])
                 return
     trial.acquit()
+
+
+async def null_clears(prober: Prober, recipe: Recipe) -> None:
+    """Many APIs take a null for a field that was left out, so the description has to promise this."""
+    thing = own_thing(recipe)
+    rule = rules.says(recipe.operation, _NULL_CLEARS) if recipe.is_partial else None
+    if not (rule and thing and (after := reading(prober.catalog, thing, "after"))):
+        return
+    for field in [field for field in _plain_fields(recipe, thing) if is_nullable(field.schema)][:MAX_CLEARED]:
+        filling = with_value(step_of(recipe, "filling"), field.path, field.value)
+        clear, setup = with_value(step_of(recipe, "clear"), field.path, None), prober.catalog.setup(recipe.given)
+        if version := version_field(recipe):
+            clear = with_value(clear, version.path, f"${{{thing.read(*version.path, of='filling')}}}")
+        trial = Experiment(prober, recipe, f"clear `{field.name}`", "a null", [*setup, filling], [clear, after])
+        if not (seen := await trial.observe()):
+            continue
+        path, written = locate(seen["after"], thing, field.path), sent(seen["filling"], field.path)
+        if path and seen["clear"].is_success and value_at(seen["after"].data, path) == written and written:
+            cleared = expect(f"`{field.name}` is empty", f"not {records.expression('after', path)}", "spec", rule)
+            await trial.accuse(f"keeps `{field.name}` when it is set to null", f"null {recipe.operation.key}", cleared)
+            return
+        trial.acquit()
 
 
 async def refusal_changes_nothing(prober: Prober, recipe: Recipe) -> None:
@@ -197,7 +224,7 @@ def _plain_fields(recipe: Recipe, thing: Thing) -> Iterator[Field]:
 
 
 def _is_managed(field: Field) -> bool:
-    return records.is_bookkeeping(field.name) or bool(records.STATUS_WORDS.intersection(words(field.name)))
+    return records.is_bookkeeping(field.name) or bool(STATUS_WORDS.intersection(words(field.name)))
 
 
 def _is_free_text(field: Field) -> bool:
@@ -223,7 +250,12 @@ def _invalid(field: Field) -> Any:
     return {"wrong": "type"} if types and "object" not in types else None
 
 
-def _with_rich(catalog: Catalog, recipe: Recipe, thing: Thing) -> list[Step]:
-    """The recipe's set-up, in which the thing is made with its optional fields."""
+def _rich_setups(catalog: Catalog, recipe: Recipe, thing: Thing) -> list[list[Step]]:
+    """The thing is made with its optional fields: if possible not at their defaults, to which they may fall back."""
+    rich = unusual = thing.recipe.rich or thing.recipe.step
+    for field in _plain_fields(thing.recipe, thing) if thing.recipe.made is thing else ():
+        if field.value == field.schema.get("default") and (value := _another(field)) is not None:
+            unusual = with_value(unusual, field.path, value)
     setup = catalog.setup(merge_needs(thing.recipe.rich_given, recipe.given))
-    return [(thing.recipe.rich or step) if step.id == thing.name else step for step in setup]
+    makings = [unusual] if unusual == rich else [unusual, rich]
+    return [[making if step.id == thing.name else step for step in setup] for making in makings]

@@ -6,7 +6,7 @@ import re
 
 from explorer.core import templates
 from explorer.core.fixture import Use
-from explorer.core.naming import collection_of, value_at
+from explorer.core.naming import value_at
 from explorer.core.scenario import Step
 from explorer.core.text import words
 from explorer.fixtures import values
@@ -28,7 +28,7 @@ _OVERDRAWS = r"back.?order|pre.?order|wait.?list|overbook|oversell|unlimited|no 
 
 
 async def undoing_gives_back(prober: Prober, recipe: Recipe) -> None:
-    catalog, verb = prober.catalog, collection_of(recipe.operation.path)
+    catalog = prober.catalog
     if not (thing := _undone_by(recipe, _RETURNS | _REPAYS)):
         return
     setup = catalog.setup(thing.recipe.given)
@@ -43,9 +43,9 @@ async def undoing_gives_back(prober: Prober, recipe: Recipe) -> None:
     for counter in watch.counters(seen, "before", "taken", "after"):
         before, taken, after = (counter.value(seen, moment) for moment in ("before", "taken", "after"))
         is_money = bool({"balance", "credit", "credits", "points"} & set(words(str(counter.path[-1]))))
-        if counter.is_supply and verb in _RETURNS and taken < before != after:
+        if counter.is_supply and recipe.does(_RETURNS) and taken < before != after:
             holds = f"{counter.expression('after')} == {counter.expression('before')}"
-        elif is_money and verb in _REPAYS and after <= taken < before:  # a fee may be kept
+        elif is_money and recipe.does(_REPAYS) and after <= taken < before:  # a fee may be kept
             holds = f"{counter.expression('after')} > {counter.expression('taken')}"
         else:
             continue
@@ -164,7 +164,7 @@ async def _draw_from_nothing(prober: Prober, recipe: Recipe, thing: Thing, field
 
 def _undone_by(recipe: Recipe, verbs: frozenset[str]) -> Thing | None:
     thing = recipe.target
-    if recipe.role not in ("action", "create") or collection_of(recipe.operation.path) not in verbs:
+    if recipe.role not in ("action", "create") or not recipe.does(verbs):
         return None
     return thing if thing and thing.recipe.made is thing and not rules.says(recipe.operation, _FORFEITS) else None
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from explorer.core.naming import collection_of
+from explorer.core.naming import STATUS_WORDS, collection_of
 from explorer.core.scenario import Step
 from explorer.fixtures.catalog import Catalog, Recipe, Thing, merge_needs
 from explorer.probes.prober import Prober, expect, step_of
@@ -28,10 +28,10 @@ async def transitions_are_legal(prober: Prober, recipe: Recipe) -> None:
     thing = recipe.made or (recipe.target if recipe.role == "action" else None)
     if not thing or not (before := reading(catalog, thing, "before")) or not _status(_sample(catalog, thing)):
         return
-    if not recipe.made and _result(recipe, thing) == _status(thing.record):
+    if not recipe.made and result_of(recipe, thing) == _status(thing.record):
         return  # it leaves the thing as it was made
-    states = _states(catalog, thing)
-    state = _result(recipe, thing)
+    states = states_of(catalog, thing)
+    state = result_of(recipe, thing)
     waiting = [move for move in _moves(catalog, thing) if not state or _is_doubtful(move, thing, state, states)]
     waiting = sorted(waiting, key=lambda move: move is recipe)[:MAX_MOVES]
     while waiting:
@@ -67,8 +67,8 @@ async def _judge(trial: Experiment, thing: Thing, seen: Seen) -> None:
     if not (state and reached):
         trial.acquit()
         return
-    states = {*_states(trial.prober.catalog, thing), state, reached}
-    result = _result(move, thing) or reached
+    states = {*states_of(trial.prober.catalog, thing), state, reached}
+    result = result_of(move, thing) or reached
     rule = rules.forbids_start(move.operation, state, states, result)
     had_effect = move.made or records.substance(seen["before"], thing) != records.substance(seen["after"], thing)
     fault = f"accepts a {thing.label} that is {'already ' * (state == result and move.role == 'action')}`{state}`"
@@ -127,14 +127,14 @@ def _acts_on(catalog: Catalog, fixture: str, thing: Thing) -> bool:
 
 
 def _is_doubtful(move: Recipe, thing: Thing, state: str, states: set[str]) -> bool:
-    rule = rules.forbids_start(move.operation, state, states, _result(move, thing))
+    rule = rules.forbids_start(move.operation, state, states, result_of(move, thing))
     return bool(rule) or _could_revive(move, state)
 
 
 def _could_revive(move: Recipe, state: str) -> bool:
     """A forward action on something that has been called off."""
     is_meant_to = re.search(_REVIVES, collection_of(move.operation.path)) or rules.says(move.operation, _REVIVES)
-    sets_status = any(records.STATUS_WORDS & {field.name} for field in move.fields)
+    sets_status = any(STATUS_WORDS & {field.name} for field in move.fields)
     return move.role == "action" and bool(_ENDED.search(state)) and not (is_meant_to or sets_status)
 
 
@@ -147,16 +147,16 @@ def _sample(catalog: Catalog, thing: Thing) -> dict[str, Any]:
     return records.record_of(reader.answer, thing)[1] if reader else {}
 
 
-def _result(recipe: Recipe, thing: Thing) -> str | None:
+def result_of(recipe: Recipe, thing: Thing) -> str | None:
     """The status in which a recipe was seen to leave the thing."""
     return _status(records.record_of(recipe.answer, thing)[1]) if recipe.made in (None, thing) else None
 
 
-def _states(catalog: Catalog, thing: Thing) -> set[str]:
+def states_of(catalog: Catalog, thing: Thing) -> set[str]:
     reader = catalog.reader(thing)
     schema = reader.operation.success_schema if reader else None
     declared = _choices(schema or {}, records.status_field(_sample(catalog, thing)) or "")
-    observed = (_result(recipe, thing) for recipe in (thing.recipe, *_moves(catalog, thing)))
+    observed = (result_of(recipe, thing) for recipe in (thing.recipe, *_moves(catalog, thing)))
     return {state for state in (*declared, *observed) if isinstance(state, str)}
 
 

@@ -1,0 +1,62 @@
+"""An update that names an outdated version, in `If-Match` or in its body, is refused."""
+
+from __future__ import annotations
+
+import re
+
+from explorer.fixtures import prose
+from explorer.fixtures.catalog import Field, Recipe
+from explorer.fixtures.references import VERSIONS
+from explorer.probes.prober import Prober, expect, step_of
+from explorer.probes.state import records
+from explorer.probes.state.experiment import Experiment, again, own_thing, reading, with_value
+
+_IS_CHECKED = re.compile(r"\b(409|412|conflict|stale|optimistic|must match|current version)\b", re.I)
+
+
+async def stale_etag_is_refused(prober: Prober, recipe: Recipe) -> None:
+    thing = own_thing(recipe)
+    header = next((f.name for f in recipe.fields if f.place == "header" and f.name.lower() == "if-match"), None)
+    reader, before = prober.catalog.reader(thing), reading(prober.catalog, thing, "before")
+    if recipe.role != "update" or not (header and before and reader and "etag" in reader.answer.headers):
+        return
+    headers = recipe.step.headers | {header: "${before.headers['etag']}"}
+    first, stale = step_of(recipe, "first", headers=headers, control=True), step_of(recipe, "stale", headers=headers)
+    situation, steps = f"an outdated {header}", [before, first, again(before, "between"), stale]
+    trial = Experiment(prober, recipe, f"refuse {situation}", situation, prober.catalog.setup(recipe.given), steps)
+    if not (seen := await trial.observe()):
+        return
+    if seen["stale"].is_success and seen["between"].headers.get("etag") != seen["before"].headers["etag"]:
+        await _accuse(trial, f"It declares the header {header}.")
+    else:
+        trial.acquit()
+
+
+async def stale_version_is_refused(prober: Prober, recipe: Recipe) -> None:
+    thing, field = own_thing(recipe), version_field(recipe)
+    if not (thing and field and (between := reading(prober.catalog, thing, "between"))):
+        return
+    said = f"{field.schema.get('description', '')} {prose.text_of(recipe.operation)}"
+    if not (rule := next(filter(_IS_CHECKED.search, prose.sentences(said)), None)):
+        return
+    first, stale = (with_value(step_of(recipe, name), field.path, field.value) for name in ("first", "stale"))
+    situation, steps = f"an outdated `{field.name}`", [first.changed(control=True), between, stale]
+    trial = Experiment(prober, recipe, f"refuse {situation}", situation, prober.catalog.setup(recipe.given), steps)
+    if not (seen := await trial.observe()):
+        return
+    current = records.shown(seen["between"], thing, field.path)
+    if seen["stale"].is_success and current not in (None, records.sent(seen["stale"], field.path)):
+        await _accuse(trial, rule)
+    else:
+        trial.acquit()
+
+
+def version_field(recipe: Recipe) -> Field | None:
+    """The field in which an update repeats the version that it read."""
+    fields = recipe.fields if recipe.role == "update" else []
+    return next((f for f in fields if f.place == "body" and f.name in VERSIONS and f.source), None)
+
+
+async def _accuse(trial: Experiment, because: str) -> None:
+    refused = expect("The outdated update is refused", "stale.is_client_error", "spec", because)
+    await trial.accuse(f"accepts {trial.situation}", f"stale {trial.recipe.operation.key}", refused, severity="high")
