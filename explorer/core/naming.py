@@ -18,7 +18,7 @@ PEOPLE = frozenset({"user", "member", "customer", "owner", "author", "person", "
 KEY_ENDINGS = frozenset({"code", "slug", "key", "number", "no", "ref", "name", "sku", "isbn"})
 
 STATUS_WORDS = frozenset({"status", "state", "stage", "phase"})
-_ID_WORDS = frozenset({"id", "ids", "uuid", "uid", "guid", "pk"})
+_ID_WORDS = frozenset({"id", "ids", "uuid", "uuids", "uid", "guid", "pk"})
 _KEY_WORDS = ("slug", "key", "code", "ref", "reference", "handle", "number", "no", "username", "login", "name")
 _ENVELOPES = ("data", "result", "item", "payload", "response", "value", "record", "object")
 _IRREGULAR = {"people": "person", "children": "child", "statuses": "status", "movies": "movie", "shelves": "shelf"}

@@ -5,12 +5,14 @@ from pathlib import Path
 import pytest
 
 from explorer.demo.bugs import Bug
-from tests.support.apis import bank, clinic, wiki
+from tests.support.apis import bank, clinic, grants, wiki
 from tests.support.commands import explorer, explorer_json, with_model
 from tests.support.fake_messages import FakeMessages, calls, last_results, says
 from tests.support.servers import Api
 
-STYLES = pytest.mark.parametrize("style", [bank, clinic, wiki], ids=lambda module: module.__name__.split(".")[-1])
+
+def styles(*modules):
+    return pytest.mark.parametrize("style", modules, ids=lambda module: module.__name__.split(".")[-1])
 
 
 def audit(api, config="", *options):
@@ -18,7 +20,7 @@ def audit(api, config="", *options):
     return explorer(api.url, "--model", "none", *options)
 
 
-@STYLES
+@styles(bank, clinic, grants, wiki)
 def test_a_correct_api_is_reached_whole_raises_no_alarm_and_keeps_its_data(folder, style):
     with style.build() as api:
         before = api.snapshot()
@@ -26,16 +28,26 @@ def test_a_correct_api_is_reached_whole_raises_no_alarm_and_keeps_its_data(folde
         assert api.snapshot() == before
     assert [finding["title"] for finding in explorer_json("findings")] == []
     assert result.exit_code == 0
+    assert "could not be built" not in explorer("report").stdout
     assert [row for row in explorer_json("coverage")["operations"] if not row["reached"]] == []
 
 
-@STYLES
+@styles(bank, clinic, wiki)
 def test_most_planted_bugs_are_found_about_once_each(folder, style):
     with style.build(style.BUGS) as api:
         before = api.snapshot()
         audit(api, style.CONFIG)
         assert api.snapshot() == before
     assert len(style.BUGS) - 2 <= len(explorer_json("findings")) <= len(style.BUGS) + 1
+
+
+def test_each_bug_of_the_grants_is_found_by_a_check_that_passes_once_it_is_fixed():
+    with grants.build(grants.BUGS) as api:
+        audit(api, grants.CONFIG)
+    assert sorted(finding["title"] for finding in explorer_json("findings")) == sorted(grants.BUGS.values())
+    explorer("confirm", "--all")
+    with grants.build() as fixed:
+        assert {row["state"] for row in explorer_json("recheck", "--url", fixed.url)} == {"fixed"}
 
 
 def test_the_demo_gives_up_its_bugs_to_probes_alone(library):

@@ -1,16 +1,20 @@
 """Running one family of probes against a live API."""
 
 import asyncio
+import re
 import tempfile
 from pathlib import Path
 
 from explorer.core.config_file import load
+from explorer.core.events import Notice
 from explorer.fixtures.catalog import Catalog
 from explorer.fixtures.learner import Learner
 from explorer.probes.prober import Prober
 from explorer.session.discovery import read_description
 from explorer.verify.examiner import Examiner
 from tests.support.live import open_runner
+
+_DEFECT = re.compile("could not be built|fault in explorer")
 
 
 def config_for(url, text=""):
@@ -25,12 +29,13 @@ def probe(config, *families):
     async def run():
         description = await read_description(config)
         async with open_runner(config, description) as runner:
-            catalog = Catalog([o for o in description.operations if config.covers(o.method, o.path)], {})
+            catalog = Catalog(description.covered_by(config), {})
             await Learner(catalog, runner).learn()
             prober = Prober(catalog, Examiner(runner), list(catalog.recipes.values()))
             for family in families:
                 await family(prober)
             await runner.janitor.sweep()
+            assert [note.text for note in runner.client.journal.entries(Notice) if _DEFECT.search(note.text)] == []
             return runner.client.journal.findings(), catalog
 
     return asyncio.run(run())

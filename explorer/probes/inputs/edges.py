@@ -75,7 +75,7 @@ def _edges(recipe: Recipe, field: Field, *, is_paired: bool) -> Iterator[Edge]:
     schema, types = field.schema, types_of(field.schema)
     if is_nullable(schema) and field.place == "body" and recipe.step.form is None:
         yield Edge(field, "set to null, which is allowed", None)
-    if field.source:
+    if field.source or "idempoten" in field.name.lower():  # a short key would soon repeat
         return
     if "enum" in schema:
         choices = [choice for choice in schema["enum"] if choice is not None][:MAX_CHOICES]

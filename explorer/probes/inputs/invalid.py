@@ -12,6 +12,7 @@ from functools import partial
 
 from explorer.core.naming import collection_of, subscripts
 from explorer.core.scenario import Step
+from explorer.core.templates import names_read
 from explorer.fixtures.catalog import Field, Recipe
 from explorer.probes.inputs.changes import changed, echoes, fields_of, place_of, with_control
 from explorer.probes.inputs.mutations import Mutation, mutations
@@ -67,6 +68,8 @@ async def _try_each(prober: Prober, survey: _Survey, recipe: Recipe) -> None:
     async with prober.stage(recipe) as stage:
         for field in fields_of(recipe):
             for mutation in mutations(field, is_typed=field.place == "body" and recipe.step.form is None):
+                if not names_read(mutation.value) <= recipe.step.reads():  # it would need another fixture
+                    continue
                 attempt = partial(_probe, recipe, field, mutation, stage.setup)
                 outcome = await prober.run(attempt().scenario, stage)
                 answer = answer_to(outcome, "response")

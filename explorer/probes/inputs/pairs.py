@@ -59,13 +59,13 @@ def pairs_of(catalog: Catalog, recipe: Recipe) -> list[Pair]:
 
 
 def _comparing(recipe: Recipe, field: Field, said: str, relation: re.Pattern[str], other: Field) -> str | None:
-    """The sentence that sets a field against another: in what is said of the field, or of the operation."""
-    subject, compared = (rf"\b{re.escape(each.name)}\b" for each in (field, other))
-    for text, opening in ((said, ""), (prose.text_of(recipe.operation), rf"{subject}`?(?: \w+){{0,3}} \w*?")):
-        for sentence in prose.sentences(text):
-            if re.search(rf"{opening}(?:{relation.pattern})(?: \w+){{0,4}} `?{compared}", sentence, re.I):
-                return sentence
-    return None
+    """The words that set a field against another: in what is `said` of the field, or in a sentence on both."""
+    is_plainly_a_name = len(words(other.name)) > 1
+    if relation.search(said) and (f"`{other.name}`" in said or (is_plainly_a_name and other.name in said)):
+        return said.strip()
+    subject, compared = (rf"`?\b{re.escape(each.name)}\b`?" for each in (field, other))
+    stated = re.compile(rf"{subject}(?: \w+){{0,3}} \w*?(?:{relation.pattern})(?: \w+){{0,4}} {compared}", re.I)
+    return next(filter(stated.search, prose.sentences(prose.text_of(recipe.operation))), None)
 
 
 def _scale(field: Field) -> str | None:

@@ -113,7 +113,7 @@ class Listing:
 
     async def look(self, *steps: Step) -> list[Answer | None]:
         """Read without claiming anything."""
-        scenario = self.scenario("answer", [step.changed(control=False) for step in steps])
+        scenario = self.scenario("answer", [step.changed(control=False) for step in steps], rows=self.own)
         outcome = await self.prober.examiner.run(scenario, self.rows.shared)
         return [answer_to(outcome, step.id) for step in steps]
 

@@ -140,7 +140,7 @@ async def _is_sorted(listing: Listing, order: Order, sequence: str, rows: list[R
 async def _sorts_before_paging(listing: Listing, order: Order, rows: list[Row]) -> None:
     """Each page can be in order by itself, and still be the wrong page."""
     head, whole = (_sequence(listing, order.field, step_id) for step_id in ("head", "listing"))
-    short = order.query | listing.pager.sized(listing.pager.shortest)
+    short = order.query | listing.pager.sized(max(2, listing.pager.shortest))
     same = expect("A short page is the start of a long one", f"{head} == {whole}[:len({head})]", "consistency")
     steps = [listing.request("head", short), listing.request("listing", order.query)]
     scenario = listing.scenario(f"sort the whole list by `{order.field}`, not each page", steps, [same], rows)

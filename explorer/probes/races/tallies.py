@@ -62,7 +62,7 @@ async def _tally(prober: Prober, contest: Contest, middle: list[Step]) -> Tally 
     operation = contest.recipe.operation
     outcome = await prober.run(scenario := contest.scenario(f"{operation.key} with {contest.rivals}", steps))
     if not scenario.is_race:
-        await prober.report_crash(Probe(operation, "state", scenario, "", "being repeated", cause=""), outcome)
+        await prober.report_crash(Probe(operation, "state", scenario, "", "a repeated request", cause=""), outcome)
     if outcome.run.verdict is not Verdict.HELD:
         return None
     levels = {

@@ -118,7 +118,7 @@ async def links_go_with_it(prober: Prober, recipe: Recipe) -> None:
     if recipe.role != "delete" or not (thing and thing.key):
         return
     links = (r for r in catalog.recipes.values() if r.role == "action" and thing in r.touched)
-    for link, holder in ((link, source.thing) for link in links for source in link.address if source.thing):
+    for link, holder in [(r, source.thing) for r in links for source in r.address if source.thing]:
         rule, after = rules.unlinks(recipe.operation, holder), reading(catalog, holder, "after", control=False)
         if holder is thing or not (rule and after):
             continue

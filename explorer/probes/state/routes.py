@@ -35,7 +35,9 @@ async def moves_keep_to_the_routes(prober: Prober, recipe: Recipe) -> None:
             continue
         steps = [before, step_of(recipe, "response"), again(before, "after")]
         situation = f"a {thing.label} that is `{state}`"
-        trial = Experiment(prober, recipe, f"not make {situation} `{goal}`", situation, setup, steps)
+        trial = Experiment(
+            prober, recipe, f"not take a {thing.label} from `{state}` to `{goal}`", situation, setup, steps
+        )
         if not (seen := await trial.observe()):
             continue
         (root, was), (_, now) = (records.record_of(seen[moment], thing) for moment in ("before", "after"))
@@ -44,7 +46,12 @@ async def moves_keep_to_the_routes(prober: Prober, recipe: Recipe) -> None:
             continue
         holds = f"{records.expression('after', (*root, name))} == {records.expression('before', (*root, name))}"
         stays = expect(f"The {thing.label} stays `{state}`", holds, "spec", "No route that it draws leads there.")
-        await trial.accuse(f"makes {situation} `{goal}`", f"status {recipe.operation.key}", stays, severity="high")
+        await trial.accuse(
+            f"takes a {thing.label} from `{state}` to `{goal}`",
+            f"status {recipe.operation.key}",
+            stays,
+            severity="high",
+        )
         return
 
 

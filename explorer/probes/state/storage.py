@@ -16,6 +16,7 @@ from explorer.probes.prober import Prober, expect, step_of
 from explorer.probes.state import records, rules
 from explorer.probes.state.experiment import (
     Experiment,
+    Seen,
     again,
     own_thing,
     reading,
@@ -102,9 +103,12 @@ async def patch_leaves_the_rest(prober: Prober, recipe: Recipe) -> None:
     for setup in _rich_setups(prober.catalog, recipe, thing):
         trial = Experiment(prober, recipe, "leave other fields alone", "an update of one field", setup, steps)
         if seen := await trial.observe():
-            break
-    if not seen:
-        return
+            await _judge_patches(trial, thing, patched, seen)
+            return
+
+
+async def _judge_patches(trial: Experiment, thing: Thing, patched: list[Field], seen: Seen) -> None:
+    recipe, steps = trial.recipe, trial.steps
     ours = [f for f in (*thing.recipe.fields, *recipe.fields) if f.place == "body" and len(f.path) == 1]
     for index, changed in enumerate(patched):
         old, patch, new = (step.id for step in steps[2 * index : 2 * index + 3])

@@ -62,6 +62,7 @@ class Operation:
     query: dict = field(default_factory=dict)
     headers: dict = field(default_factory=dict)
     response_headers: dict = field(default_factory=dict)
+    refusals: list = field(default_factory=list)  # statuses that are described by themselves
     access: str = "user"  # or public, or admin
     lax: dict = field(default_factory=dict)  # bug -> the body properties as they are checked while it is on
 
@@ -198,6 +199,7 @@ class Service:
         if operation.response_headers:
             success["headers"] = {name: typed(schema) for name, schema in operation.response_headers.items()}
         responses = {str(operation.status): success, "default": {"description": "Refused", **content(error)}}
+        responses |= dict.fromkeys(map(str, operation.refusals), responses["default"])
         described = {"summary": operation.summary, "parameters": parameters, "responses": responses}
         if operation.access == "public":
             described["security"] = []
