@@ -22,6 +22,7 @@ from explorer.probes.races.gauges import Meter, gauges_for, reading
 RACERS = 4
 RACER = "racer"
 MAX_VARIANTS = 2
+MAX_SUPPLIES = 3
 
 # Only a guess is needed: a contest counts once requests in turn have shown a limit.
 _CAPS = values.SUPPLIES | {"max", "maximum", "limit", "remaining", "budget", "quota", "cap"}
@@ -102,7 +103,7 @@ def scarce(base: Contest, catalog: Catalog, users: list[str]) -> Iterator[Contes
     # A read in the set-up may name the caller, whom another user could not stand in for.
     can_swap = owner in users and not any(step.is_read for step in base.setup)
     callers = [owner, *(user for user in users if user != owner and can_swap)]
-    for holder, supply in supplies[:MAX_VARIANTS]:
+    for holder, supply in supplies[:MAX_SUPPLIES]:
         common = _common_to_all(base.setup, holder, catalog)
         setup = [_with_value(step, supply.path, 1) if step is holder else step for step in common]
         own = [step for step in base.setup if step not in common]
@@ -111,6 +112,9 @@ def scarce(base: Contest, catalog: Catalog, users: list[str]) -> Iterator[Contes
         lanes = [_lane(request, own, letter, {owner: caller}) for letter, caller in turns]
         rivals = f"requests for the last of the {holder.id.replace('_', ' ')}'s `{supply.name}`"
         yield Contest(base.recipe, rivals, setup, lanes, {})
+        if own and values.SUPPLIES.isdisjoint(words(supply.name)):  # the limit may be one for each caller
+            whole = [_with_value(step, supply.path, 1) if step is holder else step for step in base.setup]
+            yield Contest(base.recipe, rivals, whole, [Lane(request)] * (RACERS + 1), {})
 
 
 def exhausting(base: Contest, levels: dict[Meter, float], moves: dict[Meter, float]) -> Iterator[Contest]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from explorer.core.naming import is_id_name, value_at
+from explorer.core.naming import collection_of, identifier_paths, is_id_name, value_at
 from explorer.core.records import Verdict
 from explorer.core.scenario import Scenario, Step
 from explorer.fixtures.catalog import Recipe
@@ -37,7 +37,11 @@ async def probe(prober: Prober, recipe: Recipe) -> None:
     await _check_created_status(prober, recipe, setup, outcome.answers[write.id][0])
     await _inspect(prober, recipe, outcome.answers[write.id][0], setup, write, outcome)
     for read in reads:
-        await _inspect(prober, read, outcome.answers[read.name][0], [*setup, write], read.step, outcome)
+        answer = outcome.answers[read.name][0]
+        # What is only cancelled or archived is still there to be judged. An empty answer is another probe's business.
+        is_kept = identifier_paths(answer.data, collection_of(read.operation.path))
+        if recipe.role != "delete" or is_kept:
+            await _inspect(prober, read, answer, [*setup, write], read.step, outcome)
 
 
 async def _check_created_status(prober: Prober, recipe: Recipe, setup: list[Step], answer: Answer) -> None:

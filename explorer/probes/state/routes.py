@@ -11,7 +11,7 @@ from explorer.fixtures.catalog import Recipe
 from explorer.probes.prober import Prober, expect, step_of
 from explorer.probes.state import records
 from explorer.probes.state.experiment import Experiment, again, bound_by, reading
-from explorer.probes.state.workflow import result_of, states_of
+from explorer.probes.state.workflow import first_state, result_of, states_of
 
 Route = tuple[str, str]
 
@@ -28,10 +28,15 @@ async def moves_keep_to_the_routes(prober: Prober, recipe: Recipe) -> None:
     starts = {state: move for move in reversed(others) if (state := result_of(move, thing))}
     drawing = "\n".join([recipe.operation.description, *(f.schema.get("description", "") for f in recipe.fields)])
     routes = routes_in(drawing, states_of(catalog, thing) | starts.keys())
-    goal = result_of(recipe, thing)
-    for state, start in starts.items() if goal and _IS_WHOLE.search(drawing) else ():
-        setup = catalog.setup([start.name])
-        if not (goal and is_forbidden(routes, state, goal) and recipe.step.reads() <= bound_by(setup)):
+    goal, first = result_of(recipe, thing), first_state(catalog, thing)
+    if not (goal and first and _IS_WHOLE.search(drawing)):
+        return
+    # A state is reached by the drawn routes, since a short cut may be open only because of the bug.
+    for state, way in ways_from(first, routes).items():
+        if not (way and is_forbidden(routes, state, goal) and starts.keys() >= set(way)):
+            continue
+        setup = catalog.setup([starts[each].name for each in way])
+        if not recipe.step.reads() <= bound_by(setup):
             continue
         steps = [before, step_of(recipe, "response"), again(before, "after")]
         situation = f"a {thing.label} that is `{state}`"
@@ -66,12 +71,17 @@ def routes_in(text: str, states: Collection[str]) -> set[Route]:
     return {route for start, end in legs for route in itertools.product(named(start), named(end))}
 
 
+def ways_from(start: str, routes: set[Route]) -> dict[str, list[str]]:
+    """For each state that can be reached, the states on the shortest way there."""
+    ways: dict[str, list[str]] = {start: []}
+    while further := {end: [*ways[begin], end] for begin, end in sorted(routes) if begin in ways and end not in ways}:
+        ways |= further
+    return ways
+
+
 def is_forbidden(routes: set[Route], start: str, goal: str) -> bool:
     """Only where no chain of routes leads there: skipping a status on the way may be allowed."""
-    reached = {start}
-    while further := {end for begin, end in routes if begin in reached} - reached:
-        reached |= further
-    return goal not in reached and {start, goal} <= {state for route in routes for state in route}
+    return goal not in ways_from(start, routes) and any(goal in route for route in routes)
 
 
 def _arrow_legs(text: str) -> Iterator[tuple[str, str]]:

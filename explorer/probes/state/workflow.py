@@ -26,7 +26,7 @@ async def transitions_are_legal(prober: Prober, recipe: Recipe) -> None:
     """Tries everything else that acts on a thing, from the status in which this recipe leaves it."""
     catalog = prober.catalog
     thing = recipe.made or (recipe.target if recipe.role == "action" else None)
-    if not thing or not (before := reading(catalog, thing, "before")) or not _status(_sample(catalog, thing)):
+    if not thing or not (before := reading(catalog, thing, "before")) or not first_state(catalog, thing):
         return
     if not recipe.made and result_of(recipe, thing) == _status(thing.record):
         return  # it leaves the thing as it was made
@@ -95,7 +95,7 @@ async def repeat_has_no_effect(prober: Prober, recipe: Recipe) -> None:
     watch = Watch(catalog, setup)
     steps = [step_of(recipe, "first", control=True), step_of(recipe, "second")]
     has_amount = any(types_of(field.schema) & {"integer", "number"} for field in recipe.fields if field.required)
-    is_one_time = reading(catalog, thing, "peek") and _status(_sample(catalog, thing)) and not has_amount
+    is_one_time = reading(catalog, thing, "peek") and first_state(catalog, thing) and not has_amount
     if is_one_time:
         steps = [*watch.at("before"), steps[0], *watch.at("once"), steps[1], *watch.at("twice")]
     trial = Experiment(prober, recipe, "take effect only once", "being repeated", setup, steps)
@@ -145,6 +145,10 @@ def _status(record: dict[str, Any]) -> str | None:
 def _sample(catalog: Catalog, thing: Thing) -> dict[str, Any]:
     reader = catalog.reader(thing)
     return records.record_of(reader.answer, thing)[1] if reader else {}
+
+
+def first_state(catalog: Catalog, thing: Thing) -> str | None:
+    return _status(_sample(catalog, thing))
 
 
 def result_of(recipe: Recipe, thing: Thing) -> str | None:
