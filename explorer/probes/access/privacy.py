@@ -32,9 +32,10 @@ async def private_things(prober: Prober, intrusions: list[Intrusion]) -> dict[Th
             private[thing] = f"{refused.operation.key} refuses other users."
         elif parent:
             private[thing] = private[parent]
-        elif reader in peers or (not reader and private.keys() & thing.recipe.touched):
-            if reason := _described_as_private(prober, thing) or await _kept_off_lists(prober, thing):
-                private[thing] = reason
+        elif (reader in peers or (not reader and private.keys() & thing.recipe.touched)) and (
+            reason := _described_as_private(prober, thing) or await _kept_off_lists(prober, thing)
+        ):
+            private[thing] = reason
     return private
 
 
