@@ -18,7 +18,7 @@ def write(name):
 
 
 async def test_pausing_holds_the_requests_until_it_is_resumed(audit_of, using, store):
-    audit = audit_of()
+    audit = audit_of(rate=30)  # At full speed, the audit can end before the first key arrives.
     async with using(audit) as person:
         await person.press("p")
         assert "PAUSED" in person.screen
