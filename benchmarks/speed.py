@@ -13,8 +13,8 @@ from pathlib import Path
 
 from benchmarks.measuring import EXPLORER, Measured, delayed, demo, measure, report, scratch
 from benchmarks.wide_api import wide_api
-from explorer.core.config import Config
-from explorer.core.records import Exchange, Session
+from explorer.config.settings import Config
+from explorer.records.model import Exchange, Session
 from explorer.store.journal import Journal
 from explorer.store.store import DEFAULT_PATH, Store
 
@@ -30,7 +30,7 @@ _REOPEN = """
 from explorer.session.review import Review
 from explorer.store.store import Store
 review = Review.open(Store())
-print(review.coverage().total, sum(1 for _ in review.history()))
+print(review.reach().total, sum(1 for _ in review.history()))
 """
 
 

@@ -24,9 +24,9 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
-from explorer.core.config import Config
-from explorer.core.events import Phase
-from explorer.core.records import Exchange, Spent
+from explorer.config.settings import Config
+from explorer.records.events import Phase
+from explorer.records.model import Exchange, Spent
 from explorer.session.audit import Audit, Task
 from explorer.store.store import Store
 from explorer.tui.app import ExplorerApp

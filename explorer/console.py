@@ -16,16 +16,17 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from explorer.core.errors import InputError
-from explorer.core.events import LEFT_OUT, Event, Notice, Phase
-from explorer.core.evidence import spent_text
-from explorer.core.leftovers import heaps
-from explorer.core.records import Ending, Finding, Item, Litter, Spent, Status, Turn
-from explorer.core.scenario import Scenario, Step
 from explorer.core.text import counted, one_line, printable
+from explorer.records.events import LEFT_OUT, Event, Notice, Phase
+from explorer.records.leftovers import heaps
+from explorer.records.model import Ending, Finding, Item, Leftover, Spent, Status, Turn
+from explorer.report.coverage import measure
+from explorer.report.evidence import spent_text
+from explorer.scenario.model import Scenario, Step
 
 if TYPE_CHECKING:
+    from explorer.report.coverage import Coverage
     from explorer.session.audit import Audit
-    from explorer.session.coverage import Coverage
     from explorer.session.review import Review
 
 PROGRESS_SECONDS = 5
@@ -97,7 +98,7 @@ def _write(text: str, *, err: bool) -> None:
 
 
 def print_summary(review: Review, before_tests: str = "") -> None:
-    session, findings, coverage = review.session, review.findings(), review.coverage()
+    session, findings, coverage = review.session, review.findings(), measure(review)
     notes = sum(notice.level == "note" for notice in review.notices())
     facts = [
         counted(sum(finding.stands for finding in findings), "finding"),
@@ -149,12 +150,12 @@ def _item_line(item: Item) -> str:
     return f"{item.status:12}{item.number:3}. {one_line(item.text, 100)}{f' ({detail})' if detail else ''}"
 
 
-def leftovers_text(leftovers: list[Litter], *, in_full: bool = False) -> str:
+def leftovers_text(leftovers: list[Leftover], *, in_full: bool = False) -> str:
     if not leftovers:
         return ""
     lines, groups = [f"Left on the server ({len(leftovers):,}):"], heaps(leftovers)
     for heap in groups if in_full else groups[:MAX_LEFTOVER_LINES]:
-        lines += [f"  {heap.summary}", *(f"    {litter.what}" for litter in heap.things[1:] if in_full)]
+        lines += [f"  {heap.summary}", *(f"    {leftover.what}" for leftover in heap.things[1:] if in_full)]
     if len(lines) <= len(leftovers):
         lines.append("  `explorer cleanup --list` tries again, and names every one.")
     return "\n".join(lines)

@@ -8,7 +8,7 @@ import tempfile
 from contextlib import chdir, closing
 from pathlib import Path
 
-from explorer.core import config_file
+from explorer.config import file as config_file
 from explorer.demo import kit
 from explorer.demo.bugs import parse_bugs
 from explorer.demo.server import serving

@@ -8,8 +8,8 @@ import click
 import pytest
 
 from explorer.cli import main
-from explorer.core.auth import Table
-from explorer.core.price import Price
+from explorer.config.auth import Table
+from explorer.config.price import Price
 from explorer.demo.bugs import Bug
 from explorer.demo.kit import TOKENS
 from tests.support.commands import explorer

@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from explorer.core.naming import singular
-from explorer.core.records import Item
 from explorer.core.text import words
+from explorer.records.model import Item
 from explorer.spec.areas import CHARACTERS_PER_OPERATION, areas
 from explorer.spec.model import Operation
-from explorer.toolbox.toolbox import Toolbox
+from explorer.tools.toolbox import Toolbox
 
 ROOM = 50_000  # characters of the description that a first message may hold
 MAX_ITEMS = 50

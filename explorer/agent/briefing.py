@@ -6,13 +6,13 @@ import json
 from collections import Counter
 
 from explorer.agent.assignments import ROOM, Assignment
-from explorer.core.fixture import Fixture
-from explorer.core.records import Check, Gap, Item, Verdict
 from explorer.core.text import one_line
 from explorer.llm.prompts import prompt
+from explorer.records.model import Check, Gap, Item, Verdict
+from explorer.scenario.fixture import Fixture
 from explorer.spec.mismatches import operation_of
 from explorer.spec.outline import index, outline
-from explorer.toolbox.toolbox import Toolbox
+from explorer.tools.toolbox import Toolbox
 from explorer.verify.memory import describe
 
 MAX_GAPS = 40
@@ -24,7 +24,7 @@ MAX_EARLIER_CHECKS = 150
 def briefing(
     toolbox: Toolbox, *, explores: bool, room: int = ROOM, assignment: Assignment | None = None, left: str = ""
 ) -> str:
-    client = toolbox.client
+    context = toolbox.context
     assignment = assignment or Assignment("", toolbox.operations, explores)
     operations, is_whole = assignment.operations, len(assignment.operations) == len(toolbox.operations)
     keys = {operation.key for operation in operations}
@@ -37,13 +37,13 @@ def briefing(
     topics = " ".join(item.text for item in items) or "GET POST PUT PATCH DELETE"  # to find docs with no description
     text = prompt(
         "briefing",
-        api=client.description,
-        about=client.description.about[: room // 10],
+        api=context.description,
+        about=context.description.about[: room // 10],
         part=None if is_whole else assignment.name,
         operations=full if in_full else index(operations)[:room],
         in_full=in_full,
         passages=toolbox.docs.about(operations, room // 4) or toolbox.docs.search(topics, room // 4),
-        config=client.config,
+        config=context.config,
         fixtures=[_fixture_line(fixture) for fixture in _fixtures(toolbox, keys)],
         findings=[finding for finding in findings if finding.status != "withdrawn"][:MAX_FINDINGS],
         rejected=[describe(r) for r in toolbox.examiner.memory.rulings if r.status == "rejected"][:MAX_FINDINGS],
@@ -52,9 +52,9 @@ def briefing(
         unreached=[f"{gap.operation}: {one_line(gap.reason, 140)}" for gap in _gaps(toolbox, keys)][:MAX_GAPS],
         items=items,
         explores=assignment.explores,
-        left=left or client.budget.describe_left(),
+        left=left or context.budget.describe_left(),
     )
-    return client.secrets.mask(text)
+    return context.secrets.mask(text)
 
 
 def items_of(toolbox: Toolbox, assignment: Assignment) -> list[Item]:
@@ -73,7 +73,7 @@ def _fixtures(toolbox: Toolbox, keys: set[str]) -> list[Fixture]:
     needed = Counter(use.use for fixture in stored for use in fixture.given)
 
     def relevance(fixture: Fixture) -> tuple[bool, int]:
-        operation = operation_of(fixture.steps[-1], toolbox.client.description)
+        operation = operation_of(fixture.steps[-1], toolbox.context.description)
         return bool(operation and operation.key in keys), needed[fixture.name]
 
     chosen = {fixture.name for fixture in sorted(stored, key=relevance, reverse=True)[:MAX_FIXTURES]}

@@ -7,18 +7,18 @@ from typing import Any
 
 from pydantic import Field, ValidationError
 
-from explorer.core import trial
 from explorer.core.errors import ScenarioError
-from explorer.core.records import SEVERITY_ORDER, Finding, Proof, Status
-from explorer.core.scenario import Scenario
 from explorer.core.text import one_line, problems
 from explorer.llm.calls import Consultant
 from explorer.llm.conversation import Conversation, ToolResult, ToolSpec
 from explorer.llm.prompts import prompt
+from explorer.records import trial
+from explorer.records.model import SEVERITY_ORDER, Finding, Proof, Status
+from explorer.scenario.model import Scenario
 from explorer.spec.outline import outline
-from explorer.toolbox import inputs, results
-from explorer.toolbox.drafts import Drafter
-from explorer.toolbox.toolbox import Toolbox
+from explorer.tools import inputs, results
+from explorer.tools.drafts import Drafter
+from explorer.tools.toolbox import Toolbox
 
 MAX_TURNS = 2
 MAX_FINDINGS = 60
@@ -55,7 +55,7 @@ class Critic:
         self._journal = toolbox.journal
         self._raised: set[str] = set()
         # A stronger claim may be a wrong one, so none is made without a turn left to take it back.
-        proofs = self._journal.entries(Proof) if toolbox.client.budget.turns_left >= MAX_TURNS else []
+        proofs = self._journal.entries(Proof) if toolbox.context.budget.turns_left >= MAX_TURNS else []
         weak = sorted(filter(_is_weak, proofs), key=_stake, reverse=True)[:MAX_WEAK_CLAIMS]
         self._weak = {f"W{number}": proof for number, proof in enumerate(weak, 1)}
 
@@ -64,8 +64,8 @@ class Critic:
         if not findings and not self._weak:
             return
         conversation = Conversation(system=prompt("critic"), tools=(TOOL,))
-        conversation.say(self._toolbox.client.secrets.mask(self._case(findings)))
-        for _ in range(min(MAX_TURNS, self._toolbox.client.budget.turns_left)):
+        conversation.say(self._toolbox.context.secrets.mask(self._case(findings)))
+        for _ in range(min(MAX_TURNS, self._toolbox.context.budget.turns_left)):
             reply = await self._consultant.ask(conversation, "critic")
             if reply.stop not in ("tools", "done"):
                 self._journal.notice("info", f"The critic gave no review ({reply.stop}).")
@@ -85,7 +85,7 @@ class Critic:
         ]
         return prompt(
             "critic_case",
-            about=self._toolbox.client.description.about[:2000],
+            about=self._toolbox.context.description.about[:2000],
             operations=outline(operations)[:ROOM],
             passages=self._toolbox.docs.about(operations, ROOM // 4),
             findings=[(finding, _evidence(finding)) for finding in findings],
@@ -109,7 +109,7 @@ class Critic:
             for name in group[1:]:
                 self._annotate(known[name], same_as=known[group[0]].same_as or group[0])
         for doubt in (doubt for doubt in review.doubts if doubt.finding in known):
-            self._annotate(known[doubt.finding], doubt=one_line(self._toolbox.client.secrets.mask(doubt.reason), 400))
+            self._annotate(known[doubt.finding], doubt=one_line(self._toolbox.context.secrets.mask(doubt.reason), 400))
         return "\n".join(filter(None, [await self._strengthen(change) for change in review.strengthen]))
 
     def _annotate(self, finding: Finding, **notes: str) -> None:
@@ -121,7 +121,7 @@ class Critic:
     async def _strengthen(self, change: Strengthening) -> str:
         with suppress(KeyError, ScenarioError, ValidationError):  # the weaker claim still stands
             claim = self._weak[change.claim].claim
-            drafter = Drafter({}, self._toolbox.client.config.default_actor)
+            drafter = Drafter({}, self._toolbox.context.config.default_actor)
             scenario = drafter.strengthened(claim.scenario, change.before, change.after, change.expect)
             result = await self._toolbox.examine(claim.model_copy(update={"scenario": scenario, "origin": "critic"}))
             if result.finding and result.is_new:

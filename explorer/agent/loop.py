@@ -5,11 +5,11 @@ from __future__ import annotations
 from explorer.agent.assignments import ROOM, Assignment
 from explorer.agent.briefing import briefing, items_of
 from explorer.core.errors import ModelError
-from explorer.core.records import Item, ItemStatus
 from explorer.llm.calls import Consultant
 from explorer.llm.conversation import Conversation, Reply, ToolResult
 from explorer.llm.prompts import prompt
-from explorer.toolbox.toolbox import Toolbox, tool_specs
+from explorer.records.model import Item, ItemStatus
+from explorer.tools.toolbox import Toolbox, tool_specs
 
 MAX_NUDGES = 2
 MAX_BROKEN_REPLIES = 3
@@ -25,7 +25,7 @@ class Agent:
         self._toolbox = toolbox
         self._assignment = assignment
         self._share = share
-        self._budget = toolbox.client.budget
+        self._budget = toolbox.context.budget
         self._idle_turns = 0
         self._journal = toolbox.journal
         self._room = ROOM
@@ -84,7 +84,7 @@ class Agent:
         """What the person has typed or added to the plan since the last turn."""
         if self._has_news:
             news = prompt("steering", instructions=self._toolbox.steering.instructions, items=self._new_items)
-            conversation.say(self._toolbox.client.secrets.mask(news))
+            conversation.say(self._toolbox.context.secrets.mask(news))
             self._taken_on.update(item.key for item in self._new_items)
             self._toolbox.steering.instructions.clear()
 

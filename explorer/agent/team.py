@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from explorer.agent.assignments import Assignment, assignments
 from explorer.agent.loop import Agent
-from explorer.core.events import LEFT_OUT, Phase
 from explorer.core.text import counted, one_line
 from explorer.llm.calls import Consultant
-from explorer.run.workers import side_by_side
-from explorer.toolbox.toolbox import Toolbox
+from explorer.records.events import LEFT_OUT, Phase
+from explorer.runner.workers import side_by_side
+from explorer.tools.toolbox import Toolbox
 
 MIN_TURNS = 3  # to test, to follow up, and to withdraw
 MAX_SIDE_BY_SIDE = 3
@@ -18,14 +18,14 @@ class Team:
     def __init__(self, consultant: Consultant, toolbox: Toolbox, *, explores: bool) -> None:
         self._consultant = consultant
         self._toolbox = toolbox
-        self._budget = toolbox.client.budget
+        self._budget = toolbox.context.budget
         self._all = assignments(toolbox, explores=explores)
         self._waiting = list(self._all)
         self._working: list[Agent] = []
 
     async def run(self) -> None:
         """A spent budget ends it with BudgetSpentError."""
-        workers = min(MAX_SIDE_BY_SIDE, self._toolbox.client.config.workers)
+        workers = min(MAX_SIDE_BY_SIDE, self._toolbox.context.config.workers)
         try:
             await side_by_side(self._take, self._all, workers)
             while self._waiting and self._budget.turns_left >= MIN_TURNS:  # others have left turns unused

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 if TYPE_CHECKING:
-    from explorer.core.config import Config
+    from explorer.config.settings import Config
+    from explorer.records.model import Finding
     from explorer.session.review import Review
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -78,7 +79,7 @@ run_options = _all_of(
 
 
 def load_config(config_file: Path | None, header_lines: Sequence[str] = (), **flags: Any) -> Config:
-    from explorer.core.config_file import load
+    from explorer.config.file import load
 
     return load(config_file, flags, header_lines)
 
@@ -91,3 +92,11 @@ def open_review(session: str | None = None) -> Review:
     store = Store.existing()
     click.get_current_context().call_on_close(store.close)
     return Review.open(store, session)
+
+
+def open_findings(*ids: str) -> list[tuple[Review, Finding]]:
+    """Each finding with its own session. All are looked up first, so that a wrong id changes nothing."""
+    from explorer.session.review import Review
+
+    store = open_review().journal.store
+    return [(Review.open(store, str(finding.session)), finding) for finding in map(store.finding, ids)]

@@ -14,8 +14,8 @@ import click
 from explorer import console
 from explorer.cli.options import load_config
 from explorer.cli.output import tell
-from explorer.core.addresses import origin_of
-from explorer.core.config import Config
+from explorer.config.addresses import origin_of
+from explorer.config.settings import Config
 from explorer.core.errors import InputError
 from explorer.session.audit import Audit, Task
 from explorer.store.store import DEFAULT_PATH, Store

@@ -5,8 +5,8 @@ from typing import Any
 
 import yaml
 
-from explorer.core.fixture import Fixture, Use, expand
-from explorer.core.scenario import Scenario
+from explorer.scenario.fixture import Fixture, Use, expand
+from explorer.scenario.model import Scenario
 
 CONFIG_FILE = Path(__file__).with_name("explorer.toml")
 CHECKLIST_FILE = Path(__file__).with_name("checklist.md")

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ast
 
-from explorer.core import expressions, templates
-from explorer.core.scenario import COPY_INDEX, Scenario, Step, Undo
 from explorer.export.layout import INDENT, assertion, call, name, wrapped
 from explorer.export.values import Values
+from explorer.scenario import expressions, templates
+from explorer.scenario.model import COPY_INDEX, Scenario, Step, Undo
 
 _SHORTCUTS_WITH_BODY = frozenset({"POST", "PUT", "PATCH"})
 _SHORTCUTS = _SHORTCUTS_WITH_BODY | {"GET", "HEAD", "OPTIONS", "DELETE"}

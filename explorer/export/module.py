@@ -8,14 +8,14 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from explorer.core import expressions
-from explorer.core.config import Config
-from explorer.core.records import Finding
-from explorer.core.scenario import Scenario
+from explorer.config.settings import Config
 from explorer.export import lint
 from explorer.export.body import body_lines
 from explorer.export.layout import INDENT, WIDTH, docstring, wrapped
 from explorer.export.values import HELPERS, Values
+from explorer.records.model import Finding
+from explorer.scenario import expressions
+from explorer.scenario.model import Scenario
 
 MIN_ROUNDS = 5
 MAX_ROUNDS = 60

@@ -11,9 +11,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from explorer.core.errors import InputError
 from explorer.core.files import MEGABYTE, read_text
-from explorer.core.records import Finding, Run, Verdict
-from explorer.core.scenario import Scenario
 from explorer.core.text import one_line, problems
+from explorer.records.model import Finding, Run, Verdict
+from explorer.scenario.model import Scenario
 from explorer.spec.drift import Snapshot
 
 VERSION = 1

@@ -12,13 +12,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from explorer.core.config import Config
+from explorer.config.settings import Config
 from explorer.core.errors import InputError
 from explorer.core.files import write_text
-from explorer.core.records import Claim, Finding
 from explorer.export.module import name_for, render_module, render_scenario
 from explorer.export.scenario_files import SNAPSHOT_NAME, SUFFIX, VERSION, ScenarioFile, SnapshotFile
 from explorer.export.support import CONFTEST, support_files
+from explorer.records.model import Claim, Finding
 from explorer.spec.drift import snapshot
 from explorer.spec.mismatches import deliberate
 from explorer.spec.model import Description
@@ -31,6 +31,8 @@ _SHARED_KEY = "shared"
 _HELD_PREFIX = "K-"
 
 PASSING_RACE_ROUNDS = 3
+
+TESTS_FOLDER = Path("tests/regression")
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,13 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from explorer.core import functions
-from explorer.core.auth import ActorConfig, LoginAuth, keys_of
-from explorer.core.config import CERTIFICATE_KEYS, Config
-from explorer.core.variables import VARIABLE
+from explorer.config.auth import ActorConfig, LoginAuth, keys_of
+from explorer.config.settings import CERTIFICATE_KEYS, Config
+from explorer.config.variables import VARIABLE
 from explorer.export import lint
 from explorer.export.layout import wrapped
 from explorer.export.values import literal
+from explorer.scenario import functions
 
 CONFTEST = "conftest.py"
 

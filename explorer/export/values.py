@@ -7,13 +7,13 @@ import keyword
 from collections.abc import Callable
 from typing import Any
 
-from explorer.core import expressions, templates
-from explorer.core.config import Config
+from explorer.config.settings import Config
+from explorer.config.variables import VARIABLE
 from explorer.core.errors import ScenarioError
-from explorer.core.scenario import COPY_INDEX, Scenario
 from explorer.core.text import words
-from explorer.core.variables import VARIABLE
 from explorer.export.layout import call, interpolation, name
+from explorer.scenario import expressions, templates
+from explorer.scenario.model import COPY_INDEX, Scenario
 
 HELPERS = frozenset({
     "client_fixture", "exclusive", "repeated", "require_success", "secret", "segment", "together", "undo",

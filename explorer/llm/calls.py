@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import asyncio
 
+from explorer.client.context import Context
 from explorer.core.errors import BudgetSpentError
-from explorer.core.events import Speaking
-from explorer.core.records import Turn
 from explorer.llm.conversation import Conversation, Reply
 from explorer.llm.model import Model
-from explorer.run.client import Client
+from explorer.records.events import Speaking
+from explorer.records.model import Turn
 
 
 class Consultant:
-    def __init__(self, model: Model, client: Client) -> None:
+    def __init__(self, model: Model, context: Context) -> None:
         self.model = model
         self.has_asked = asyncio.Event()
-        self._budget = client.budget
-        self._journal = client.journal
-        self._mask = client.secrets.mask
+        self._budget = context.budget
+        self._journal = context.journal
+        self._mask = context.secrets.mask
 
     async def ask(self, conversation: Conversation, role: str) -> Reply:
         """Take one turn, and add the reply to the conversation if it belongs there."""

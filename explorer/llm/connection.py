@@ -7,7 +7,7 @@ from typing import Any
 
 import httpx
 
-from explorer.core.addresses import is_loopback
+from explorer.config.addresses import is_loopback
 from explorer.core.errors import InputError
 
 CONNECT_SECONDS = 10

@@ -7,8 +7,8 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Literal, Protocol
 
+from explorer.config.price import Price
 from explorer.core.errors import InputError
-from explorer.core.price import Price
 from explorer.core.usage import Usage
 from explorer.llm.connection import checked_url
 from explorer.llm.conversation import Conversation, Reply

@@ -9,7 +9,7 @@ from importlib.resources import files
 
 from pydantic import BaseModel
 
-from explorer.core.price import Price
+from explorer.config.price import Price
 
 
 class LongPrompt(BaseModel, frozen=True):

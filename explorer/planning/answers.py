@@ -10,10 +10,10 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
-from explorer.core.scenario import Severity
 from explorer.core.text import one_line, problems, suggestion
 from explorer.llm.conversation import ToolCall, ToolSpec
 from explorer.planning.plan import Intent
+from explorer.scenario.model import Severity
 from explorer.spec.model import Operation
 from explorer.store.docs import Docs
 

@@ -13,7 +13,7 @@ from markdown_it.tree import SyntaxTreeNode
 
 from explorer.core.errors import InputError
 from explorer.core.files import read_text
-from explorer.core.records import Item, item_key
+from explorer.records.model import Item, item_key
 
 MAX_ITEMS = 5000
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import unicodedata
 from dataclasses import dataclass, field
 
-from explorer.core.records import SEVERITY_ORDER
-from explorer.core.scenario import Severity
 from explorer.core.text import printable
+from explorer.records.model import SEVERITY_ORDER
+from explorer.scenario.model import Severity
 
 WHOLE_API = "Whole API"
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict, deque
 from collections.abc import Sequence
 
-from explorer.core.config import Config
+from explorer.config.settings import Config
 from explorer.core.errors import BudgetSpentError, ModelError
 from explorer.core.text import counted, one_line
 from explorer.llm.calls import Consultant

@@ -9,8 +9,8 @@ from dataclasses import replace
 from statistics import median_low
 
 from explorer.core.naming import singular
-from explorer.core.records import SEVERITY_ORDER
 from explorer.planning.plan import Intent
+from explorer.records.model import SEVERITY_ORDER
 
 MIN_OVERLAP = 0.8
 SLACK = 2  # the items by which an operation may exceed those like it

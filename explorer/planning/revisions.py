@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 
 from explorer.core.likeness import likeness
-from explorer.core.records import Correction, Item
+from explorer.records.model import Correction, Item
 
 MIN_LIKENESS = 0.5
 

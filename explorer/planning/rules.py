@@ -6,12 +6,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from explorer.core.config import Config
+from explorer.config.settings import Config
 from explorer.core.naming import collection_of, singular
-from explorer.core.scenario import READ_METHODS, Severity
 from explorer.core.text import one_line, words
-from explorer.fixtures.prose import admin_rule, text_of, unique_rule
+from explorer.discover.prose import admin_rule, text_of, unique_rule
 from explorer.planning.plan import Intent
+from explorer.scenario.model import READ_METHODS, Severity
 from explorer.spec.model import Description, Operation
 from explorer.spec.schemas import Schema, properties_of
 from explorer.store.docs import Docs

@@ -5,15 +5,15 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Awaitable, Callable, MutableMapping
 
-from explorer.core.events import Phase
-from explorer.core.fixture import Fixture
 from explorer.core.text import counted
-from explorer.fixtures import caution
-from explorer.fixtures.catalog import Catalog
-from explorer.fixtures.learner import Learner
+from explorer.discover import caution
+from explorer.discover.catalog import Catalog
+from explorer.discover.learner import Learner
 from explorer.probes import access, inputs, lists, races, responses, state
 from explorer.probes.prober import Prober
-from explorer.run.workers import defects_contained, side_by_side
+from explorer.records.events import Phase
+from explorer.runner.workers import defects_contained, side_by_side
+from explorer.scenario.fixture import Fixture
 from explorer.spec.model import Operation
 from explorer.verify.examiner import Examiner
 
@@ -66,7 +66,7 @@ class Campaign:
         is_limited = prober.config.max_time or prober.config.max_requests
 
         async def run_pass(name: str) -> None:
-            with defects_contained(self._examiner.runner.client, f"Probing {name}"):
+            with defects_contained(self._examiner.context, f"Probing {name}"):
                 await PASSES[name](prober)
             finished.append(name)
 
@@ -77,9 +77,9 @@ class Campaign:
         return keys
 
     def _announce_undeletable(self) -> None:
-        client = self._examiner.runner.client
-        lasting = caution.undeletable(self.catalog, client.description.kinds)
-        if lasting and client.config.write_mode != "none":
+        context = self._examiner.context
+        lasting = caution.undeletable(self.catalog, context.description.kinds)
+        if lasting and context.config.write_mode != "none":
             named = ", ".join(lasting[:MAX_ANNOUNCED]) + ", …" * (len(lasting) > MAX_ANNOUNCED)
             what = f"What {counted(len(lasting), 'operation')} create{'s' * (len(lasting) == 1)}"
-            client.journal.notice("warning", f"{what} has no DELETE and may stay on the server: {named}.")
+            context.journal.notice("warning", f"{what} has no DELETE and may stay on the server: {named}.")

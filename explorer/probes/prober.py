@@ -11,22 +11,22 @@ from functools import partial
 from http import HTTPStatus
 from typing import Literal, TypeVar
 
+from explorer.client.messages import Response
 from explorer.core.errors import BlockedError, ScenarioError
-from explorer.core.events import Phase
-from explorer.core.fixture import Use
 from explorer.core.naming import collection_of
-from explorer.core.records import Check, Claim, Probed, Verdict
-from explorer.core.scenario import DROPPED, Basis, Expectation, Scenario, Severity, Step
-from explorer.core.templates import sources_in
-from explorer.fixtures.catalog import Catalog, Recipe
-from explorer.fixtures.commons import Commons
-from explorer.fixtures.corrections import gist
-from explorer.fixtures.stage import Stage
-from explorer.run.messages import Answer
-from explorer.run.runner import Outcome
-from explorer.run.workers import defects_contained
+from explorer.discover.catalog import Catalog, Recipe
+from explorer.discover.corrections import gist
+from explorer.discover.parent_pool import ParentPool
+from explorer.records.events import Phase
+from explorer.records.model import Check, Claim, Probed, Verdict
+from explorer.runner.runner import Outcome
+from explorer.runner.shared_setup import SharedSetup
+from explorer.runner.workers import defects_contained
+from explorer.scenario.fixture import Use
+from explorer.scenario.model import DROPPED, Basis, Expectation, Scenario, Severity, Step
+from explorer.scenario.templates import sources_in
 from explorer.spec.model import Operation
-from explorer.verify.examiner import Examiner, Result
+from explorer.verify.examiner import Examined, Examiner
 from explorer.verify.identity import fingerprint_of
 
 Kind = Literal["input", "response", "state", "list", "access", "race"]
@@ -73,12 +73,12 @@ def step_of(recipe: Recipe, step_id: str, *, rich: bool = False, **changes: obje
     return step.renamed({recipe.name: step_id, f"{recipe.name}_key": f"{step_id}_key"}).changed(**changes)
 
 
-def answer_to(outcome: Outcome, step_id: str) -> Answer | None:
+def answer_to(outcome: Outcome, step_id: str) -> Response | None:
     """None where the run ended before the step."""
     return next(iter(outcome.answers.get(step_id, ())), None)
 
 
-def crashed(answer: Answer) -> bool:
+def crashed(answer: Response) -> bool:
     return answer.is_server_error and answer.status_code != HTTPStatus.NOT_IMPLEMENTED
 
 
@@ -89,14 +89,14 @@ class Prober:
         self.examiner = examiner
         self.recipes = recipes
         self.moves = [move for move in catalog.moves.values() if catalog.recipes.get(move.operation.key) in recipes]
-        self.config = examiner.runner.client.config
-        self.description = examiner.runner.client.description
+        self.config = examiner.context.config
+        self.description = examiner.context.description
         self.users = self.config.actors_in("user")
         self.admins = self.config.actors_in("admin")
         self._done = set(examiner.journal.entries(Probed))
         self._phase = Phase("")
         self._workers = asyncio.Semaphore(self.config.workers)  # shared by passes that overlap
-        self._commons = Commons(catalog, examiner.runner)
+        self._parents = ParentPool(catalog, examiner.runner)
 
     def begin(self, phase: str) -> None:
         self._phase = Phase(phase)
@@ -110,7 +110,7 @@ class Prober:
         self._advance(0, len(waiting := list(jobs)))
 
         async def counted(job: Job) -> None:
-            with defects_contained(self.examiner.runner.client, "A probe"):
+            with defects_contained(self.examiner.context, "A probe"):
                 try:
                     async with self._workers:
                         await work(job)
@@ -118,7 +118,7 @@ class Prober:
                     self.note(f"A probe could not be built: {fault}")
             self._advance(1, 0)
 
-        await self._commons.side_by_side(counted, waiting)
+        await self._parents.side_by_side(counted, waiting)
 
     async def apply(self, checks: Sequence[RecipeCheck], recipes: Sequence[Recipe]) -> None:
         """Each check on each recipe, but for those that an interrupted audit has done."""
@@ -133,7 +133,7 @@ class Prober:
 
     def note(self, text: str) -> None:
         """Record something harmless, which is kept out of the findings."""
-        self.examiner.journal.notice("note", self.examiner.runner.client.secrets.mask(text))
+        self.examiner.journal.notice("note", self.examiner.context.secrets.mask(text))
 
     def stranger(self, setup: Iterable[Step], *insiders: str) -> str | None:
         """A user who has no part in what a set-up makes. One who has may rightly see or change it."""
@@ -146,13 +146,13 @@ class Prober:
                 return user
         return None
 
-    def stage(self, recipe: Recipe, given: Iterable[Use | str] | None = None) -> Stage:
+    def stage(self, recipe: Recipe, given: Iterable[Use | str] | None = None) -> SharedSetup:
         """Shared set-up for many first runs of a recipe. What it touches is made anew after a write succeeds."""
         setup = self.catalog.setup(recipe.given if given is None else given)
-        lend = partial(self._commons.lend, setup, [recipe.step])
-        return Stage(self.examiner.runner, setup, [thing.name for thing in recipe.touched], lend)
+        lend = partial(self._parents.lend, setup, [recipe.step])
+        return SharedSetup(self.examiner.runner, setup, [thing.name for thing in recipe.touched], lend)
 
-    async def run(self, scenario: Scenario, stage: Stage | None = None) -> Outcome:
+    async def run(self, scenario: Scenario, stage: SharedSetup | None = None) -> Outcome:
         """A first run, which files nothing. On a stage it skips the closing controls, which the recipes proved."""
         if stage is None:
             return await self._run_alone(scenario)
@@ -163,7 +163,7 @@ class Prober:
             shared = await stage.ready()
         except (BlockedError, ScenarioError):
             return await self.examiner.run(scenario)
-        if stage.is_lent and self._commons.would_alter(scenario.setup, scenario.steps):
+        if stage.is_lent and self._parents.would_alter(scenario.setup, scenario.steps):
             return await self.examiner.run(scenario)
         outcome = await self.examiner.run(scenario.model_copy(update={"steps": steps}), shared)
         own = [step for step in scenario.all_steps if not step.is_read and step.id not in shared.answers]
@@ -173,22 +173,22 @@ class Prober:
 
     async def _run_alone(self, scenario: Scenario) -> Outcome:
         with suppress(BlockedError, ScenarioError):
-            if shared := await self._commons.lend(scenario.setup, scenario.steps):
+            if shared := await self._parents.lend(scenario.setup, scenario.steps):
                 return await self.examiner.run(scenario, shared)
         return await self.examiner.run(scenario)
 
-    async def check(self, probe: Probe, stage: Stage | None = None) -> Result:
+    async def check(self, probe: Probe, stage: SharedSetup | None = None) -> Examined:
         """Run a probe, and file it if it is violated again on fresh data."""
         if probe.scenario.is_race:
             return await self.examiner.examine(self._claim(probe))
         return await self.conclude(probe, await self.run(probe.scenario, stage))
 
-    async def conclude(self, probe: Probe, outcome: Outcome) -> Result:
+    async def conclude(self, probe: Probe, outcome: Outcome) -> Examined:
         """Record a first run. If a step crashed, that is the finding, whatever the probe was about."""
         await self._report_trace(probe, outcome)
         return await self.report_crash(probe, outcome) or await self.examiner.conclude(self._claim(probe), outcome)
 
-    def excuse(self, probe: Probe, note: str = "") -> None:
+    def passed(self, probe: Probe, note: str = "") -> None:
         """Record a probe as held although its scenario was not: what the API did is allowed, or harmless."""
         title, operation = probe.scenario.title, probe.operation.key
         check = Check(title=title, verdict=Verdict.HELD, origin="probe", kind=probe.kind, operation=operation)
@@ -197,7 +197,7 @@ class Prober:
         if note:
             self.note(note)
 
-    async def report_crash(self, probe: Probe, outcome: Outcome) -> Result | None:
+    async def report_crash(self, probe: Probe, outcome: Outcome) -> Examined | None:
         """File the first of a run's steps that answered 5xx, claiming no more than that it must not."""
         scenario = probe.scenario
         for index, step in enumerate(scenario.steps):
@@ -240,7 +240,7 @@ def _record_of(check: RecipeCheck, recipe: Recipe) -> Probed:
     return Probed(job=fingerprint_of(f"{check.__module__}.{check.__name__} {recipe.operation.key} {recipe.step.data}"))
 
 
-def _crash_claim(probe: Probe, steps: list[Step], answer: Answer) -> Claim:
+def _crash_claim(probe: Probe, steps: list[Step], answer: Response) -> Claim:
     step, operation = steps[-1], answer.exchange.operation or probe.operation.key
     situation = (
         probe.situation

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from explorer.core.records import Check, Claim, Finding, Item, Session, Status, Verdict
 from explorer.export.scenario_files import ScenarioFile, read_scenario_files
 from explorer.export.suite import file_for_claim, file_for_finding
+from explorer.records.model import Check, Claim, Finding, Item, Session, Status, Verdict
 from explorer.spec.mismatches import operation_of
 from explorer.spec.model import Description
 from explorer.store.decisions import Ruling

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from explorer.core import trial
 from explorer.core.errors import ApiDownError
-from explorer.core.records import Verdict
-from explorer.core.scenario import Scenario
 from explorer.export.module import rounds_to_show
 from explorer.export.scenario_files import ScenarioFile
-from explorer.run.runner import Outcome
+from explorer.records import trial
+from explorer.records.model import Verdict
+from explorer.runner.runner import Outcome
+from explorer.scenario.model import Scenario
 from explorer.spec.mismatches import Mismatch, mismatches
 from explorer.spec.model import Description
 from explorer.verify.examiner import RACE_ATTEMPTS, REPLAYS, Examiner
@@ -38,7 +38,7 @@ class Trial:
 
 
 async def run_trial(examiner: Examiner, file: ScenarioFile, *, was_flaky: bool = False) -> Trial:
-    aged = aged_parts(file, examiner.runner.client.description)
+    aged = aged_parts(file, examiner.context.description)
     is_race, rounds = file.scenario.is_race, _rounds(file, was_flaky)
     marks, observed, broken = "", "", list[str]()
     while True:

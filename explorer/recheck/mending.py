@@ -7,12 +7,12 @@ import difflib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from explorer.core import templates
 from explorer.core.errors import ScenarioError
-from explorer.core.scenario import Scenario, Step
+from explorer.discover.catalog import Catalog, Field, Recipe
 from explorer.export.scenario_files import ScenarioFile
-from explorer.fixtures.catalog import Catalog, Field, Recipe
 from explorer.recheck.judging import aged_parts, is_about
+from explorer.scenario import templates
+from explorer.scenario.model import Scenario, Step
 from explorer.spec.drift import Change, parent_of
 from explorer.spec.mismatches import Mismatch, mismatches, objects_in, objects_sent, operation_of
 from explorer.spec.model import Description

@@ -10,17 +10,17 @@ from typing import Any
 from pydantic import BaseModel, Field, ValidationError
 
 from explorer.core.errors import BudgetSpentError, ModelError, ScenarioError
-from explorer.core.scenario import Scenario
 from explorer.core.text import problems
+from explorer.discover.catalog import Catalog
+from explorer.discover.learner import Learner
 from explorer.export.scenario_files import ScenarioFile, as_yaml
-from explorer.fixtures.catalog import Catalog
-from explorer.fixtures.learner import Learner
 from explorer.llm.calls import Consultant
 from explorer.llm.conversation import Conversation, ToolResult, ToolSpec
 from explorer.llm.prompts import prompt
 from explorer.recheck import mending
 from explorer.recheck.judging import run_trial
-from explorer.recheck.states import Result
+from explorer.recheck.states import Rechecked
+from explorer.scenario.model import Scenario
 from explorer.spec.mismatches import operation_of
 from explorer.spec.outline import index, outline
 from explorer.verify.examiner import Examiner
@@ -41,7 +41,7 @@ class Repair:
     """`proof` is the result of running the mended `file`."""
 
     file: ScenarioFile
-    proof: Result
+    proof: Rechecked
 
     def diff(self) -> str:
         before, after = (as_yaml(file.scenario.as_data()).splitlines() for file in (self.proof.case.file, self.file))
@@ -51,13 +51,13 @@ class Repair:
 class Repairer:
     def __init__(self, examiner: Examiner, consultant: Consultant | None) -> None:
         self._examiner = examiner
-        self._client = examiner.runner.client
+        self._context = examiner.context
         self._consultant = consultant
         self._catalog: Catalog | None = None
 
-    async def repair(self, stale: Result) -> Repair | str:
+    async def repair(self, stale: Rechecked) -> Repair | str:
         """A proven repair, or why there is none."""
-        file, catalog, description = stale.case.file, await self._learnt(), self._client.description
+        file, catalog, description = stale.case.file, await self._learnt(), self._context.description
         refused = {name for name, answers in stale.trial.last.answers.items() if not all(a.is_success for a in answers)}
         found = await self._prove(stale, lambda: mending.relearnt(file, description, catalog, stale.changes, set()))
         if isinstance(found, str) and any(change.kind == "changed" for change in stale.changes):
@@ -74,11 +74,11 @@ class Repairer:
 
     async def _learnt(self) -> Catalog:
         if not self._catalog:
-            self._catalog = Catalog(self._client.description.covered_by(self._client.config), {})
+            self._catalog = Catalog(self._context.description.covered_by(self._context.config), {})
             await Learner(self._catalog, self._examiner.runner).learn()
         return self._catalog
 
-    async def _prove(self, stale: Result, mend: Callable[[], Scenario]) -> Repair | str:
+    async def _prove(self, stale: Rechecked, mend: Callable[[], Scenario]) -> Repair | str:
         try:
             file = stale.case.file.model_copy(update={"scenario": mend()})
         except ScenarioError as fault:
@@ -90,10 +90,10 @@ class Repairer:
         trial = await run_trial(self._examiner, file)
         return f"once mended, {trial.reason}" if trial.is_stale else Repair(file, replace(stale, trial=trial))
 
-    async def _ask(self, consultant: Consultant, stale: Result) -> Repair | str:
+    async def _ask(self, consultant: Consultant, stale: Rechecked) -> Repair | str:
         tool = ToolSpec(name="mend", description="Mend the scenario.", input_schema=_Mend.model_json_schema())
         conversation = Conversation(system=prompt("repair"), tools=(tool,))
-        conversation.say(self._client.secrets.mask(self._case(stale)))
+        conversation.say(self._context.secrets.mask(self._case(stale)))
         reason = "the model offered no repair"
         for _ in range(MAX_TURNS):
             if not (calls := (await consultant.ask(conversation, "repair")).calls):
@@ -101,12 +101,12 @@ class Repairer:
             found = await self._prove(stale, _mender(stale.case.file, calls[0].input))
             if isinstance(found, Repair):
                 return found
-            reason = self._client.secrets.mask(found)
+            reason = self._context.secrets.mask(found)
             conversation.answer(ToolResult(call_id=call.id, text=reason, is_error=True) for call in calls)
         return reason
 
-    def _case(self, stale: Result) -> str:
-        description, scenario = self._client.description, stale.case.file.scenario
+    def _case(self, stale: Rechecked) -> str:
+        description, scenario = self._context.description, stale.case.file.scenario
         called = [operation_of(step, description) for step in scenario.all_steps]
         return prompt(
             "repair_case",

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from explorer.core import templates
 from explorer.recheck.cases import Case
 from explorer.recheck.judging import FAIL, PASS, ROUNDS_IF_FLAKY, Trial
+from explorer.scenario import templates
 from explorer.spec.drift import Change, route
 from explorer.spec.mismatches import operation_of
 from explorer.spec.model import Description
@@ -21,7 +21,7 @@ MAX_RECENT = 30
 
 
 @dataclass(frozen=True)
-class Result:
+class Rechecked:
     case: Case
     trial: Trial
     changes: Sequence[Change] = ()  # those that touch it

@@ -6,12 +6,12 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import UTC
 
-from explorer.core import evidence
-from explorer.core.curl import curl_caveat, curl_command
-from explorer.core.events import Notice
-from explorer.core.records import SEVERITY_ORDER, Ending, Exchange, Finding, Item, ItemStatus, Litter, Session
 from explorer.core.text import counted
-from explorer.session.coverage import Coverage
+from explorer.records.events import Notice
+from explorer.records.model import SEVERITY_ORDER, Ending, Exchange, Finding, Item, ItemStatus, Leftover, Session
+from explorer.report import evidence
+from explorer.report.coverage import Coverage, measure
+from explorer.report.curl import curl_caveat, curl_command
 from explorer.session.review import Review
 
 REJECTED = "rejected"
@@ -53,7 +53,7 @@ class Case:
 
 
 @dataclass(frozen=True)
-class Result:
+class Judgement:
     """`outcome` is the item's status, or `rejected` where none of the findings against it stands."""
 
     item: Item
@@ -64,10 +64,10 @@ class Result:
 class Report:
     session: Session
     cases: list[Case]
-    results: list[Result]
+    results: list[Judgement]
     coverage: Coverage
     notices: list[Notice]
-    leftovers: list[Litter]
+    leftovers: list[Leftover]
 
     @property
     def standing(self) -> list[Case]:
@@ -105,10 +105,10 @@ class Report:
         }[self.session.ending]
 
     @property
-    def leftovers_by_reason(self) -> dict[str, list[Litter]]:
+    def leftovers_by_reason(self) -> dict[str, list[Leftover]]:
         groups = defaultdict(list)
-        for litter in self.leftovers:
-            groups[litter.reason or "not yet undone"].append(litter)
+        for leftover in self.leftovers:
+            groups[leftover.reason or "not yet undone"].append(leftover)
         return dict(groups)
 
 
@@ -118,8 +118,8 @@ def gather(review: Review) -> Report:
     return Report(
         session=review.session,
         cases=[_case(review, finding) for finding in findings],
-        results=[Result(item, _outcome(item, standing)) for item in review.items()],
-        coverage=review.coverage(),
+        results=[Judgement(item, _outcome(item, standing)) for item in review.items()],
+        coverage=measure(review),
         notices=[notice for notice in review.notices() if notice.level != "info"],
         leftovers=review.leftovers(),
     )

@@ -6,8 +6,8 @@ import json
 from typing import Any
 
 from explorer import __version__
-from explorer.core.records import Exchange, Violation
-from explorer.report.contents import Case, Report, Result
+from explorer.records.model import Exchange, Violation
+from explorer.report.contents import Case, Judgement, Report
 
 SHAPE_VERSION = 1
 
@@ -38,7 +38,9 @@ def render_json(report: Report) -> str:
         "checklist": [_item(result) for result in report.results],
         "coverage": report.coverage.model_dump(),
         "notes": [{"level": notice.level, "text": notice.text} for notice in report.notices],
-        "leftovers": [litter.model_dump(include={"what", "actor", "undo", "reason"}) for litter in report.leftovers],
+        "leftovers": [
+            leftover.model_dump(include={"what", "actor", "undo", "reason"}) for leftover in report.leftovers
+        ],
         "spent": {
             "turns": spent.turns,
             "requests": spent.requests,
@@ -71,6 +73,6 @@ def _exchange(exchange: Exchange, curl: str | None) -> dict[str, Any]:
     return {**exchange.model_dump(include=_EXCHANGE_KEYS), "curl": curl}
 
 
-def _item(result: Result) -> dict[str, Any]:
+def _item(result: Judgement) -> dict[str, Any]:
     keys = {"key", "number", "text", "headings", "reason", "findings"}
     return {**result.item.model_dump(include=keys), "status": result.outcome}

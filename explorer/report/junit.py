@@ -8,10 +8,10 @@ from datetime import UTC
 from typing import Literal
 from xml.etree import ElementTree
 
-from explorer.core.evidence import evidence_text
-from explorer.core.records import Ending, ItemStatus
 from explorer.core.text import one_line, printable
-from explorer.report.contents import Case, Report, Result
+from explorer.records.model import Ending, ItemStatus
+from explorer.report.contents import Case, Judgement, Report
+from explorer.report.evidence import evidence_text
 
 _Outcome = Literal["passed", "failure", "error", "skipped"]
 
@@ -61,7 +61,7 @@ def _finding_test(case: Case) -> _Test:
     return _Test(name, "failure", f"{finding.id} ({finding.severity}): {observed}", detail)
 
 
-def _item_test(result: Result) -> _Test:
+def _item_test(result: Judgement) -> _Test:
     item = result.item
     name = f"{item.number}. {one_line(item.text, 300)}"
     if result.outcome == ItemStatus.HELD:

@@ -7,9 +7,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from explorer.core.evidence import Exhibit, Fact, StepLine, spent_text
 from explorer.core.text import counted
-from explorer.report.contents import Case, Report, Result
+from explorer.report.contents import Case, Judgement, Report
+from explorer.report.evidence import Exhibit, Fact, StepLine, spent_text
 from explorer.report.quoting import code, fenced, prose
 
 MAX_LISTED = 30
@@ -19,9 +19,9 @@ def render_markdown(report: Report) -> str:
     coverage = report.coverage
     gaps = [f"{code(row.operation)}: {prose(row.reason)}" for row in coverage.operations if not row.reached]
     leftovers = [
-        f"{code(litter.what)}: {prose(reason)}"
+        f"{code(leftover.what)}: {prose(reason)}"
         for reason, group in report.leftovers_by_reason.items()
-        for litter in group
+        for leftover in group
     ]
     blocks = [
         *_summary(report),
@@ -90,7 +90,7 @@ def _exhibit(exhibit: Exhibit) -> Iterator[str]:
         yield fenced("\n".join(line.text for line in exhibit.lines), "json" if exhibit.lines[0].is_json else "text")
 
 
-def _item(result: Result) -> str:
+def _item(result: Judgement) -> str:
     item = result.item
     detail = ", ".join(item.findings) or prose(item.reason)
     return f"**{result.outcome}** {item.number}. {prose(item.text)}{f' ({detail})' if detail else ''}"

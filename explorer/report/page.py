@@ -12,9 +12,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from explorer import __version__
-from explorer.core.evidence import cost_text
 from explorer.core.text import counted, printable
 from explorer.report.contents import Report
+from explorer.report.evidence import cost_text
 
 
 def render_html(report: Report) -> str:

@@ -6,20 +6,20 @@ import asyncio
 from contextlib import AsyncExitStack
 from typing import get_args
 
-from explorer.core.config import Config
+from explorer.client.budget import Budget
+from explorer.client.client import Client, open_client
+from explorer.client.connecting import check_access, idle_patterns, read_description
+from explorer.client.context import Context
+from explorer.config.models import Role
+from explorer.config.settings import Config
 from explorer.core.errors import BudgetSpentError, ExplorerError, InputError
-from explorer.core.events import Phase
-from explorer.core.models import Role
-from explorer.core.records import Ending, Item, Session
 from explorer.llm.model import Model
+from explorer.llm.opening import open_model
 from explorer.planning.checklist import read_checklist
 from explorer.planning.revisions import revisions
-from explorer.run.budget import Budget
-from explorer.run.client import Client
-from explorer.run.runner import Runner
-from explorer.session.discovery import check_access, idle_patterns, read_description
-from explorer.session.models import open_model
-from explorer.session.remembering import recall
+from explorer.records.events import Phase
+from explorer.records.model import Ending, Item, Session
+from explorer.runner.runner import Runner
 from explorer.session.review import BAD_INPUT, INCOMPLETE, Review
 from explorer.session.work import AGENT, KEPT, Task, Work, parts_left
 from explorer.spec.model import Description
@@ -27,10 +27,11 @@ from explorer.store.decisions import Decisions
 from explorer.store.journal import Journal
 from explorer.store.lease import lease
 from explorer.store.store import Store
-from explorer.toolbox.agenda import Agenda
-from explorer.toolbox.steering import Approve, Steering
-from explorer.toolbox.toolbox import Toolbox
+from explorer.tools.agenda import Agenda
+from explorer.tools.steering import Approve, Steering
+from explorer.tools.toolbox import Toolbox
 from explorer.verify.examiner import Examiner
+from explorer.verify.remembering import recall
 
 __all__ = ["Audit", "Task"]
 
@@ -138,8 +139,8 @@ class Audit:
                 resources.callback(asyncio.create_task(self._beat()).cancel)
                 ending, reason = await self._work(runner, models)
                 journal.announce(Phase("cleaning up"))
-                await runner.janitor.sweep()
-                session.ending, session.reason = ending, runner.client.secrets.mask(reason)
+                await runner.cleanup.sweep()
+                session.ending, session.reason = ending, runner.context.secrets.mask(reason)
         finally:
             self._is_running = False
             self.budget.pause()
@@ -165,10 +166,10 @@ class Audit:
             session.api = self.review.description.title or session.api
             _require_work(session, self.review.description)
             journal.store.save_description(session, self.review.description.dump())
-        client = Client(session.config, self.review.description, journal, Budget(Config()))
-        resources.push_async_callback(client.aclose)
+        context = Context(session.config, self.review.description, journal)
+        client = await resources.enter_async_context(open_client(context))
         await check_access(client)
-        client.budget = self.budget
+        context.budget = self.budget  # signing in is outside the limits
         return client
 
     async def _beat(self) -> None:
@@ -179,7 +180,7 @@ class Audit:
     async def _work(self, runner: Runner, models: dict[Role, Model]) -> tuple[Ending, str]:
         self._steering.approve = self.approve if self.task.approve_writes else None
         try:
-            self._introduce(runner.client)
+            self._introduce(runner.context)
             self._take_checklist()
             await Work(
                 Toolbox(Examiner(runner, recall(self._journal)), self._agenda, self._steering), self.task, models
@@ -195,8 +196,8 @@ class Audit:
 
     def _was_shut_out(self) -> bool:
         """Whether the probes tried every operation, and nobody got into one."""
-        session, coverage = self._journal.session, self.review.coverage()
-        return session.explores and session.probes and coverage.total > coverage.reached == 0
+        session, reach = self._journal.session, self.review.reach()
+        return session.explores and session.probes and reach.total > 0 and not reach.reached
 
     def _take_checklist(self) -> None:
         """Where explorer wrote the file, each change that was made to it is a decision."""
@@ -210,7 +211,7 @@ class Audit:
                 store.remember_plan(session.api, session.checklist, self._checklist, was_run=True)
         self._agenda.add(self._checklist)
 
-    def _introduce(self, client: Client) -> None:
+    def _introduce(self, context: Context) -> None:
         notice, session = self._journal.notice, self._journal.session
         if session.finished:
             return
@@ -218,13 +219,13 @@ class Audit:
             notice("info", self.task.intro)
         elif not session.config.model and not session.model:
             notice("info", "ANTHROPIC_API_KEY is not set, so no model is used.")
-        for warning in (*client.description.warnings, *idle_patterns(client.config, client.description)):
+        for warning in (*context.description.warnings, *idle_patterns(context.config, context.description)):
             notice("warning", warning)
-        if not client.description.operations:
+        if not context.description.operations:
             notice("warning", "No description of the API was found. Give one with --spec.")
         if not (session.probes or session.model or session.checklist):
             notice("warning", "With no probes, no model and no checklist, nothing is tested.")
-        if client.config.write_mode == "none":
+        if context.config.write_mode == "none":
             notice("info", "Writes are off, so only reads are tested. --writes own allows them.")
 
 

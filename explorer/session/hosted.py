@@ -13,17 +13,17 @@ from typing import Any
 
 from explorer.agent.briefing import briefing
 from explorer.core.errors import BudgetSpentError, ExplorerError
-from explorer.core.events import Event, Phase
-from explorer.core.records import Ending, Finding
 from explorer.core.text import counted, one_line, suggestion
 from explorer.core.usage import Usage
 from explorer.llm.conversation import ToolSpec
 from explorer.llm.prompts import prompt
 from explorer.probes.campaign import Campaign
+from explorer.records.events import Event, Phase
+from explorer.records.model import Ending, Finding
 from explorer.session.audit import Audit, Task
 from explorer.session.probed_items import run_probed_items
 from explorer.session.work import PROBES
-from explorer.toolbox.toolbox import Output, Toolbox, tool_specs
+from explorer.tools.toolbox import Output, Toolbox, tool_specs
 
 RECAP_ROOM = 2_000  # `start` has shown the description, so `probe` repeats little of it
 
@@ -108,7 +108,7 @@ class HostedAudit:
                 self._leaving.set()
                 return Output(f"The audit ended because {spent}. `findings` lists what it found.", is_error=True)
             except ExplorerError as fault:
-                text = self._toolbox.client.secrets.mask(str(fault)) if self._toolbox else str(fault)
+                text = self._toolbox.context.secrets.mask(str(fault)) if self._toolbox else str(fault)
                 return Output(f"{text} After that, call `{name}` again.", is_error=True)
 
     async def _connected(self) -> Toolbox:
@@ -141,7 +141,7 @@ class HostedAudit:
 
     async def _host(self, toolbox: Toolbox) -> None:
         """Stands where the agent would, and keeps the audit open until the guest leaves or the budget is spent."""
-        self._toolbox, budget = toolbox, toolbox.client.budget
+        self._toolbox, budget = toolbox, toolbox.context.budget
         budget.pause()
         self._settled.set()
         await self._leaving.wait()
@@ -153,7 +153,7 @@ class HostedAudit:
             self._phase = event
 
     async def _run(self, toolbox: Toolbox, name: str, arguments: Any) -> Output:
-        budget, self._phase = toolbox.client.budget, None
+        budget, self._phase = toolbox.context.budget, None
         budget.resume()  # the time limit leaves out the time that the guest takes to think
         try:
             if name == "start":

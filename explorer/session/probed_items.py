@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from explorer.core.records import Check, Item, ItemStatus, Verdict
 from explorer.probes.campaign import Campaign
-from explorer.toolbox.toolbox import Toolbox
+from explorer.records.model import Check, Item, ItemStatus, Verdict
+from explorer.tools.toolbox import Toolbox
 
 
 async def run_probed_items(toolbox: Toolbox, campaign: Campaign, *, only_these: bool) -> None:

@@ -4,22 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager
+from contextlib import asynccontextmanager
 
 from pydantic import ValidationError
 
-from explorer.core.config import Config
+from explorer.client.client import open_client
+from explorer.client.connecting import require_api
+from explorer.client.context import Context
 from explorer.core.errors import InputError
-from explorer.core.records import Exchange, TrailStep, Verdict
-from explorer.core.scenario import Expectation, Scenario
 from explorer.core.text import problems
-from explorer.run.budget import Budget
-from explorer.run.client import Client
-from explorer.run.runner import Runner
-from explorer.session.discovery import require_api
+from explorer.records.model import Exchange, TrailStep, Verdict
+from explorer.runner.runner import Runner
+from explorer.scenario.model import Expectation, Scenario
 from explorer.spec.model import Description
 from explorer.store.journal import Journal
-from explorer.toolbox.drafts import status_expectation
+from explorer.tools.drafts import status_expectation
 from explorer.verify.examiner import Examiner, Replay
 
 RESPONSE = "response"
@@ -28,7 +27,7 @@ RESPONSE = "response"
 @asynccontextmanager
 async def examiner_for(journal: Journal, description: Description) -> AsyncIterator[Examiner]:
     """An examiner outside any budget, so that it works while the audit is paused and after it has ended."""
-    async with aclosing(Client(journal.session.config, description, journal, Budget(Config()))) as client:
+    async with open_client(Context(journal.session.config, description, journal)) as client:
         await require_api(client)
         yield Examiner(Runner(client))
 

@@ -8,10 +8,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from explorer.core.curl import curl_command
 from explorer.core.errors import InputError
-from explorer.core.events import Event, Notice
-from explorer.core.records import (
+from explorer.core.text import counted
+from explorer.export.module import render_module
+from explorer.export.suite import TESTS_FOLDER, Saved, Suite
+from explorer.records.events import Event, Notice
+from explorer.records.model import (
     Claim,
     Correction,
     Decision,
@@ -19,26 +21,21 @@ from explorer.core.records import (
     Exchange,
     Finding,
     Item,
-    Litter,
+    Leftover,
     Proof,
     Session,
     Status,
     Subject,
     Verdict,
 )
-from explorer.core.scenario import Severity
-from explorer.core.text import counted
-from explorer.export.module import render_module
-from explorer.export.suite import Saved, Suite
+from explorer.scenario.model import Severity
 from explorer.session import retrial
-from explorer.session.coverage import Coverage, measure
+from explorer.session.reach import Reach
 from explorer.spec.model import Description
 from explorer.store.decisions import Decisions
 from explorer.store.journal import Journal
 from explorer.store.store import Store
 from explorer.verify.examiner import Examiner
-
-TESTS_FOLDER = Path("tests/regression")
 
 CLEAN, FINDINGS, BAD_INPUT, INCOMPLETE = range(4)
 
@@ -102,9 +99,6 @@ class Review:
         if isinstance(event, Finding):
             self._polled[event.number] = event
 
-    def curl(self, exchange: Exchange) -> str:
-        return curl_command(exchange, self.session.config)
-
     def findings(self) -> list[Finding]:
         """Most severe first, without those that their author withdrew."""
         return [finding for finding in self.journal.findings() if finding.status is not Status.WITHDRAWN]
@@ -115,24 +109,24 @@ class Review:
     def notices(self) -> list[Notice]:
         return self.journal.entries(Notice)
 
-    def leftovers(self) -> list[Litter]:
-        return self.journal.litter()
+    def leftovers(self) -> list[Leftover]:
+        return self.journal.leftovers()
 
     def exchange(self, number: int) -> Exchange:
         return self.journal.store.exchange(number)
 
-    def coverage(self) -> Coverage:
-        return measure(self.journal, self.description)
+    def reach(self) -> Reach:
+        return Reach.of(self.journal, self.description)
 
     def advice(self) -> str:
         """What would let the audit test more, where that is plain."""
         session = self.session
         if not session.model and any(item.is_owed and not item.probed_operation for item in self.items()):
             return "Items in prose need a model: set ANTHROPIC_API_KEY. `[probe]` items need none: see `explorer plan`."
-        locked = 0 if session.config.actors else sum(row.needs_login for row in self.coverage().operations)
-        return f"{counted(locked, 'operation')} refused anonymous requests. `explorer init` sets up logins." * bool(
-            locked
-        )
+        locked = 0 if session.config.actors else len(self.reach().locked)
+        if locked:
+            return f"{counted(locked, 'operation')} refused anonymous requests. `explorer init` sets up logins."
+        return ""
 
     def test_source(self, finding: Finding) -> str:
         """The test as `confirm` would save it."""

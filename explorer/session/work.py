@@ -8,19 +8,19 @@ from pathlib import Path
 
 from explorer.agent import critic
 from explorer.agent.team import Team
+from explorer.config.models import Role
 from explorer.core.errors import BudgetSpentError, ScenarioError
-from explorer.core.events import REVIEWING_PLAN, Phase
-from explorer.core.models import Role
-from explorer.core.records import Claim, Item, ItemStatus, Session, Verdict
-from explorer.core.scenario import Scenario
 from explorer.core.text import counted
 from explorer.llm.calls import Consultant
 from explorer.llm.model import Model
 from explorer.planning.checklist import parse_checklist
 from explorer.planning.planner import draft_plan
 from explorer.probes.campaign import Campaign
+from explorer.records.events import REVIEWING_PLAN, Phase
+from explorer.records.model import Claim, Item, ItemStatus, Session, Verdict
+from explorer.scenario.model import Scenario
 from explorer.session.probed_items import run_probed_items
-from explorer.toolbox.toolbox import Toolbox
+from explorer.tools.toolbox import Toolbox
 
 PLAN, KEPT, PROBES, AGENT = "plan", "kept scenarios", "probes", "agent"
 TURNS_PER_CRITIC_TURN = 5
@@ -65,11 +65,11 @@ class Work:
             await self._task.guest(self._toolbox)
 
     def _consultant(self, role: Role) -> Consultant | None:
-        return Consultant(self._models[role], self._toolbox.client) if role in self._models else None
+        return Consultant(self._models[role], self._toolbox.context) if role in self._models else None
 
     async def _plan(self) -> None:
         """With --review-plan, draft a plan unless there is a checklist, and pause until the person goes on."""
-        toolbox, client = self._toolbox, self._toolbox.client
+        toolbox, context = self._toolbox, self._toolbox.context
         for warning in toolbox.docs.skipped:
             self._journal.notice("warning", warning)
         if not self._task.review_plan:
@@ -78,13 +78,13 @@ class Work:
             self._journal.announce(Phase("planning"))
             judge, examples = self._consultant("judgment"), toolbox.examiner.memory.for_planner()
             plan = await draft_plan(
-                client.description, toolbox.operations, client.config, judge, toolbox.docs, examples
+                context.description, toolbox.operations, context.config, judge, toolbox.docs, examples
             )
             toolbox.agenda.add(item for item in parse_checklist(plan.markdown()) if not item.probed_operation)
-        client.budget.pause()
+        context.budget.pause()
         self._journal.announce(Phase(REVIEWING_PLAN))
         self._journal.notice("info", "Review the plan in pane 2: a adds, e edits, x drops. Then p starts the audit.")
-        await client.budget.unpaused()
+        await context.budget.unpaused()
         toolbox.agenda.keep_the_rest()
 
     async def _run_kept(self) -> None:
@@ -129,11 +129,11 @@ class Work:
             toolbox.probe_further = campaign.extend if explores else None
 
     async def _consult(self) -> None:
-        toolbox, explores, budget = self._toolbox, self._journal.session.explores, self._toolbox.client.budget
+        toolbox, explores, budget = self._toolbox, self._journal.session.explores, self._toolbox.context.budget
         agent, judge = self._consultant("execution"), self._consultant("judgment")
         if not (agent and judge and (explores or toolbox.agenda.open or toolbox.steering.instructions)):
             return
-        has_critic = toolbox.client.config.critic
+        has_critic = toolbox.context.config.critic
         budget.reserved = min(critic.MAX_TURNS, budget.turns_left // TURNS_PER_CRITIC_TURN) * has_critic
         spent = None
         try:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 from urllib.parse import parse_qs
 
-from explorer.core import templates
-from explorer.core.scenario import Scenario, Step
+from explorer.scenario import templates
+from explorer.scenario.model import Scenario, Step
 from explorer.spec.drift import REQUIRED, fields_of, parent_of
 from explorer.spec.model import Description, Operation
 

@@ -6,16 +6,16 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
-from explorer.core.config import Config
+from explorer.config.settings import Config
 from explorer.core.errors import InputError
 from explorer.spec.kinds import Kinds
 from explorer.spec.openapi import INFERRED, NAMED_REQUESTS, OpenApi
 from explorer.spec.parsing import mapping, prose, sequence
-from explorer.spec.parts import Body, Parameter, Response, Security, SecurityScheme
+from explorer.spec.parts import Body, DocumentedResponse, Parameter, Security, SecurityScheme
 from explorer.spec.routing import PLACEHOLDER, Routes
 from explorer.spec.schemas import Schema
 
-__all__ = ["Body", "Description", "Operation", "Parameter", "Response", "Schema", "SecurityScheme"]
+__all__ = ["Body", "Description", "DocumentedResponse", "Operation", "Parameter", "Schema", "SecurityScheme"]
 
 
 class Operation:
@@ -49,11 +49,11 @@ class Operation:
         return self._reader.body(self._definition)
 
     @cached_property
-    def responses(self) -> dict[str, Response]:
+    def responses(self) -> dict[str, DocumentedResponse]:
         """By status as text: "200", "4XX" or "default"."""
         return self._reader.responses(self._definition)
 
-    def response_for(self, status: int) -> Response | None:
+    def response_for(self, status: int) -> DocumentedResponse | None:
         keys = (str(status), f"{status // 100}XX", "default")
         return next((self.responses[key] for key in keys if key in self.responses), None)
 

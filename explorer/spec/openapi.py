@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from explorer.spec.normalising import Normaliser
 from explorer.spec.parsing import mapping, prose, sequence
-from explorer.spec.parts import Body, Location, Parameter, Response, Security, SecurityScheme, kind_of
+from explorer.spec.parts import Body, DocumentedResponse, Location, Parameter, Security, SecurityScheme, kind_of
 from explorer.spec.references import References
 from explorer.spec.routing import PLACEHOLDER
 from explorer.spec.schemas import Schema, types_of
@@ -165,14 +165,14 @@ class OpenApi:
         listed = sequence(operation.get(key)) or sequence(self._document.get(key))
         return {name: {} for name in listed if name and isinstance(name, str)} or {JSON: {}}
 
-    def responses(self, operation: Node) -> dict[str, Response]:
+    def responses(self, operation: Node) -> dict[str, DocumentedResponse]:
         return {
             status if status == "default" else status.upper(): self._response(operation, self._follow(raw))
             for status, raw in mapping(operation.get("responses")).items()
             if re.fullmatch(r"default|[1-5](\d\d|xx|XX)", status)
         }
 
-    def _response(self, operation: Node, raw: Node) -> Response:
+    def _response(self, operation: Node, raw: Node) -> DocumentedResponse:
         media_type, content = _preferred(mapping(raw.get("content")))
         if "schema" in raw and not media_type:
             media_type, content = _preferred(self._media_types(operation, "produces"))[0], raw
@@ -181,7 +181,7 @@ class OpenApi:
             name: self._parameter(name, "header", self._follow(header))
             for name, header in mapping(raw.get("headers")).items()
         }
-        return Response(prose(raw.get("description")), media_type, schema, headers)
+        return DocumentedResponse(prose(raw.get("description")), media_type, schema, headers)
 
     def security_schemes(self) -> dict[str, SecurityScheme]:
         components = self._follow(self._document.get("components"))

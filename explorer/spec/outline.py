@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from http import HTTPStatus
 
-from explorer.spec.model import Operation, Parameter, Response
+from explorer.spec.model import DocumentedResponse, Operation, Parameter
 from explorer.spec.notation import Notation, comment, unwrapped
 from explorer.spec.openapi import JSON
 
@@ -75,7 +75,7 @@ class _Writer:
         self._latest_parameters[key] = text
         return f"{label}: as above" if repeated else f"{label}: {text}"
 
-    def _success(self, status: str, response: Response) -> str:
+    def _success(self, status: str, response: DocumentedResponse) -> str:
         text = status + _media_type(response.media_type)
         if response.schema is not None:
             text += f": {self.notation.write(response.schema)}"

@@ -35,7 +35,7 @@ class Body:
 
 
 @dataclass(frozen=True, eq=False)
-class Response:
+class DocumentedResponse:
     """`media_type` is empty, and `schema` None, where the description names none."""
 
     description: str

@@ -11,8 +11,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from explorer.core.errors import InputError
 from explorer.core.files import MEGABYTE, read_text, write_text
-from explorer.core.records import Finding, Status
 from explorer.core.text import problems
+from explorer.records.model import Finding, Status
 
 DEFAULT_PATH = Path("explorer-decisions.json")
 VERSION = 1

@@ -10,8 +10,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from explorer.core.events import Event, Notice
-from explorer.core.records import Check, Decision, Exchange, Finding, Item, Litter, Session, Spent, Turn
+from explorer.records.events import Event, Notice
+from explorer.records.model import Check, Decision, Exchange, Finding, Item, Leftover, Session, Spent, Turn
 from explorer.store.database import Record
 from explorer.store.store import Store
 
@@ -112,13 +112,13 @@ class Journal:
             counts[operation][status] = count
         return counts
 
-    def save_litter(self, litter: Litter) -> None:
-        values = (litter.number or None, self.session.number, litter)
-        litter.number = self._db.execute("INSERT OR REPLACE INTO litter VALUES (?, ?, ?)", *values)
+    def save_leftover(self, leftover: Leftover) -> None:
+        values = (leftover.number or None, self.session.number, leftover)
+        leftover.number = self._db.execute("INSERT OR REPLACE INTO litter VALUES (?, ?, ?)", *values)
 
-    def forget_litter(self, litter: Litter) -> None:
-        self._db.execute("DELETE FROM litter WHERE number = ?", litter.number)
+    def forget_leftover(self, leftover: Leftover) -> None:
+        self._db.execute("DELETE FROM litter WHERE number = ?", leftover.number)
 
-    def litter(self) -> list[Litter]:
+    def leftovers(self) -> list[Leftover]:
         query = "SELECT data, number FROM litter WHERE session = ? ORDER BY number"
-        return self._db.records(Litter, query, self.session.number)
+        return self._db.records(Leftover, query, self.session.number)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
 from explorer.core.errors import InUseError, StoreError
-from explorer.core.records import Session
+from explorer.records.model import Session
 from explorer.store.store import Store
 
 

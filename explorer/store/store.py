@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from explorer.core.errors import InputError
-from explorer.core.records import Claim, Decision, Exchange, Finding, Item, Session, TrailStep
+from explorer.records.model import Claim, Decision, Exchange, Finding, Item, Session, TrailStep
 from explorer.store.database import Database, to_json
 
 DEFAULT_PATH = Path("sessions/explorer.db")

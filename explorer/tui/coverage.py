@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from textual.content import Content
 
 from explorer.core.text import counted, one_line
-from explorer.session.coverage import Coverage, OperationCoverage
+from explorer.report.coverage import Coverage, OperationCoverage
 from explorer.tui.lines import BLANK, Line, paragraph
 from explorer.tui.styles import BAD, DOUBTFUL, FAINT, GOOD, MUTED, cell, plain
 

@@ -8,12 +8,12 @@ from functools import partial
 from textual.app import App
 from textual.content import Content
 
-from explorer.core.curl import curl_caveat
 from explorer.core.errors import ExplorerError
-from explorer.core.evidence import deciding_exchanges, status_text
-from explorer.core.records import SEVERITY_ORDER, Exchange, Finding, Reason, Status
-from explorer.core.scenario import Severity
 from explorer.core.text import counted, one_line
+from explorer.records.model import SEVERITY_ORDER, Exchange, Finding, Reason, Status
+from explorer.report.curl import curl_caveat, curl_command
+from explorer.report.evidence import deciding_exchanges, status_text
+from explorer.scenario.model import Severity
 from explorer.session.review import Review
 from explorer.tui.dialogs import Choice, Form, Question
 from explorer.tui.listings import Request
@@ -108,7 +108,7 @@ class Deciding:
             exchange = self._review.exchange(request.number)
         else:
             exchange = _accused(self._selected)
-        self._app.copy_to_clipboard(command := self._review.curl(exchange))
+        self._app.copy_to_clipboard(command := curl_command(exchange, self._review.session.config))
         caveat = plain(f"{curl_caveat(exchange)} ".lstrip(), DOUBTFUL)
         self._state.say(plain("Copied ", GOOD) + caveat + plain(one_line(command, 1000), MUTED))
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from textual.content import Content
 
-from explorer.core.evidence import cost_text
 from explorer.core.text import counted, one_line
+from explorer.report.evidence import cost_text
 from explorer.tui import styles
 from explorer.tui.overview import caveat, next_step, outcome
 from explorer.tui.state import Pane, Stage, ViewState

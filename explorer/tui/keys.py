@@ -10,7 +10,7 @@ from textual.content import Content
 from textual.keys import format_key
 from textual.style import Style
 
-from explorer.core.records import Finding, Item
+from explorer.records.model import Finding, Item
 from explorer.tui import styles
 from explorer.tui.lines import BLANK, Line, paragraph
 from explorer.tui.listings import Request

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from textual.content import Content, Span
 
-from explorer.core.bodies import BodyLine
+from explorer.report.bodies import BodyLine
 from explorer.tui import styles
 from explorer.tui.styles import MUTED, cell, plain
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Generic, Literal, TypeVar
 
-from explorer.core.records import Finding, Item, ItemStatus, Status, Verdict
+from explorer.records.model import Finding, Item, ItemStatus, Status, Verdict
 
 MAX_ACTIVITY = 50_000
 
@@ -124,7 +124,7 @@ class Findings(Listing[Finding]):
                 self._remove(index)
 
 
-class Plan(Listing[Item]):
+class PlanListing(Listing[Item]):
     def __init__(self) -> None:
         super().__init__()
         self.by_key: dict[str, Item] = {}

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from explorer.core.evidence import spent_text
-from explorer.core.leftovers import heaps
-from explorer.core.records import Status
 from explorer.core.text import counted
+from explorer.records.leftovers import heaps
+from explorer.records.model import Status
+from explorer.report.evidence import spent_text
 from explorer.session.review import Review
 from explorer.tui import styles
 from explorer.tui.lines import BLANK, Line, labelled, paragraph, section

@@ -8,11 +8,11 @@ from textual.content import Content
 from textual.geometry import Size
 from textual.highlight import highlight
 
-from explorer.core import evidence
-from explorer.core.bodies import Place, body_lines
 from explorer.core.errors import ExplorerError
-from explorer.core.records import Exchange, Finding, Item, Status
 from explorer.core.text import counted, one_line, printable
+from explorer.records.model import Exchange, Finding, Item, Status
+from explorer.report import evidence
+from explorer.report.bodies import BodyPath, body_lines
 from explorer.session.review import Review
 from explorer.tui import styles
 from explorer.tui.lines import BLANK, Line, body, labelled, paragraph, section
@@ -126,7 +126,7 @@ def _steps(steps: list[evidence.StepLine], width: int) -> Iterator[Line]:
         yield Line(text.stylize(styles.MARKED), plain("▶ ", BAD)) if step.deciding else Line(text, Content("  "))
 
 
-def _exchange(exchange: Exchange, marks: Collection[Place] = ()) -> Iterator[Line]:
+def _exchange(exchange: Exchange, marks: Collection[BodyPath] = ()) -> Iterator[Line]:
     yield Line(plain(f"{exchange.method} ", f"bold {CODE}") + plain(one_line(exchange.target, 2000), "bold"))
     yield paragraph(f"#{exchange.number}  as {exchange.actor}  {exchange.purpose} {exchange.step}", MUTED)
     yield from _message(exchange.request_headers, exchange.request_body)
@@ -138,7 +138,7 @@ def _exchange(exchange: Exchange, marks: Collection[Place] = ()) -> Iterator[Lin
     yield from _message(exchange.response_headers, exchange.response_body, marks)
 
 
-def _message(headers: Mapping[str, str], text: str, marks: Collection[Place] = ()) -> Iterator[Line]:
+def _message(headers: Mapping[str, str], text: str, marks: Collection[BodyPath] = ()) -> Iterator[Line]:
     for name, value in headers.items():
         yield Line(plain(f"{one_line(name)}: ", MUTED) + plain(one_line(value, 2000)), Content("  "))
     if text:

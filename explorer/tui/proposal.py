@@ -8,7 +8,7 @@ from typing import Any
 
 from textual.content import Content
 
-from explorer.core.scenario import Scenario, Step
+from explorer.scenario.model import Scenario, Step
 from explorer.tui.lines import BLANK, Line, paragraph, section
 from explorer.tui.styles import CODE, DOUBTFUL, MUTED, cell, plain
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from textual.content import Content
 
-from explorer.core.records import Finding, Item, ItemStatus, Status
 from explorer.core.text import one_line
+from explorer.records.model import Finding, Item, ItemStatus, Status
 from explorer.tui import styles
 from explorer.tui.listings import Feed, Findings, Listing, Remark, Request
 from explorer.tui.state import Pane, ViewState

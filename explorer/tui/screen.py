@@ -15,7 +15,8 @@ from textual.screen import Screen
 from textual.style import Style
 from textual.widgets import Input, Static
 
-from explorer.core.records import Item
+from explorer.records.model import Item
+from explorer.report.coverage import measure
 from explorer.session.review import Review
 from explorer.tui import rows
 from explorer.tui.coverage import coverage_page
@@ -223,7 +224,7 @@ class AuditScreen(Screen[None], inherit_bindings=False):
         self.redraw()
 
     def action_coverage(self) -> None:
-        self.app.push_screen(Sheet("Coverage", partial(coverage_page, self._review.coverage()), wide=True))
+        self.app.push_screen(Sheet("Coverage", partial(coverage_page, measure(self._review)), wide=True))
 
     def action_overview(self) -> None:
         self.app.push_screen(Sheet("Overview", lambda _width: overview(self._state, self._review)))

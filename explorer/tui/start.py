@@ -12,8 +12,8 @@ from textual.containers import Container
 from textual.content import Content
 from textual.widgets import Button, Footer, OptionList, Static
 
-from explorer.core.records import Ending, Session
 from explorer.core.text import one_line
+from explorer.records.model import Ending, Session
 from explorer.tui.base import DiscreetApp
 from explorer.tui.start_form import AuditForm, NewAudit
 from explorer.tui.styles import ACCENT, BAD, DOUBTFUL, GOOD, MUTED, cell, plain

@@ -16,8 +16,8 @@ from textual.content import Content
 from textual.message import Message
 from textual.widgets import Button, Input, Select, Static
 
-from explorer.core.addresses import base_url
-from explorer.core.config import Config
+from explorer.config.addresses import base_url
+from explorer.config.settings import Config
 from explorer.core.errors import InputError
 from explorer.core.text import one_line, printable
 from explorer.planning.checklist import read_checklist

@@ -12,10 +12,10 @@ from typing import Any
 from textual.content import Content
 
 from explorer.core.errors import ExplorerError
-from explorer.core.events import Event, Notice, Phase, Speaking
-from explorer.core.records import Check, Ending, Exchange, Finding, Item, Session, Spent, Status, Turn, Verdict
 from explorer.core.text import counted, one_line
-from explorer.tui.listings import Activity, Findings, Listing, Plan, Remark, Request
+from explorer.records.events import Event, Notice, Phase, Speaking
+from explorer.records.model import Check, Ending, Exchange, Finding, Item, Session, Spent, Status, Turn, Verdict
+from explorer.tui.listings import Activity, Findings, Listing, PlanListing, Remark, Request
 from explorer.tui.styles import BAD, plain
 
 MAX_REMARK = 4000
@@ -57,7 +57,7 @@ class ViewState:
         self.session = session
         self.version = 0
         self.findings = Findings()
-        self.plan = Plan()
+        self.plan = PlanListing()
         self.activity = Activity()
         self.phase = Phase("starting")
         self.spent = session.spent

@@ -8,9 +8,9 @@ from typing import Literal
 from textual.app import App
 
 from explorer.core.errors import ExplorerError, InputError
-from explorer.core.records import Item
-from explorer.core.scenario import Scenario
 from explorer.core.text import counted, one_line
+from explorer.records.model import Item
+from explorer.scenario.model import Scenario
 from explorer.session.audit import Audit
 from explorer.tui.dialogs import Choice, Form, Interruption, Question
 from explorer.tui.overview import NEEDS_MODEL

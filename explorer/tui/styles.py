@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from textual.content import Content
 
-from explorer.core.evidence import status_text
-from explorer.core.records import ItemStatus, Status, Verdict
 from explorer.core.text import one_line, printable
+from explorer.records.model import ItemStatus, Status, Verdict
+from explorer.report.evidence import status_text
 
 MUTED = "$foreground 72%"
 FAINT = "$foreground 45%"

@@ -7,12 +7,12 @@ from collections import defaultdict
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 
-from explorer.core import trial
 from explorer.core.errors import ApiDownError
-from explorer.core.records import Check, Claim, Decision, Finding, Proof, Status, Verdict
-from explorer.core.scenario import DROPPED, Scenario
-from explorer.run.execution import Execution
-from explorer.run.runner import Outcome, Runner
+from explorer.records import trial
+from explorer.records.model import Check, Claim, Decision, Finding, Proof, Status, Verdict
+from explorer.runner.execution import Execution
+from explorer.runner.runner import Outcome, Runner
+from explorer.scenario.model import DROPPED, Scenario
 from explorer.verify import identity
 from explorer.verify.memory import Memory
 from explorer.verify.shrinking import shrink
@@ -26,7 +26,7 @@ MAX_OUTAGES = 12  # runs in a row, over all claims, that may find the API unavai
 
 
 @dataclass(frozen=True)
-class Result:
+class Examined:
     claim: Claim
     outcome: Outcome
     check: Check
@@ -51,13 +51,14 @@ class Examiner:
     def __init__(self, runner: Runner, memory: Memory | None = None) -> None:
         self.memory = memory or Memory()
         self.runner = runner
-        self.journal = runner.client.journal
+        self.context = runner.context
+        self.journal = runner.context.journal
         filed = [finding for finding in self.journal.findings() if finding.status is not Status.WITHDRAWN]
         self._filed = {key: finding.id for finding in filed for key in finding.fingerprints}
         self._filing: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._outages = 0
 
-    async def examine(self, claim: Claim, shared: Execution | None = None) -> Result:
+    async def examine(self, claim: Claim, shared: Execution | None = None) -> Examined:
         """Only the first run may use `shared` set-up; replays make their own."""
         outcome = await self.run(claim.scenario, shared)
         for _ in range(RACE_ATTEMPTS - 1 if claim.scenario.is_race else 0):
@@ -65,7 +66,7 @@ class Examiner:
                 outcome = await self.run(claim.scenario, shared)
         return await self.conclude(claim, outcome)
 
-    async def conclude(self, claim: Claim, outcome: Outcome) -> Result:
+    async def conclude(self, claim: Claim, outcome: Outcome) -> Examined:
         """Record the outcome of a claim's first run, reproducing and filing it if it is a violation."""
         run = outcome.run
         exchange = trial.decisive(claim.scenario, run)
@@ -98,19 +99,19 @@ class Examiner:
         if run.verdict is Verdict.HELD and claim.scenario.expect:
             self.journal.put(_proof(claim, outcome, check))
         self.journal.record(check)
-        return Result(claim, outcome, check, finding, is_new)
+        return Examined(claim, outcome, check, finding, is_new)
 
     async def run(self, scenario: Scenario, shared: Execution | None = None) -> Outcome:
         """One run, begun anew if the API was unavailable. No single write is ever sent twice."""
         for pause in (*RETRY_PAUSES, None):
             outcome = await self.runner.run(scenario, shared)
             self._outages = self._outages + 1 if outcome.unavailable and not scenario.is_race else 0
-            if self._outages > MAX_OUTAGES * self.runner.client.config.workers:
+            if self._outages > MAX_OUTAGES * self.context.config.workers:
                 raise ApiDownError(f"The API stayed unavailable ({outcome.run.reason}). Check it, then resume.")
             if not outcome.unavailable or outcome.run.violations or pause is None:
                 break
             with suppress(TimeoutError):
-                await asyncio.wait_for(self.runner.client.budget.stopped.wait(), pause)
+                await asyncio.wait_for(self.context.budget.stopped.wait(), pause)
         return outcome
 
     async def replay(self, scenario: Scenario) -> Replay:

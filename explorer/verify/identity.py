@@ -5,8 +5,8 @@ from __future__ import annotations
 import hashlib
 import json
 
-from explorer.core import expressions
-from explorer.core.records import Claim, Run
+from explorer.records.model import Claim, Run
+from explorer.scenario import expressions
 
 
 def fingerprints(claim: Claim, run: Run, operation: str) -> list[str]:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from explorer.core.likeness import nearest
-from explorer.core.records import Correction, Finding, Precedent
 from explorer.core.text import one_line
+from explorer.records.model import Correction, Finding, Precedent
 from explorer.store.decisions import Ruling
 
 SIMILAR = 0.5

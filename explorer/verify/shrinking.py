@@ -4,8 +4,8 @@ Only what the expectations cannot depend on is removed. Trying removals until th
 unsound: without its DELETE, "create, delete, expect 404" is violated by every API.
 """
 
-from explorer.core.expressions import names_in
-from explorer.core.scenario import Expectation, Scenario, Step
+from explorer.scenario.expressions import names_in
+from explorer.scenario.model import Expectation, Scenario, Step
 
 
 def shrink(scenario: Scenario, judged: list[Expectation]) -> Scenario:

@@ -1,10 +1,10 @@
 import asyncio
 from pathlib import Path
 
-from explorer.core.config_file import load
-from explorer.core.events import REVIEWING_PLAN, Phase
-from explorer.core.records import Correction
+from explorer.config.file import load
 from explorer.demo.bugs import Bug
+from explorer.records.events import REVIEWING_PLAN, Phase
+from explorer.records.model import Correction
 from explorer.session.audit import Audit, Task
 from explorer.session.review import Review
 from explorer.store.store import Store

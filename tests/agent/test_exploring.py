@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from explorer.core.records import Turn
 from explorer.demo.bugs import Bug
 from explorer.demo.kit import TOKENS
+from explorer.records.model import Turn
 from explorer.session.review import Review
 from explorer.store.store import Store
 from tests.support.commands import explorer, explorer_json, with_model

@@ -3,9 +3,9 @@ from contextlib import closing
 
 import pytest
 
-from explorer.core import config_file
-from explorer.core.records import Session
+from explorer.config import file as config_file
 from explorer.demo.bugs import Bug
+from explorer.records.model import Session
 from explorer.session.audit import Audit, Task
 from explorer.session.hosted import HostedAudit
 from explorer.store.store import Store

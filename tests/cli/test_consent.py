@@ -3,7 +3,7 @@ import io
 import pytest
 
 from explorer.cli.running import with_consent
-from explorer.core.config import Config
+from explorer.config.settings import Config
 from explorer.store.store import Store
 
 ELSEWHERE = Config(url="https://staging.example/v1")

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from explorer.core import config_file
-from explorer.core.variables import VARIABLE
-from explorer.session.starter import starter_text
+from explorer.config import file as config_file
+from explorer.config.variables import VARIABLE
+from explorer.onboarding.starter import starter_text
 from explorer.spec.model import Description
 from tests.support.apis import bank, clinic
 from tests.support.apis.service import STRING, record

@@ -8,11 +8,11 @@ import httpx
 import pytest
 
 from explorer.core.errors import InputError
-from explorer.core.functions import digits, today, unique
 from explorer.demo.api.app import create_app
 from explorer.demo.bugs import Bug
 from explorer.demo.kit import TOKENS
 from explorer.demo.server import serving
+from explorer.scenario.functions import digits, today, unique
 
 ODD_VALUES = [None, True, -1, 1.5, 10**30, float("nan"), "", "1", "\ud800", "x" * 5000, [], {}]
 

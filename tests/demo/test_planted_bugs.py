@@ -3,11 +3,11 @@
 import httpx
 import pytest
 
-from explorer.core.config_file import load
-from explorer.core.records import Verdict
+from explorer.config.file import load
 from explorer.demo.bugs import CORE, Bug
 from explorer.demo.kit import CONFIG_FILE, TOKENS, stored_scenarios
 from explorer.demo.server import serving
+from explorer.records.model import Verdict
 from tests.support.demo import ITEM_FOR, scenario_for
 from tests.support.live import run_scenario
 

@@ -9,11 +9,11 @@ import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
-from explorer.core import templates
-from explorer.core.config import Config
-from explorer.core.records import Verdict
+from explorer.config.settings import Config
 from explorer.export.module import render_module
 from explorer.export.suite import Suite
+from explorer.records.model import Verdict
+from explorer.scenario import templates
 from tests.support.exported import finding_for
 from tests.support.live import run_scenario
 from tests.support.servers import Api

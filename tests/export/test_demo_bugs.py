@@ -5,7 +5,7 @@ from contextlib import ExitStack
 import httpx
 import pytest
 
-from explorer.core.config_file import load
+from explorer.config.file import load
 from explorer.demo.bugs import Bug
 from explorer.demo.kit import CONFIG_FILE, TOKENS
 from explorer.demo.server import serving

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from explorer.core import templates
-from explorer.core.config import Config
+from explorer.config.settings import Config
 from explorer.core.errors import ScenarioError
 from explorer.export.module import render_module, rounds_to_show
+from explorer.scenario import templates
 from tests.support.exported import finding_for, ruff_complaints
 
 CONFIG = Config(url="http://127.0.0.1:1")

@@ -6,12 +6,12 @@ import time
 
 import pytest
 
-from explorer.core import scenario as limits
-from explorer.core.config import Config
+from explorer.config.settings import Config
 from explorer.export import api_support
 from explorer.export.api_support import client, steps
 from explorer.export.suite import Suite
 from explorer.export.values import HELPERS
+from explorer.scenario import model as limits
 from tests.support.exported import finding_for, run_exported
 from tests.support.servers import DROP, Api
 

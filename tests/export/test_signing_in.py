@@ -4,7 +4,7 @@ import base64
 
 import pytest
 
-from explorer.core.config import Config
+from explorer.config.settings import Config
 from explorer.export.suite import Suite
 from tests.support.exported import finding_for, ruff_complaints, run_exported
 from tests.support.servers import Api

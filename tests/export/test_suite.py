@@ -1,6 +1,6 @@
 import pytest
 
-from explorer.core.config import Config
+from explorer.config.settings import Config
 from explorer.core.errors import InputError
 from explorer.export.suite import Suite
 from tests.support.exported import finding_for, ruff_complaints, run_exported

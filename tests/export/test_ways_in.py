@@ -11,11 +11,11 @@ from pathlib import Path
 import pytest
 import trustme
 
-from explorer.core.config_file import load
-from explorer.core.curl import curl_command
+from explorer.config.file import load
 from explorer.core.errors import InputError
-from explorer.core.records import Verdict
 from explorer.export.suite import Suite
+from explorer.records.model import Verdict
+from explorer.report.curl import curl_command
 from tests.support.exported import finding_for, ruff_complaints, run_exported
 from tests.support.gatekeepers import CSRF_SOURCES, PASSWORD, Proxy, Sessions, csrf_routes
 from tests.support.live import described, run_scenario

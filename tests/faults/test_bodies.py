@@ -6,8 +6,8 @@ import zlib
 
 import pytest
 
-from explorer.run.decoding import MAX_JSON_DEPTH, inflate, parse_json
-from explorer.run.health import MAX_STALLS
+from explorer.client.decoding import MAX_JSON_DEPTH, inflate, parse_json
+from explorer.client.health import MAX_STALLS
 from tests.support.commands import explorer
 from tests.support.notebook import Notebook, assert_clean, finish, spawn, unreached
 

@@ -3,7 +3,7 @@ from itertools import count
 
 import pytest
 
-from explorer.core.config import Config
+from explorer.config.settings import Config
 from tests.support.commands import explorer_json
 from tests.support.live import run_scenario
 from tests.support.notebook import Notebook, assert_clean, description, unreached

@@ -3,11 +3,11 @@ import asyncio
 import pytest
 
 from explorer.core.errors import ModelError
-from explorer.core.records import Turn
 from explorer.core.usage import Usage
 from explorer.demo.bugs import Bug
 from explorer.demo.kit import CONFIG_FILE
 from explorer.llm.conversation import Conversation, ToolResult
+from explorer.records.model import Turn
 from explorer.session.review import Review
 from explorer.store.store import Store
 from tests.support.commands import explorer, explorer_json

@@ -7,9 +7,9 @@ import os
 
 import pytest
 
-from explorer.core.records import Turn
 from explorer.demo.kit import CONFIG_FILE
 from explorer.llm.conversation import ToolResult
+from explorer.records.model import Turn
 from explorer.session.review import Review
 from explorer.store.store import Store
 from tests.support.commands import explorer

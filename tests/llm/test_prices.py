@@ -1,6 +1,6 @@
 import pytest
 
-from explorer.core.price import Price
+from explorer.config.price import Price
 from explorer.core.usage import Usage
 from explorer.llm.model import Model
 

@@ -13,13 +13,13 @@ import httpx
 import pytest
 from mcp import Client, StdioServerParameters, types
 
-from explorer.core.config import Config
+from explorer.config.settings import Config
 from explorer.demo.bugs import Bug
 from explorer.demo.kit import TOKENS
 from explorer.demo.server import serving
 from explorer.session.audit import Audit
 from explorer.store.store import Store
-from explorer.toolbox.toolbox import tool_specs
+from explorer.tools.toolbox import tool_specs
 from explorer.tui.app import ExplorerApp
 from tests.support.commands import explorer, explorer_json
 from tests.support.tool_calls import BOOK, book_is_readable, missing_book

@@ -3,8 +3,8 @@ from urllib.parse import urlencode
 
 import pytest
 
-from explorer.core.records import Verdict
 from explorer.probes import lists
+from explorer.records.model import Verdict
 from tests.support.apis import bank, clinic, wiki
 from tests.support.apis.service import BOOLEAN, INTEGER, STRING, array, between, choice, record
 from tests.support.live import run_scenario

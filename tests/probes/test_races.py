@@ -3,9 +3,9 @@ import time
 
 import pytest
 
-from explorer.core.records import Verdict
+from explorer.client.connecting import read_description
 from explorer.probes import races
-from explorer.session.discovery import read_description
+from explorer.records.model import Verdict
 from tests.support.apis import bank, clinic, wiki
 from tests.support.apis.service import INTEGER, STRING, Operation, Service, record, require, text
 from tests.support.live import open_runner

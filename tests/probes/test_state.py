@@ -2,13 +2,13 @@ import asyncio
 
 import pytest
 
-from explorer.core.records import Verdict
+from explorer.client.connecting import read_description
 from explorer.demo.bugs import Bug
 from explorer.demo.kit import CONFIG_FILE, TOKENS
 from explorer.demo.server import serving
 from explorer.probes import state
 from explorer.probes.state import records, rules
-from explorer.session.discovery import read_description
+from explorer.records.model import Verdict
 from tests.support.apis import bank, clinic, wiki
 from tests.support.apis.service import (
     DATE,

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from explorer.core.config import Config
-from explorer.core.records import Claim, Item, ItemStatus, Session
-from explorer.core.scenario import Scenario
+from explorer.config.settings import Config
 from explorer.export.scenario_files import read_scenario_files
 from explorer.export.suite import Suite
-from explorer.session.rechecking import config_for
+from explorer.recheck.rechecking import config_for
+from explorer.records.model import Claim, Item, ItemStatus, Session
+from explorer.scenario.model import Scenario
 from explorer.store.journal import Journal
 from explorer.store.store import Store
 from tests.support.commands import explorer

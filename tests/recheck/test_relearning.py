@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from explorer.core.config import Config
+from explorer.config.settings import Config
 from explorer.export.scenario_files import read_scenario_files
 from explorer.export.suite import Suite
 from explorer.spec.model import Description

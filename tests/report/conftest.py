@@ -2,15 +2,15 @@ from contextlib import closing
 
 import pytest
 
-from explorer.core.config import Config
-from explorer.core.records import (
+from explorer.config.settings import Config
+from explorer.records.model import (
     Decision,
     Ending,
     Exchange,
     Finding,
     Item,
     ItemStatus,
-    Litter,
+    Leftover,
     Run,
     Session,
     Spent,
@@ -18,7 +18,7 @@ from explorer.core.records import (
     Verdict,
     Violation,
 )
-from explorer.core.scenario import Scenario
+from explorer.scenario.model import Scenario
 from explorer.store.journal import Journal
 from explorer.store.store import Store
 from tests.support.commands import explorer
@@ -59,7 +59,7 @@ def store_session(folder):
             journal.decide(rejected, Decision(status=Status.REJECTED, reason=text))
             journal.record(Item(key="a", number=1, text=text, headings=[text], status=ItemStatus.BLOCKED, reason=text))
             journal.notice("note", text)
-            journal.save_litter(Litter(what=text, actor="anonymous", reason=text))
+            journal.save_leftover(Leftover(what=text, actor="anonymous", reason=text))
 
     return store
 

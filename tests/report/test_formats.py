@@ -9,10 +9,10 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from explorer.core.records import Ending
 from explorer.core.text import printable
 from explorer.demo.bugs import CORE
 from explorer.demo.kit import TOKENS
+from explorer.records.model import Ending
 from explorer.report.quoting import prose
 from tests.support.commands import explorer, explorer_json
 

@@ -3,8 +3,8 @@ import asyncio
 import pytest
 
 from explorer.core.errors import InputError
-from explorer.core.records import Exchange, Finding, Turn
 from explorer.demo.bugs import Bug
+from explorer.records.model import Exchange, Finding, Turn
 from explorer.session.review import Review
 from explorer.store.store import Store
 from tests.support.commands import explorer, explorer_json, with_model

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from explorer.core.config_file import load
+from explorer.config.file import load
 from explorer.core.errors import InputError
-from explorer.core.records import Correction, Exchange, Turn
 from explorer.demo.bugs import Bug
+from explorer.records.model import Correction, Exchange, Turn
 from explorer.session.audit import Audit, Task
 from explorer.store.store import Store
 from tests.support.fake_messages import FakeMessages, calls, last_results, says

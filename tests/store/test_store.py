@@ -2,9 +2,9 @@ from contextlib import closing
 
 import pytest
 
-from explorer.core.config import Config
+from explorer.config.settings import Config
 from explorer.core.errors import InputError, StoreError
-from explorer.core.records import Decision, Exchange, Finding, Litter, Run, Session
+from explorer.records.model import Decision, Exchange, Finding, Leftover, Run, Session
 from explorer.store.journal import Journal
 from explorer.store.store import Store
 from tests.support.things import scenario, step
@@ -46,8 +46,8 @@ def test_damage_is_explained(journal, tmp_path):
 def test_surrogates_and_huge_numbers_survive(journal):
     exchange = Exchange(actor="a", method="GET", target="/", operation="GET /\ud800", response_body="\udfff\0")
     journal.record_exchange(exchange)
-    journal.save_litter(litter := Litter(what="it", actor="a", body={"\ud800": 2**200}))
-    assert (journal.store.exchange(exchange.number), journal.litter()) == (exchange, [litter])
+    journal.save_leftover(leftover := Leftover(what="it", actor="a", body={"\ud800": 2**200}))
+    assert (journal.store.exchange(exchange.number), journal.leftovers()) == (exchange, [leftover])
 
 
 def test_decisions_are_only_added_and_outlive_a_refiling(journal):

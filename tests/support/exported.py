@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
-from explorer.core.records import Finding, Run, Verdict
-from explorer.core.scenario import Scenario
+from explorer.records.model import Finding, Run, Verdict
+from explorer.scenario.model import Scenario
 
 
 def finding_for(scenario, **fields):

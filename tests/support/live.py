@@ -5,11 +5,12 @@ import json
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from explorer.core.records import Session
-from explorer.core.scenario import Scenario
-from explorer.run.budget import Budget
-from explorer.run.client import Client
-from explorer.run.runner import Runner
+from explorer.client.budget import Budget
+from explorer.client.client import open_client
+from explorer.client.context import Context
+from explorer.records.model import Session
+from explorer.runner.runner import Runner
+from explorer.scenario.model import Scenario
 from explorer.spec.loading import load
 from explorer.spec.model import Description
 from explorer.store.journal import Journal
@@ -34,11 +35,10 @@ async def open_runner(config, description=None):
     description = description or Description.empty()
     store = Store(Path(":memory:"))
     journal = Journal(store, store.add_session(Session(api="Test", config=config)))
-    client = Client(config, description, journal, Budget(config))
     try:
-        yield Runner(client)
+        async with open_client(Context(config, description, journal, Budget(config))) as client:
+            yield Runner(client)
     finally:
-        await client.aclose()
         store.close()
 
 

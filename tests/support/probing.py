@@ -5,12 +5,12 @@ import re
 import tempfile
 from pathlib import Path
 
-from explorer.core.config_file import load
-from explorer.core.events import Notice
-from explorer.fixtures.catalog import Catalog
-from explorer.fixtures.learner import Learner
+from explorer.client.connecting import read_description
+from explorer.config.file import load
+from explorer.discover.catalog import Catalog
+from explorer.discover.learner import Learner
 from explorer.probes.prober import Prober
-from explorer.session.discovery import read_description
+from explorer.records.events import Notice
 from explorer.verify.examiner import Examiner
 from tests.support.live import open_runner
 
@@ -34,8 +34,8 @@ def probe(config, *families):
             prober = Prober(catalog, Examiner(runner), list(catalog.recipes.values()))
             for family in families:
                 await family(prober)
-            await runner.janitor.sweep()
-            assert [note.text for note in runner.client.journal.entries(Notice) if _DEFECT.search(note.text)] == []
-            return runner.client.journal.findings(), catalog
+            await runner.cleanup.sweep()
+            assert [note.text for note in runner.context.journal.entries(Notice) if _DEFECT.search(note.text)] == []
+            return runner.context.journal.findings(), catalog
 
     return asyncio.run(run())

@@ -2,9 +2,9 @@
 
 import json
 
-from explorer.core.config import Config
-from explorer.core.records import Decision, Exchange, Finding, Run, Session, Status, Verdict, Violation
-from explorer.core.scenario import Expectation, Scenario, Step
+from explorer.config.settings import Config
+from explorer.records.model import Decision, Exchange, Finding, Run, Session, Status, Verdict, Violation
+from explorer.scenario.model import Expectation, Scenario, Step
 from explorer.store.journal import Journal
 
 RESOURCES = ["invoices", "parcels", "tickets", "rooms", "sensors", "coupons"]

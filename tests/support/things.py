@@ -2,7 +2,7 @@
 
 from itertools import count
 
-from explorer.core.config import Config
+from explorer.config.settings import Config
 from tests.support.live import described, run_scenario
 from tests.support.servers import Api
 

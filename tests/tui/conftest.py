@@ -5,7 +5,7 @@ from functools import cache
 
 import pytest
 
-from explorer.core import config_file
+from explorer.config import file as config_file
 from explorer.demo import kit
 from explorer.demo.bugs import Bug
 from explorer.demo.server import serving

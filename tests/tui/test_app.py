@@ -4,8 +4,9 @@ from typing import get_args
 
 import pytest
 
-from explorer.core.records import Ending, Exchange, Origin, Status
 from explorer.demo import kit
+from explorer.records.model import Ending, Exchange, Origin, Status
+from explorer.report.coverage import measure
 from explorer.tui.keys import KEYS
 from explorer.tui.widgets import MOVING
 from tests.support.fake_messages import breaks, calls, fails, says
@@ -240,7 +241,7 @@ async def test_the_theme_follows_a_light_terminal_and_can_be_changed(finished, u
 
 
 async def test_coverage_shows_each_operation_and_why_one_was_missed(finished, using):
-    coverage = finished.review.coverage()
+    coverage = measure(finished.review)
     assert coverage.reached < coverage.total
     async with using(finished, (80, 60)) as person:
         await person.press("4")

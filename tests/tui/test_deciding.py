@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from textual.events import Key
 
-from explorer.core.records import Status
 from explorer.demo import kit
+from explorer.records.model import Status
 from explorer.session.review import Review
 from explorer.store.store import Store
 

@@ -2,13 +2,13 @@ import json
 
 import pytest
 
-from explorer.core.bodies import body_lines, places_read
-from explorer.core.config import Config
-from explorer.core.evidence import evidence_text, spent_text
-from explorer.core.expressions import Kind
-from explorer.core.records import Exchange, Finding, Run, Spent, Verdict, Violation
-from explorer.core.scenario import Scenario
+from explorer.config.settings import Config
 from explorer.core.usage import Usage
+from explorer.records.model import Exchange, Finding, Run, Spent, Verdict, Violation
+from explorer.report.bodies import body_lines, places_read
+from explorer.report.evidence import evidence_text, spent_text
+from explorer.scenario.expressions import Kind
+from explorer.scenario.model import Scenario
 
 KINDS = {"r": Kind.RESPONSE, "copies": Kind.RESPONSES}
 

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from explorer.core import config_file
-from explorer.core.config import Config
-from explorer.core.records import Ending, Session
+from explorer.config import file as config_file
+from explorer.config.settings import Config
+from explorer.records.model import Ending, Session
 from explorer.tui.start import NewAudit, OpenSession, StartApp, TryDemo
 
 pytestmark = [pytest.mark.anyio, pytest.mark.usefixtures("folder")]

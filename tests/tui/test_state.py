@@ -2,11 +2,11 @@ import tracemalloc
 
 import pytest
 
-from explorer.core.config import Config
-from explorer.core.events import Phase, Speaking
-from explorer.core.records import Check, Decision, Exchange, Finding, Run, Session, Spent, Status, Verdict
-from explorer.core.scenario import Scenario
+from explorer.config.settings import Config
 from explorer.core.usage import Usage
+from explorer.records.events import Phase, Speaking
+from explorer.records.model import Check, Decision, Exchange, Finding, Run, Session, Spent, Status, Verdict
+from explorer.scenario.model import Scenario
 from explorer.tui import listings
 from explorer.tui.headline import headline
 from explorer.tui.state import Pane, Tab, ViewState

@@ -3,7 +3,7 @@ import socket
 
 import pytest
 
-from explorer.core.records import Ending, Exchange, ItemStatus
+from explorer.records.model import Ending, Exchange, ItemStatus
 from tests.support.fake_messages import breaks, calls, says
 
 pytestmark = pytest.mark.anyio

@@ -3,9 +3,9 @@ from itertools import cycle
 
 import pytest
 
-from explorer.core.config import Config
-from explorer.core.records import Claim
-from explorer.core.scenario import Scenario
+from explorer.config.settings import Config
+from explorer.records.model import Claim
+from explorer.scenario.model import Scenario
 from explorer.verify.examiner import Examiner
 from explorer.verify.shrinking import shrink
 from tests.support.live import open_runner

@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from explorer.core.fixture import Use
+from explorer.client.messages import Response
 from explorer.core.naming import JsonPath, is_id_value, listing_in, subscripts, value_at
-from explorer.core.scenario import ANONYMOUS, INVALID, Scenario, Step
-from explorer.fixtures.catalog import Catalog, Recipe, Thing, merge_needs
+from explorer.discover.catalog import Catalog, Recipe, Resource, merge_needs
 from explorer.probes.prober import Probe, Prober, answer_to, step_of
-from explorer.run.messages import Answer
-from explorer.run.runner import Outcome
+from explorer.runner.runner import Outcome
+from explorer.scenario.fixture import Use
+from explorer.scenario.model import ANONYMOUS, INVALID, Scenario, Step
 
 Outsider = Literal["anonymous", "invalid", "non-admin", "peer"]
 
@@ -31,7 +31,7 @@ class Intrusion:
     outsider: Outsider
     scenario: Scenario
     outcome: Outcome
-    answer: Answer
+    answer: Response
 
     @property
     def was_refused(self) -> bool:
@@ -49,7 +49,7 @@ class Intrusion:
         return not (can_tell and needs_proof) or self.witness is not None
 
     @property
-    def _after(self) -> Answer | None:
+    def _after(self) -> Response | None:
         """The owner's second read, unless that crashed, which is a finding of its own."""
         answer = answer_to(self.outcome, "after")
         return None if answer and answer.is_server_error else answer
@@ -71,7 +71,7 @@ class Intrusion:
         return (path and f"after.is_success and after{subscripts(path)} == before{subscripts(path)}") or None
 
 
-def owned_by_caller(recipe: Recipe) -> list[Thing]:
+def owned_by_caller(recipe: Recipe) -> list[Resource]:
     """The things in a request that its own actor made, innermost first."""
     named = [*(source.thing for source in reversed(recipe.address)), *recipe.touched]
     return [t for t in dict.fromkeys(named) if t and not t.is_borrowed and t.owner == recipe.actor]

@@ -6,11 +6,11 @@ import re
 from collections import defaultdict
 
 from explorer.core.naming import listing_in, subscripts
-from explorer.core.scenario import Basis, Expectation, Scenario
-from explorer.fixtures import prose
-from explorer.fixtures.catalog import Recipe, Thing, is_item
+from explorer.discover import prose
+from explorer.discover.catalog import Recipe, Resource, is_item
 from explorer.probes.access.intrusions import WHO, Intrusion, Outsider, owned_by_caller
 from explorer.probes.prober import Probe, Prober, expect
+from explorer.scenario.model import Basis, Expectation, Scenario
 
 MAX_OPEN_SHARE = 0.25  # beyond this, reads that need no declared login are the description's fault
 
@@ -22,7 +22,7 @@ _SAYS_OPEN = re.compile(
 
 
 class Judge:
-    def __init__(self, prober: Prober, intrusions: list[Intrusion], private: dict[Thing, str]) -> None:
+    def __init__(self, prober: Prober, intrusions: list[Intrusion], private: dict[Resource, str]) -> None:
         self._prober = prober
         self._catalog = prober.catalog
         self._private = private
@@ -38,9 +38,9 @@ class Judge:
             if grounds:
                 await self._prober.check(probe)
             elif intrusion.outsider == "anonymous" and intrusion.got_in and recipe.operation.security == "required":
-                self._prober.excuse(probe, f"{recipe.operation.key} declares a login, but needs none.")
+                self._prober.passed(probe, f"{recipe.operation.key} declares a login, but needs none.")
             else:
-                self._prober.excuse(probe)
+                self._prober.passed(probe)
 
     def _grounds(self, intrusion: Intrusion) -> Grounds | None:
         recipe = intrusion.recipe
@@ -102,14 +102,14 @@ class Judge:
             return None
         return self._is_owners_to_change(recipe, owned[0])
 
-    def _is_used(self, thing: Thing, intrusion: Intrusion) -> bool:
+    def _is_used(self, thing: Resource, intrusion: Intrusion) -> bool:
         recipe = intrusion.recipe
         if recipe.role == "read":
             return is_item(recipe.operation) or _keys(intrusion.answer.data) == _keys(recipe.answer.data)
         is_in_path = recipe.role == "list" or any(source.thing is thing for source in recipe.address)
         return is_in_path or "403" in recipe.operation.responses or recipe.touched[0] is thing
 
-    def _is_owners_to_change(self, recipe: Recipe, thing: Thing) -> Grounds | None:
+    def _is_owners_to_change(self, recipe: Recipe, thing: Resource) -> Grounds | None:
         if recipe not in self._catalog.at(thing, "update", "delete"):
             return None
         if "403" in recipe.operation.responses and "403" not in thing.recipe.operation.responses:

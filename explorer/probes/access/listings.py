@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from explorer.core.fixture import Use
 from explorer.core.naming import (
     PEOPLE,
     identifier_paths,
@@ -15,17 +14,18 @@ from explorer.core.naming import (
     subscripts,
     value_at,
 )
-from explorer.core.scenario import Scenario
-from explorer.fixtures import values
-from explorer.fixtures.catalog import Catalog, Recipe, Source, Thing, merge_needs
+from explorer.discover import values
+from explorer.discover.catalog import Catalog, Recipe, Resource, Source, merge_needs
 from explorer.probes.lists.conventions import SEARCHES, spelling
 from explorer.probes.prober import Probe, Prober, expect, step_of
+from explorer.scenario.fixture import Use
+from explorer.scenario.model import Scenario
 from explorer.spec.schemas import types_of
 
 MAX_FILTERS = 6
 
 
-def contains(thing: Thing, lister: Recipe, response: str) -> str | None:
+def contains(thing: Resource, lister: Recipe, response: str) -> str | None:
     """The expression for whether a list response holds the thing."""
     where = listing_in(lister.answer.data) or ()
     entries = f"for entry in {response}{subscripts(where)}"
@@ -36,7 +36,7 @@ def contains(thing: Thing, lister: Recipe, response: str) -> str | None:
     return None
 
 
-async def probe(prober: Prober, thing: Thing) -> None:
+async def probe(prober: Prober, thing: Resource) -> None:
     lister = prober.catalog.lister(thing)
     if not lister or lister not in prober.recipes or lister.address or not (leak := contains(thing, lister, "peek")):
         return
@@ -62,7 +62,7 @@ async def probe(prober: Prober, thing: Thing) -> None:
             )
 
 
-def _filters(prober: Prober, thing: Thing, lister: Recipe) -> Iterator[tuple[str, Source]]:
+def _filters(prober: Prober, thing: Resource, lister: Recipe) -> Iterator[tuple[str, Source]]:
     """Filters that name the owner, or that would single the thing out."""
     for field in (field for field in lister.fields if field.place == "query"):
         own = next((key for key in thing.record if noun(key) == noun(field.name) != ""), None)
@@ -77,7 +77,7 @@ def _filters(prober: Prober, thing: Thing, lister: Recipe) -> Iterator[tuple[str
             yield field.name, Source(True)
 
 
-def _own_text(catalog: Catalog, thing: Thing) -> Source | None:
+def _own_text(catalog: Catalog, thing: Resource) -> Source | None:
     """A name or title that only this thing has, from its creation's answer or else from reading it."""
     names = [field.name for field in thing.recipe.fields if field.required and values.is_fresh(field.value)]
     if name := next((name for name in names if name in thing.record), None):

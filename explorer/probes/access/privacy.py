@@ -5,23 +5,23 @@ from __future__ import annotations
 import re
 
 from explorer.core.naming import SELF
-from explorer.core.records import Verdict
-from explorer.core.scenario import Scenario
-from explorer.fixtures import prose
-from explorer.fixtures.catalog import Thing
+from explorer.discover import prose
+from explorer.discover.catalog import Resource
 from explorer.probes.access import listings
 from explorer.probes.access.intrusions import Intrusion
 from explorer.probes.prober import Prober, expect, step_of
+from explorer.records.model import Verdict
+from explorer.scenario.model import Scenario
 
 _SAYS_PRIVATE = re.compile(
     r"only (its|the|their) \w+ (can|may) (see|read|view)|visible only to|only (ever )?sees? (their|your) own", re.I
 )
 
 
-async def private_things(prober: Prober, intrusions: list[Intrusion]) -> dict[Thing, str]:
+async def private_things(prober: Prober, intrusions: list[Intrusion]) -> dict[Resource, str]:
     """Each private thing, with the evidence in words. Parents come first, so children can inherit."""
     peers = {intrusion.recipe: intrusion for intrusion in intrusions if intrusion.outsider == "peer"}
-    private: dict[Thing, str] = {}
+    private: dict[Resource, str] = {}
     for thing in prober.catalog.things.values():
         if thing.is_borrowed or thing.owner not in prober.users or len(prober.users) < 2:
             continue
@@ -39,7 +39,7 @@ async def private_things(prober: Prober, intrusions: list[Intrusion]) -> dict[Th
     return private
 
 
-def _described_as_private(prober: Prober, thing: Thing) -> str | None:
+def _described_as_private(prober: Prober, thing: Resource) -> str | None:
     reader = prober.catalog.reader(thing)
     operations = [recipe.operation for recipe in (reader, thing.recipe) if recipe]
     if said := next(
@@ -51,7 +51,7 @@ def _described_as_private(prober: Prober, thing: Thing) -> str | None:
     return None
 
 
-async def _kept_off_lists(prober: Prober, thing: Thing) -> str | None:
+async def _kept_off_lists(prober: Prober, thing: Resource) -> str | None:
     lister = prober.catalog.lister(thing)
     if not lister or SELF.intersection(lister.operation.path.split("/")) or not listings.contains(thing, lister, "own"):
         return None  # "my things" says whose they are, not who may see them

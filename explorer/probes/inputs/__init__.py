@@ -4,7 +4,7 @@ from functools import partial
 
 from explorer.probes.inputs import edges, extremes, invalid, pairs, read_only
 from explorer.probes.prober import Prober
-from explorer.run.workers import side_by_side
+from explorer.runner.workers import side_by_side
 
 
 async def probe(prober: Prober) -> None:

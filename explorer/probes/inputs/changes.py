@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from explorer.core.naming import collection_of, records_in, value_at
-from explorer.core.scenario import Expectation, Scenario, Step
-from explorer.core.templates import names_read
-from explorer.fixtures.catalog import Field, Recipe
+from explorer.discover.catalog import Field, Recipe
 from explorer.probes.prober import step_of
+from explorer.scenario.model import Expectation, Scenario, Step
+from explorer.scenario.templates import names_read
 
 MISSING = object()
 MAX_FIELDS = 40

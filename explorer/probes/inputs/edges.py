@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from explorer.core import templates
 from explorer.core.naming import collection_of
-from explorer.core.records import Verdict
-from explorer.core.scenario import Scenario
-from explorer.fixtures import corrections, values
-from explorer.fixtures.catalog import Field, Recipe
+from explorer.discover import corrections, values
+from explorer.discover.catalog import Field, Recipe
 from explorer.probes.inputs.changes import changed, fields_of, place_of
 from explorer.probes.inputs.mutations import MAX_TEXT, text_of_length
 from explorer.probes.inputs.pairs import pairs_of
 from explorer.probes.prober import Probe, Prober, answer_to, expect
+from explorer.records.model import Verdict
+from explorer.scenario import templates
+from explorer.scenario.model import Scenario
 from explorer.spec.schemas import is_nullable, types_of
 
 MAX_CHOICES = 8
@@ -63,7 +63,7 @@ async def probe(prober: Prober, recipe: Recipe) -> None:
                 if (await prober.run(inner, stage)).run.verdict is Verdict.HELD:
                     await prober.conclude(candidate, outcome)
                     continue
-            prober.excuse(candidate)
+            prober.passed(candidate)
 
 
 def _blames_another(recipe: Recipe, field: Field, body: str) -> bool:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from explorer.core.scenario import Scenario, Step
-from explorer.fixtures.catalog import Field, Recipe
-from explorer.fixtures.stage import Stage
+from explorer.discover.catalog import Field, Recipe
 from explorer.probes.inputs.changes import changed, fields_of, place_of
 from explorer.probes.prober import Probe, Prober, step_of
 from explorer.probes.responses.unknown import last_id_schema, with_last_id
+from explorer.runner.shared_setup import SharedSetup
+from explorer.scenario.model import Scenario, Step
 from explorer.spec.schemas import types_of
 
 LARGEST = 2**63 - 1
@@ -93,7 +93,7 @@ def _odd_texts(field: Field) -> Iterator[tuple[str, str]]:
 
 
 async def _must_not_crash(
-    prober: Prober, recipe: Recipe, stage: Stage, situation: str, steps: list[Step], *, is_general: bool
+    prober: Prober, recipe: Recipe, stage: SharedSetup, situation: str, steps: list[Step], *, is_general: bool
 ) -> None:
     title = f"{recipe.operation.key} must not crash on {situation}"[:300]
     scenario = Scenario(title=title, setup=stage.setup, steps=steps)

@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from functools import partial
 
 from explorer.core.naming import collection_of, subscripts
-from explorer.core.scenario import Step
-from explorer.core.templates import names_read
-from explorer.fixtures.catalog import Field, Recipe
+from explorer.discover.catalog import Field, Recipe
 from explorer.probes.inputs.changes import changed, echoes, fields_of, place_of, with_control
 from explorer.probes.inputs.mutations import Mutation, mutations
 from explorer.probes.prober import Probe, Prober, answer_to, expect
+from explorer.scenario.model import Step
+from explorer.scenario.templates import names_read
 from explorer.spec.validation import violations
 
 STRICT_SHARE = 0.85
@@ -59,7 +59,7 @@ async def probe(prober: Prober, recipes: list[Recipe]) -> None:
             await prober.check(accepted.probe)
         else:
             where = {"body": "a body", "query": "a query", "header": "a header"}[accepted.field.place]
-            prober.excuse(accepted.probe, f"{accepted.recipe.operation.key} ignores or converts bad values in {where}.")
+            prober.passed(accepted.probe, f"{accepted.recipe.operation.key} ignores or converts bad values in {where}.")
 
     await prober.each(settle, survey.doubtful)
 
@@ -80,11 +80,11 @@ async def _try_each(prober: Prober, survey: _Survey, recipe: Recipe) -> None:
                     continue
                 echo = next(echoes(recipe, field, answer.data), None)
                 if prober.description.inferred:
-                    prober.excuse(attempt())
+                    prober.passed(attempt())
                 elif echo and _was_kept(recipe, field, mutation, echo[1]):
                     await prober.conclude(attempt(subscripts(echo[0])), outcome)
                 elif _is_harmless(field, mutation, echo is not None):
-                    prober.excuse(attempt())
+                    prober.passed(attempt())
                 else:
                     survey.doubtful.append(Accepted(recipe, field, mutation, attempt()))
 

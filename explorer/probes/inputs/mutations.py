@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from explorer.core.naming import number_in
-from explorer.core.scenario import Basis
 from explorer.core.text import words
-from explorer.fixtures import values
-from explorer.fixtures.catalog import Field
+from explorer.discover import values
+from explorer.discover.catalog import Field
 from explorer.probes.inputs.changes import MISSING
+from explorer.scenario.model import Basis
 from explorer.spec.schemas import is_nullable, types_of
 
 MAX_TEXT = 10_000

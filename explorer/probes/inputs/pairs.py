@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from explorer.core.naming import collection_of
-from explorer.core.records import Verdict
-from explorer.core.scenario import Basis, Scenario, Step
 from explorer.core.text import words
-from explorer.fixtures import prose, values
-from explorer.fixtures.catalog import Catalog, Field, Recipe
+from explorer.discover import prose, values
+from explorer.discover.catalog import Catalog, Field, Recipe
 from explorer.probes.inputs.changes import changed, echoes, fields_of, with_control
 from explorer.probes.prober import Probe, Prober, answer_to, expect, step_of
+from explorer.records.model import Verdict
+from explorer.scenario.model import Basis, Scenario, Step
 from explorer.spec.schemas import types_of
 
 LONG_AGO = -400
@@ -131,7 +131,7 @@ async def _probe_pair(prober: Prober, recipe: Recipe, setup: list[Step], pair: P
         answer = answer_to(outcome, "response")
         kept = [echo for field in (low, high) for _, echo in list(echoes(recipe, field, answer and answer.data))[:1]]
         if answer and answer.is_success and len(kept) == 2 and (None in kept or not _is_above(*kept)):
-            prober.excuse(candidate)  # put in order, or not stored
+            prober.passed(candidate)  # put in order, or not stored
         else:
             await prober.conclude(candidate, outcome)
 
@@ -172,7 +172,7 @@ async def _probe_backdating(prober: Prober, recipe: Recipe, setup: list[Step]) -
                 echo for f in (earlier[0], field) for _, echo in list(echoes(recipe, f, answer and answer.data))[:1]
             ]
             if answer and answer.is_success and not (len(kept) == 2 and all(kept) and _is_above(*kept)):
-                prober.excuse(candidate)
+                prober.passed(candidate)
             else:
                 await prober.conclude(candidate, outcome)
 

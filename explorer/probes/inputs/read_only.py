@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from explorer.core.naming import PEOPLE, collection_of, is_id_name, is_id_value, noun, number_in, records_in, subscripts
-from explorer.core.scenario import Basis, Scenario
-from explorer.core.templates import escape
 from explorer.core.text import words
-from explorer.fixtures.catalog import Recipe, Source, merge_needs
+from explorer.discover.catalog import Recipe, Source, merge_needs
 from explorer.probes.prober import Probe, Prober, expect, step_of
+from explorer.scenario.model import Basis, Scenario
+from explorer.scenario.templates import escape
 from explorer.spec.schemas import Schema, properties_of, schema_at
 
 MAX_FIELDS = 8

@@ -1,6 +1,6 @@
 """Probes of lists: what they hold, and how they page, filter and sort."""
 
-from explorer.fixtures.catalog import Recipe
+from explorer.discover.catalog import Recipe
 from explorer.probes.lists import contents, filters, paging, sorting
 from explorer.probes.lists.listing import open_listing
 from explorer.probes.lists.rows import Rows

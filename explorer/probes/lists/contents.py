@@ -7,7 +7,7 @@ from http import HTTPStatus
 
 from explorer.core.naming import subscripts, value_at
 from explorer.core.text import words
-from explorer.fixtures import prose
+from explorer.discover import prose
 from explorer.probes.lists.listing import Listing, after_pause
 from explorer.probes.lists.rows import Row, record_path
 from explorer.probes.prober import expect

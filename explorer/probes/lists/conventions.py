@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from explorer.client.messages import Response
 from explorer.core.naming import JsonPath, subscripts
 from explorer.core.text import words
-from explorer.fixtures import prose, values
-from explorer.run.messages import Answer
+from explorer.discover import prose, values
 from explorer.spec.model import Operation, Parameter
 
 LONGEST_PAGE = 100
@@ -94,7 +94,7 @@ def pager_of(operation: Operation) -> Pager:
     return Pager(size, offset, page, cursor, _first_page(page) if page else None, max(int(low or 1), 1), longest)
 
 
-def details(answer: Answer, pattern: re.Pattern[str], kind: type) -> list[Detail]:
+def details(answer: Response, pattern: re.Pattern[str], kind: type) -> list[Detail]:
     """The details whose names match and whose values are of one type."""
     headers = [Detail(name, int(text) if text.isdecimal() else text) for name, text in answer.headers.items()]
     found = [*_body_details(answer.data, ()), *headers]

@@ -6,14 +6,14 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from explorer.core import templates
 from explorer.core.naming import is_id_name, is_id_value
-from explorer.core.scenario import Step
 from explorer.core.text import words
-from explorer.fixtures import values
+from explorer.discover import values
 from explorer.probes.lists.conventions import SEARCHES, SORTS, spelling
 from explorer.probes.lists.listing import Listing
 from explorer.probes.lists.rows import Row
+from explorer.scenario import templates
+from explorer.scenario.model import Step
 from explorer.spec.model import Parameter
 
 _NONSENSE = "${letters(12)}"

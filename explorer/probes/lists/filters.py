@@ -6,12 +6,12 @@ import re
 from itertools import combinations, islice
 from typing import Any
 
-from explorer.core.scenario import Expectation
 from explorer.probes.lists.conventions import HAS_MORE, Detail, details, spelling
 from explorer.probes.lists.criteria import Criterion, criteria_for
 from explorer.probes.lists.listing import Listing, after_pause
 from explorer.probes.lists.rows import Row
 from explorer.probes.prober import expect
+from explorer.scenario.model import Expectation
 
 MAX_PAIRS = 10
 

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from explorer.client.messages import Response
 from explorer.core.naming import JsonPath, collection_of, identifier_paths, listing_in, subscripts, value_at
-from explorer.core.records import Verdict
-from explorer.core.scenario import Expectation, Scenario, Step
-from explorer.fixtures.catalog import Recipe
+from explorer.discover.catalog import Recipe
 from explorer.probes.lists.conventions import Pager, pager_of, spelling
 from explorer.probes.lists.rows import Row, Rows
 from explorer.probes.prober import Probe, Prober, answer_to, step_of
-from explorer.run.messages import Answer
+from explorer.records.model import Verdict
+from explorer.scenario.model import Expectation, Scenario, Step
 from explorer.spec.model import Operation, Parameter
 from explorer.spec.schemas import Schema, schema_at
 
@@ -81,14 +81,14 @@ class Listing:
     def shows(self, step_id: str, row: Row) -> str:
         return f"{self.key_of(row)} in {self.keys(step_id)} or {self.is_full(step_id)}"
 
-    def entries_in(self, answer: Answer | None) -> list[dict[str, Any]]:
+    def entries_in(self, answer: Response | None) -> list[dict[str, Any]]:
         found = value_at(answer.data, self.where) if answer and answer.is_success else None
         return [entry for entry in found if isinstance(entry, dict)] if isinstance(found, list) else []
 
-    def keys_in(self, answer: Answer | None) -> list[str]:
+    def keys_in(self, answer: Response | None) -> list[str]:
         return [str(entry.get(self.key)) for entry in self.entries_in(answer)]
 
-    def entry_of(self, row: Row, answer: Answer | None) -> dict[str, Any] | None:
+    def entry_of(self, row: Row, answer: Response | None) -> dict[str, Any] | None:
         wanted = self.rows.shared and self.rows.shared.scope.evaluate(self.key_of(row))
         return next((entry for entry in self.entries_in(answer) if str(entry.get(self.key)) == wanted), None)
 
@@ -111,7 +111,7 @@ class Listing:
             exclusive=len(steps) > 1 and not (parent and not parent.is_borrowed),
         )
 
-    async def look(self, *steps: Step) -> list[Answer | None]:
+    async def look(self, *steps: Step) -> list[Response | None]:
         """Read without claiming anything."""
         scenario = self.scenario("answer", [step.changed(control=False) for step in steps], rows=self.own)
         outcome = await self.prober.examiner.run(scenario, self.rows.shared)

@@ -8,11 +8,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from explorer.core.scenario import Step
+from explorer.client.messages import Response
 from explorer.probes.lists.conventions import COUNT, HAS_MORE, NEXT, PAGE_COUNT, TOTAL, Detail, details, spelling
 from explorer.probes.lists.listing import Listing
 from explorer.probes.prober import expect
-from explorer.run.messages import Answer
+from explorer.scenario.model import Step
 
 _INEXACT = re.compile(r"estimat|approximat|(this|current|the) page|returned|deprecated", re.I)
 
@@ -63,7 +63,7 @@ async def _keeps_size(listing: Listing, first: Step, size: int) -> bool:
     return await listing.holds(scenario, f"returns more entries than `{name}` asks for", f"exceeds {name}")
 
 
-async def _turn_page(listing: Listing, first: Step, answer: Answer, size: int) -> None:
+async def _turn_page(listing: Listing, first: Step, answer: Response, size: int) -> None:
     if 2 * size > listing.pager.longest:
         return
     ways = list(_second_pages(listing, answer, size))
@@ -78,7 +78,7 @@ async def _turn_page(listing: Listing, first: Step, answer: Answer, size: int) -
         await listing.holds(scenario, f"gives no `{name}` although more entries follow", "no next page")
 
 
-def _second_pages(listing: Listing, first: Answer, size: int) -> Iterator[tuple[str, Step]]:
+def _second_pages(listing: Listing, first: Response, size: int) -> Iterator[tuple[str, Step]]:
     """Each way that the list offers to the second page."""
     pager, sized = listing.pager, listing.pager.sized(size)
     if pager.offset and pager.size:
@@ -129,7 +129,7 @@ async def _knows_of_more(listing: Listing, first: Step, flag: Detail) -> None:
     await listing.holds(scenario, f"is wrong in `{flag.name}` about whether more follows", f"wrong {flag.name}")
 
 
-def _total_in(listing: Listing, answer: Answer) -> Detail | None:
+def _total_in(listing: Listing, answer: Response) -> Detail | None:
     """A `count` is a total only if it is seen to exceed the page. A bare `total` may be a sum of money."""
     shown = len(listing.entries_in(answer))
     totals = details(answer, TOTAL, int) + [count for count in details(answer, COUNT, int) if count.value > shown]

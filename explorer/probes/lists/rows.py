@@ -6,15 +6,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from explorer.core import templates
 from explorer.core.errors import BlockedError, ScenarioError
-from explorer.core.fixture import Use, merged
 from explorer.core.naming import JsonPath, collection_of, records_in, subscripts, value_at
-from explorer.core.scenario import Step
-from explorer.fixtures.catalog import Catalog, Field, Recipe, Source, Thing
-from explorer.fixtures.stage import dependants
+from explorer.discover.catalog import Catalog, Field, Recipe, Resource, Source
 from explorer.probes.prober import Prober
-from explorer.run.execution import Execution
+from explorer.runner.execution import Execution
+from explorer.runner.shared_setup import dependants
+from explorer.scenario import templates
+from explorer.scenario.fixture import Use, merged
+from explorer.scenario.model import Step
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ class Rows:
         steps = [step.renamed(names) for step in steps]
         return (steps, templates.rename(source.template, names)) if await self.prepare(steps) else None
 
-    async def _make(self, thing: Thing, label: str, steps: list[Step], fresh: set[str]) -> Row | None:
+    async def _make(self, thing: Resource, label: str, steps: list[Step], fresh: set[str]) -> Row | None:
         reader = self._catalog.reader(thing)
         source, where = thing.name, thing.record_path
         if reader and len(thing.record) <= 1:  # its creation says too little about it
@@ -122,11 +122,11 @@ class Rows:
         return len(path) == 1 or bool(self.thing and path[:-1] == self.thing.record_path)
 
 
-def record_path(reader: Recipe, thing: Thing) -> JsonPath:
+def record_path(reader: Recipe, thing: Resource) -> JsonPath:
     return next((path for path, _ in records_in(reader.answer.data, thing.kinds[-1])), ())
 
 
-def _listed_thing(catalog: Catalog, lister: Recipe) -> Thing | None:
+def _listed_thing(catalog: Catalog, lister: Recipe) -> Resource | None:
     """The thing that is made in this collection, or else one of its kind that has no list of its own."""
     made = [thing for thing in catalog.things.values() if not thing.is_borrowed]
     at_home = [thing for thing in made if catalog.lister(thing) is lister]

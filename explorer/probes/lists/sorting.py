@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
-from explorer.core import templates
 from explorer.core.text import words
-from explorer.fixtures import prose, values
+from explorer.discover import prose, values
 from explorer.probes.lists.conventions import SORTS, spelling
 from explorer.probes.lists.listing import LAG, Listing
 from explorer.probes.lists.rows import Row
 from explorer.probes.prober import expect
+from explorer.scenario import templates
 
 MAX_FIELDS = 4
 

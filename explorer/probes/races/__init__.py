@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from explorer.fixtures.catalog import Recipe
+from explorer.discover.catalog import Recipe
 from explorer.probes.prober import Prober
 from explorer.probes.races import contests
 from explorer.probes.races.contests import Contest
@@ -55,5 +55,5 @@ async def _finds_race(prober: Prober, contest: Contest, control: Tally, *, alway
             rules.remove(broken)
     if rounds:
         for held in [rule.probe for rule in rules] or [no_crash(contest)] * may_not_crash:
-            prober.excuse(held)
+            prober.passed(held)
     return False

@@ -10,14 +10,14 @@ from itertools import cycle
 from string import ascii_lowercase
 from typing import Any
 
-from explorer.core import templates
 from explorer.core.naming import JsonPath, number_in, value_at
-from explorer.core.scenario import Scenario, Step
 from explorer.core.text import words
-from explorer.fixtures import values
-from explorer.fixtures.catalog import Catalog, Field, Recipe
+from explorer.discover import values
+from explorer.discover.catalog import Catalog, Field, Recipe
 from explorer.probes.prober import step_of
 from explorer.probes.races.gauges import Meter, gauges_for, reading
+from explorer.scenario import templates
+from explorer.scenario.model import Scenario, Step
 
 RACERS = 4
 RACER = "racer"

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from explorer.core.naming import JsonPath, collection_of, is_id_name, number_in, subscripts
-from explorer.core.scenario import Step
 from explorer.core.text import words
-from explorer.fixtures.catalog import Catalog, Recipe, shape
+from explorer.discover.catalog import Catalog, Recipe, shape
+from explorer.scenario.model import Step
 
 MAX_GAUGES = 3
 MAX_DEPTH = 3

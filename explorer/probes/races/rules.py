@@ -8,14 +8,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
+from explorer.client.messages import Response
 from explorer.core.naming import JsonPath, subscripts
-from explorer.core.scenario import DROPPED, Expectation, Step
-from explorer.fixtures.corrections import gist
+from explorer.discover.corrections import gist
 from explorer.probes.prober import Probe, expect
 from explorer.probes.races.contests import RACERS, Contest
 from explorer.probes.races.gauges import Meter, reading
 from explorer.probes.races.tallies import DECIMALS, Tally
-from explorer.run.messages import Answer
+from explorer.scenario.model import DROPPED, Expectation, Step
 
 SETTLING_SECONDS = 0.5  # a total that is updated in the background may lag behind a burst
 
@@ -44,7 +44,7 @@ def rules_shown(contest: Contest, control: Tally) -> Iterator[Rule]:
             yield _one_effect(contest, meter, step)
 
 
-def no_crash(contest: Contest, crash: Answer | None = None) -> Probe:
+def no_crash(contest: Contest, crash: Response | None = None) -> Probe:
     """Crashes that look alike share a finding, whichever operation they come from."""
     racers = _racers(contest)
     holds = f"not any([each.is_server_error for each in {_listed(racers)}])"

@@ -4,28 +4,28 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from explorer.client.messages import Response
 from explorer.core.naming import JsonPath, identifier_paths, value_at
-from explorer.core.records import Verdict
-from explorer.core.scenario import Step
 from explorer.probes.prober import Probe, Prober, answer_to, crashed
 from explorer.probes.races.contests import RACERS, Contest
 from explorer.probes.races.gauges import Meter, meters_in, reading
-from explorer.run.messages import Answer
+from explorer.records.model import Verdict
+from explorer.scenario.model import Step
 
 DECIMALS = 6
 
 
 @dataclass(frozen=True)
 class Tally:
-    answers: list[Answer]
+    answers: list[Response]
     levels: dict[str, dict[Meter, float]]  # by moment: before, between (after the first request) and after
 
     @property
-    def successes(self) -> list[Answer]:
+    def successes(self) -> list[Response]:
         return [answer for answer in self.answers if answer.is_success]
 
     @property
-    def crash(self) -> Answer | None:
+    def crash(self) -> Response | None:
         return next(filter(crashed, self.answers), None)
 
     @property

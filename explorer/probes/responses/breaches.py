@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from explorer.core.naming import JsonPath, subscripts, value_at
-from explorer.core.scenario import Severity
 from explorer.core.text import words
+from explorer.scenario.model import Severity
 from explorer.spec.schemas import Schema, json_type, properties_of, schema_at, types_of
 from explorer.spec.validation import Violation, violations
 

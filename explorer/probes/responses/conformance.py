@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+from explorer.client.messages import Response
 from explorer.core.naming import collection_of, identifier_paths, is_id_name, value_at
-from explorer.core.records import Verdict
-from explorer.core.scenario import Scenario, Step
-from explorer.fixtures.catalog import Recipe
+from explorer.discover.catalog import Recipe
 from explorer.probes.prober import Probe, Prober, expect, step_of
 from explorer.probes.responses.breaches import Breach, breaches
-from explorer.run.messages import Answer
-from explorer.run.runner import Outcome
+from explorer.records.model import Verdict
+from explorer.runner.runner import Outcome
+from explorer.scenario.model import Scenario, Step
 
 MIN_COMPARABLE = 3
 
@@ -18,7 +18,7 @@ async def probe(prober: Prober, recipe: Recipe) -> None:
     if recipe.step.is_read:
         setup = prober.catalog.setup(recipe.given)
         scenario = Scenario(title=f"{recipe.operation.key} follows its schema", setup=setup, steps=[recipe.step])
-        prober.excuse(_plain(recipe, scenario))
+        prober.passed(_plain(recipe, scenario))
         await _inspect(prober, recipe, recipe.answer, setup, recipe.step, None)  # learning has read it already
         return
     catalog = prober.catalog
@@ -33,7 +33,7 @@ async def probe(prober: Prober, recipe: Recipe) -> None:
     outcome = await prober.run(scenario)
     if await prober.report_crash(_plain(recipe, scenario), outcome) or outcome.run.verdict is not Verdict.HELD:
         return
-    prober.excuse(_plain(recipe, scenario))
+    prober.passed(_plain(recipe, scenario))
     await _check_created_status(prober, recipe, setup, outcome.answers[write.id][0])
     await _inspect(prober, recipe, outcome.answers[write.id][0], setup, write, outcome)
     for read in reads:
@@ -44,7 +44,7 @@ async def probe(prober: Prober, recipe: Recipe) -> None:
             await _inspect(prober, read, answer, [*setup, write], read.step, outcome)
 
 
-async def _check_created_status(prober: Prober, recipe: Recipe, setup: list[Step], answer: Answer) -> None:
+async def _check_created_status(prober: Prober, recipe: Recipe, setup: list[Step], answer: Response) -> None:
     """A status that is not documented is usually the description's fault, but not as the only exception."""
     operation = recipe.operation
     if operation.method != "POST" or "201" not in operation.responses or "200" in operation.responses:
@@ -64,7 +64,7 @@ def _plain(recipe: Recipe, scenario: Scenario) -> Probe:
 
 
 async def _inspect(
-    prober: Prober, recipe: Recipe, answer: Answer, setup: list[Step], step: Step, outcome: Outcome | None
+    prober: Prober, recipe: Recipe, answer: Response, setup: list[Step], step: Step, outcome: Outcome | None
 ) -> None:
     operation = recipe.operation
     documented = operation.response_for(answer.status_code)
@@ -93,7 +93,7 @@ async def _inspect(
         await prober.check(Probe(operation, "response", scenario, fault, "a valid request", cause, breach.severity))
 
 
-def _is_about_our_data(recipe: Recipe, breach: Breach, answer: Answer, outcome: Outcome | None) -> bool:
+def _is_about_our_data(recipe: Recipe, breach: Breach, answer: Response, outcome: Outcome | None) -> bool:
     """A test that rests on a row that happened to be there would pass on another server."""
     if any(source.is_borrowed for source in recipe.address[:1]):
         return False

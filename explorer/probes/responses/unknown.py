@@ -6,11 +6,11 @@ import re
 from dataclasses import replace
 
 from explorer.core.naming import listing_in, value_at
-from explorer.core.scenario import Scenario, Step
-from explorer.fixtures import paths, prose
-from explorer.fixtures.catalog import Recipe, Source, is_item
-from explorer.fixtures.search import Attempt
+from explorer.discover import paths, prose
+from explorer.discover.catalog import Recipe, Source, is_item
+from explorer.discover.search import Attempt
 from explorer.probes.prober import Probe, Prober, answer_to, expect, step_of
+from explorer.scenario.model import Scenario, Step
 from explorer.spec.model import Operation
 from explorer.spec.schemas import Schema, types_of
 
@@ -78,7 +78,7 @@ async def probe(prober: Prober, recipe: Recipe) -> None:
         fault = f"{operation.key} answers {answer.status_code} for an unknown {name}"
         await prober.conclude(replace(candidate, fault=fault), outcome)
     else:
-        prober.excuse(candidate)
+        prober.passed(candidate)
 
 
 async def _owes_404(prober: Prober, recipe: Recipe) -> bool:

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from explorer.core.naming import JsonPath, is_id_name, subscripts, value_at
-from explorer.core.scenario import Step
 from explorer.core.text import words
-from explorer.fixtures import values
-from explorer.fixtures.catalog import Catalog, Thing
+from explorer.discover import values
+from explorer.discover.catalog import Catalog, Resource
 from explorer.probes.state import records
 from explorer.probes.state.experiment import Seen, reading, things_in
+from explorer.scenario.model import Step
 
 MAX_WATCHED = 4
 
@@ -20,7 +20,7 @@ _SUPPLIES = values.SUPPLIES | {"left", "remaining"}
 
 @dataclass(frozen=True)
 class Counter:
-    thing: Thing
+    thing: Resource
     path: JsonPath
     is_text: bool = False
 

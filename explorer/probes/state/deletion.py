@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from explorer.core.fixture import Use
+from explorer.client.messages import Response
 from explorer.core.naming import identifier_paths, noun, scalars_in, subscripts, value_at
-from explorer.core.scenario import Step
-from explorer.fixtures.catalog import Catalog, Recipe, Thing, is_item, merge_needs
+from explorer.discover.catalog import Catalog, Recipe, Resource, is_item, merge_needs
 from explorer.probes.prober import Prober, expect, step_of
 from explorer.probes.state import records, rules
 from explorer.probes.state.experiment import Experiment, Seen, again, bound_by, own_thing, reading
-from explorer.run.janitor import GONE
-from explorer.run.messages import Answer
+from explorer.runner.cleanup import GONE
+from explorer.scenario.fixture import Use
+from explorer.scenario.model import Step
 
 MAX_CHILDREN = 3
 
@@ -27,30 +27,30 @@ async def deleted_is_gone(prober: Prober, recipe: Recipe) -> None:
     if not (seen := await trial.observe()):
         return
     if not thing or seen["deleted"].status_code == 202 or rules.deletes_softly(recipe.operation):
-        trial.acquit()
+        trial.passed()
         return
     cause = f"deleted {thing.name}"
     if "after" in seen and seen["after"].status_code not in GONE:
         if not (record := records.substance(seen["after"], thing)) or record != records.substance(
             seen["before"], thing
         ):
-            trial.acquit()  # it is marked as deleted
+            trial.passed()  # it is marked as deleted
             return
         gone = expect(f"The {thing.label} is gone", "after.is_client_error", "http")
         fault = f"succeeds, but the {thing.label} can still be read"
-        await trial.accuse(fault, cause, gone, trial.only("before", "deleted", "after"))
+        await trial.report(fault, cause, gone, trial.only("before", "deleted", "after"))
         return
     if "listing" in seen and (holds := _unlisted(recipe, thing, seen)):
         unlisted = expect(f"The {thing.label} is no longer listed", holds, "consistency")
         fault = f"succeeds, but the {thing.label} is still listed"
-        await trial.accuse(fault, cause, unlisted, trial.only("deleted", "listing"))
+        await trial.report(fault, cause, unlisted, trial.only("deleted", "listing"))
         return
     if "after" in seen and "change" in seen and seen["change"].is_success:
         refused = expect(f"A deleted {thing.label} cannot be changed", "change.is_client_error", "consistency")
         fault = f"succeeds, but the {thing.label} can still be updated"
-        await trial.accuse(fault, cause, refused, trial.only("deleted", "change"))
+        await trial.report(fault, cause, refused, trial.only("deleted", "change"))
         return
-    trial.acquit()
+    trial.passed()
 
 
 async def parts_go_with_it(prober: Prober, recipe: Recipe) -> None:
@@ -73,14 +73,14 @@ async def parts_go_with_it(prober: Prober, recipe: Recipe) -> None:
         if not (seen := await trial.observe()):
             continue
         if seen["after"].status_code not in GONE or not _is_still_served(view, child, seen):
-            trial.acquit()
+            trial.passed()
             continue
         holds = "deleted.is_client_error or response.is_client_error"
         if not is_item(view.operation):
             holds += f" or not {records.entries_expression('response', seen['response'])}"
         gone = expect(f"The {child.label} goes with its {thing.label}", holds, "consistency")
         fault = f"still serves the {child.label} of a deleted {thing.label}"
-        await trial.accuse(
+        await trial.report(
             fault, f"orphan {thing.name} {child.name}", gone, trial.only("before", "deleted", "response")
         )
 
@@ -108,9 +108,9 @@ async def no_orphans(prober: Prober, recipe: Recipe) -> None:
                 holds = "deleted.is_client_error or after.is_client_error"
             settled = expect(f"The deletion is refused, or it deals with the {child.label}", holds, "spec", rule)
             fault = f"deletes a {thing.label} that a {child.label} still refers to"
-            await trial.accuse(fault, f"orphan {thing.name} {child.name}", settled, severity="high")
+            await trial.report(fault, f"orphan {thing.name} {child.name}", settled, severity="high")
         else:
-            trial.acquit()
+            trial.passed()
 
 
 async def links_go_with_it(prober: Prober, recipe: Recipe) -> None:
@@ -137,14 +137,14 @@ async def links_go_with_it(prober: Prober, recipe: Recipe) -> None:
             ):
                 holds = f"deleted.is_client_error or not {records.expression('after', (*root, name))}"
                 gone = expect(f"The {holder.label} no longer has the {thing.label}", holds, "spec", rule)
-                await trial.accuse(
+                await trial.report(
                     f"leaves the {thing.label} in a {holder.label}'s `{name}`", f"link {thing.name}", gone
                 )
                 return
-        trial.acquit()
+        trial.passed()
 
 
-def _looks_and_uses(catalog: Catalog, thing: Thing, known: set[str]) -> tuple[list[Step], list[Step]]:
+def _looks_and_uses(catalog: Catalog, thing: Resource, known: set[str]) -> tuple[list[Step], list[Step]]:
     """The steps before a deletion and after it. PUT is left out, as it may create the thing again."""
     looks, uses = [], []
     if before := reading(catalog, thing, "before"):
@@ -159,7 +159,7 @@ def _looks_and_uses(catalog: Catalog, thing: Thing, known: set[str]) -> tuple[li
     return looks, uses
 
 
-def _unlisted(recipe: Recipe, thing: Thing, seen: Seen) -> str | None:
+def _unlisted(recipe: Recipe, thing: Resource, seen: Seen) -> str | None:
     """If the list shows the thing just as before, the expression that says it must not."""
     template = str(recipe.address[-1].template)
     for entry in records.entries(seen["listing"]):
@@ -171,17 +171,17 @@ def _unlisted(recipe: Recipe, thing: Thing, seen: Seen) -> str | None:
     return None
 
 
-def _is_still_served(view: Recipe, child: Thing, seen: Seen) -> bool:
+def _is_still_served(view: Recipe, child: Resource, seen: Seen) -> bool:
     if is_item(view.operation):
         return records.substance(seen["before"], child) == records.substance(seen["response"], child) != {}
     return records.entries(seen["before"]) == records.entries(seen["response"]) != []
 
 
-def _children(catalog: Catalog, parent: Thing) -> list[Thing]:
+def _children(catalog: Catalog, parent: Resource) -> list[Resource]:
     """The things that cannot be made without this one."""
     made = (thing for thing in catalog.things.values() if thing.recipe.made is thing and thing is not parent)
     return [thing for thing in made if parent.name in bound_by(catalog.setup(thing.recipe.given))]
 
 
-def _key_in(answer: Answer) -> str:
+def _key_in(answer: Response) -> str:
     return answer.url.path.rstrip("/").rpartition("/")[2]

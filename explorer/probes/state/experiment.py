@@ -6,15 +6,15 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from explorer.core.fixture import Use, merged
+from explorer.client.messages import Response
 from explorer.core.naming import collection_of
-from explorer.core.records import Verdict
-from explorer.core.scenario import Expectation, Scenario, Severity, Step
-from explorer.fixtures.catalog import Catalog, Recipe, Thing, is_item
+from explorer.discover.catalog import Catalog, Recipe, Resource, is_item
 from explorer.probes.prober import Probe, Prober, crashed, step_of
-from explorer.run.messages import Answer
+from explorer.records.model import Verdict
+from explorer.scenario.fixture import Use, merged
+from explorer.scenario.model import Expectation, Scenario, Severity, Step
 
-Seen = dict[str, Answer]  # by step
+Seen = dict[str, Response]  # by step
 
 
 @dataclass(frozen=True)
@@ -40,10 +40,10 @@ class Experiment:
         await self.prober.conclude(probe, outcome)
         return None
 
-    def acquit(self, note: str = "") -> None:
-        self.prober.excuse(self._probe(self.steps), note)
+    def passed(self, note: str = "") -> None:
+        self.prober.passed(self._probe(self.steps), note)
 
-    async def accuse(
+    async def report(
         self,
         fault: str,
         cause: str,
@@ -81,7 +81,7 @@ class Experiment:
         return Probe(operation, "state", scenario, fault, situation, f"state {cause}", severity)
 
 
-def own_thing(recipe: Recipe) -> Thing | None:
+def own_thing(recipe: Recipe) -> Resource | None:
     """The thing of ours whose own URL the recipe addresses, as opposed to a link to it from another thing."""
     thing = recipe.address[-1].thing if is_item(recipe.operation) and recipe.address else None
     if not thing or thing.is_borrowed or collection_of(recipe.operation.path) not in thing.kinds:
@@ -90,7 +90,7 @@ def own_thing(recipe: Recipe) -> Thing | None:
     return thing if parents <= {source.thing for source in thing.recipe.address} else None
 
 
-def reading(catalog: Catalog, thing: Thing | None, step_id: str, *, control: bool = True) -> Step | None:
+def reading(catalog: Catalog, thing: Resource | None, step_id: str, *, control: bool = True) -> Step | None:
     """The step that reads a thing back, where that needs nothing but what making the thing did."""
     if not thing or thing.is_borrowed or not (reader := catalog.reader(thing)):
         return None
@@ -106,11 +106,11 @@ def bound_by(steps: Iterable[Step]) -> set[str]:
     return {name for step in steps for name in step.binds}
 
 
-def things_in(catalog: Catalog, setup: Iterable[Step]) -> list[Thing]:
+def things_in(catalog: Catalog, setup: Iterable[Step]) -> list[Resource]:
     return [thing for step in setup if (thing := catalog.things.get(step.id)) and not thing.is_borrowed]
 
 
-def sibling(thing: Thing) -> tuple[Use, dict[str, str]]:
+def sibling(thing: Resource) -> tuple[Use, dict[str, str]]:
     """A second instance of a thing, and the renaming that turns a step about the first into one about it."""
     name = f"another_{thing.name}"
     return Use(use=thing.name, id=name), {thing.name: name, f"{thing.name}_key": f"{name}_{thing.name}_key"}

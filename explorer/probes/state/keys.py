@@ -5,12 +5,10 @@ from __future__ import annotations
 import re
 from http import HTTPStatus
 
-from explorer.core.fixture import Use
+from explorer.client.messages import Response
 from explorer.core.naming import identifier_paths, value_at
-from explorer.core.scenario import Step
-from explorer.core.templates import sources_in
-from explorer.fixtures import prose, values
-from explorer.fixtures.catalog import Field, Recipe, Thing, merge_needs
+from explorer.discover import prose, values
+from explorer.discover.catalog import Field, Recipe, Resource, merge_needs
 from explorer.probes.prober import Prober, expect, step_of
 from explorer.probes.state import records, rules
 from explorer.probes.state.experiment import (
@@ -21,7 +19,9 @@ from explorer.probes.state.experiment import (
     remembering,
     with_value,
 )
-from explorer.run.messages import Answer
+from explorer.scenario.fixture import Use
+from explorer.scenario.model import Step
+from explorer.scenario.templates import sources_in
 
 _IGNORES_CASE = re.compile(r"case.insensitive|(ignoring|regardless of|whatever) (\w+ )?case", re.I)
 
@@ -63,15 +63,15 @@ async def second_creation(prober: Prober, recipe: Recipe) -> None:
     first, second = _identity(thing, "first"), _identity(thing, "second")
     if only_one and first and _made_two(thing, seen):
         refused = expect(f"No second {thing.label} is made", _only_one(thing), "spec", only_one)
-        await trial.accuse(f"accepts a second {thing.label}", f"second {thing.name}", refused)
+        await trial.report(f"accepts a second {thing.label}", f"second {thing.name}", refused)
         return
     is_new = seen["first"].status_code == seen["second"].status_code == HTTPStatus.CREATED
     if not only_one and first and is_new and not _made_two(thing, seen) and not recipe.touched:
         distinct = expect("The two ids differ", f"second.is_client_error or {first} != {second}", "consistency")
         fault = f"gives a new {thing.label} the id of another"
-        await trial.accuse(fault, f"same id {thing.name}", distinct, severity="high")
+        await trial.report(fault, f"same id {thing.name}", distinct, severity="high")
         return
-    trial.acquit()
+    trial.passed()
 
 
 async def retry_has_one_effect(prober: Prober, recipe: Recipe) -> None:
@@ -92,16 +92,16 @@ async def retry_has_one_effect(prober: Prober, recipe: Recipe) -> None:
     if not (seen := await trial.observe()):
         return
     if not _made_two(thing, seen):
-        trial.acquit()
+        trial.passed()
         return
     because = str(header.schema.get("description", f"It declares the header {header.name}."))
     once = expect(f"The retry makes no second {thing.label}", _only_one(thing), "spec", because)
     fault = f"makes a second {thing.label} for a repeated {header.name}"
-    await trial.accuse(fault, f"retry {recipe.operation.key}", once, severity="high")
+    await trial.report(fault, f"retry {recipe.operation.key}", once, severity="high")
 
 
 async def _create_duplicate(
-    prober: Prober, recipe: Recipe, thing: Thing, field: Field, rule: str, *, other_case: bool = False
+    prober: Prober, recipe: Recipe, thing: Resource, field: Field, rule: str, *, other_case: bool = False
 ) -> None:
     first = remembering(step_of(recipe, "first", control=True), field.path, field.value, "taken")
     steps = [first, with_value(step_of(recipe, "second"), field.path, "${taken.upper()}" if other_case else "${taken}")]
@@ -112,13 +112,13 @@ async def _create_duplicate(
         return
     stored = {str(records.shown(seen[step.id], thing, field.path)).lower() for step in steps}
     if not _made_two(thing, seen) or len(stored) > 1:  # it may have been made unique
-        trial.acquit()
+        trial.passed()
         return
     unique = expect(f"No second {thing.label} gets the same `{field.name}`", _only_one(thing), "spec", rule)
-    await trial.accuse(f"accepts {situation}", f"duplicate {thing.name} {field.name}", unique)
+    await trial.report(f"accepts {situation}", f"duplicate {thing.name} {field.name}", unique)
 
 
-async def _update_to_duplicate(prober: Prober, recipe: Recipe, thing: Thing, field: Field, rule: str) -> None:
+async def _update_to_duplicate(prober: Prober, recipe: Recipe, thing: Resource, field: Field, rule: str) -> None:
     if not (after := reading(prober.catalog, thing, "after")) or thing.recipe.made is not thing:
         return
     other = remembering(step_of(thing.recipe, "other"), field.path, field.value, "taken")
@@ -129,11 +129,11 @@ async def _update_to_duplicate(prober: Prober, recipe: Recipe, thing: Thing, fie
     if not (seen := await trial.observe()):
         return
     if records.shown(seen["after"], thing, field.path) != records.sent(seen["change"], field.path):
-        trial.acquit()
+        trial.passed()
         return
     refused = expect(f"The `{field.name}` of another {thing.label} is refused", "change.is_client_error", "spec", rule)
     control = with_value(step_of(recipe, "control", control=True), field.path, field.value)
-    await trial.accuse(f"accepts {situation}", f"duplicate {thing.name} {field.name}", refused, [change, control])
+    await trial.report(f"accepts {situation}", f"duplicate {thing.name} {field.name}", refused, [change, control])
 
 
 def _with_fixed_values(step: Step) -> tuple[Step, dict[str, object]]:
@@ -143,22 +143,22 @@ def _with_fixed_values(step: Step) -> tuple[Step, dict[str, object]]:
     return step.with_data({name: f"${{payload[{name!r}]}}" for name in payload}), {"payload": payload}
 
 
-def _only_one(thing: Thing) -> str:
+def _only_one(thing: Resource) -> str:
     return f"second.is_client_error or {_identity(thing, 'second')} == {_identity(thing, 'first')}"
 
 
-def _made_two(thing: Thing, seen: Seen) -> bool:
+def _made_two(thing: Resource, seen: Seen) -> bool:
     """False for an upsert, which answers with the first thing again."""
     return seen["second"].is_success and _id_in(thing, seen["first"]) != _id_in(thing, seen["second"])
 
 
-def _identity(thing: Thing, step_id: str) -> str | None:
+def _identity(thing: Resource, step_id: str) -> str | None:
     if paths := identifier_paths(thing.record, thing.kinds[-1]):
         return thing.read(*paths[0], of=step_id)
     return f"{step_id}.headers['location']" if "location" in thing.recipe.answer.headers else None
 
 
-def _id_in(thing: Thing, answer: Answer) -> object:
+def _id_in(thing: Resource, answer: Response) -> object:
     if paths := identifier_paths(thing.record, thing.kinds[-1]):
         return value_at(answer.data, (*thing.record_path, *paths[0]))
     return answer.headers.get("location")

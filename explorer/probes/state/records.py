@@ -9,11 +9,11 @@ from typing import Any
 
 import httpx
 
-from explorer.core.functions import timestamp
+from explorer.client.messages import Response
 from explorer.core.naming import STATUS_WORDS, JsonPath, listing_in, number_in, records_in, subscripts, value_at
 from explorer.core.text import words
-from explorer.fixtures.catalog import Thing
-from explorer.run.messages import Answer
+from explorer.discover.catalog import Resource
+from explorer.scenario.functions import timestamp
 
 DAY_SECONDS = 86_400
 
@@ -28,19 +28,19 @@ def is_bookkeeping(name: str) -> bool:
     return not _BOOKKEEPING.isdisjoint(words(name))
 
 
-def record_of(answer: Answer, thing: Thing) -> tuple[JsonPath, dict[str, Any]]:
+def record_of(answer: Response, thing: Resource) -> tuple[JsonPath, dict[str, Any]]:
     """Where a response holds the thing, and the thing. It is empty if there is none."""
     found = list(records_in(answer.data, thing.kinds[-1])) if answer.is_success else []
     as_made = (entry for entry in found if thing.record and entry[0] == thing.record_path)
     return next(as_made, found[0] if found else ((), {}))
 
 
-def substance(answer: Answer, thing: Thing) -> dict[str, Any]:
+def substance(answer: Response, thing: Resource) -> dict[str, Any]:
     """The thing without the fields that change by themselves."""
     return {name: value for name, value in record_of(answer, thing)[1].items() if not is_bookkeeping(name)}
 
 
-def locate(answer: Answer, thing: Thing, field: JsonPath) -> JsonPath | None:
+def locate(answer: Response, thing: Resource, field: JsonPath) -> JsonPath | None:
     """Where a response shows the field of a request. Either of the two may have an envelope."""
     root = record_of(answer, thing)[0]
     for path in ((*root, *field), field):
@@ -49,12 +49,12 @@ def locate(answer: Answer, thing: Thing, field: JsonPath) -> JsonPath | None:
     return None
 
 
-def shown(answer: Answer, thing: Thing, field: JsonPath) -> Any:
+def shown(answer: Response, thing: Resource, field: JsonPath) -> Any:
     path = locate(answer, thing, field)
     return value_at(answer.data, path) if path else None
 
 
-def sent(answer: Answer, field: JsonPath) -> Any:
+def sent(answer: Response, field: JsonPath) -> Any:
     """What the request behind an answer held in a field of its JSON or form body."""
     content = answer.request.content.decode(errors="replace")
     if "urlencoded" in answer.request.headers.get("content-type", ""):
@@ -70,12 +70,12 @@ def expression(step_id: str, path: JsonPath) -> str:
     return f"{step_id}{subscripts(path[:-1]) or '.json()'}.get({path[-1]!r})"
 
 
-def entries(answer: Answer) -> list[Any]:
+def entries(answer: Response) -> list[Any]:
     where = listing_in(answer.data) if answer.is_success else None
     return [] if where is None else list(value_at(answer.data, where))
 
 
-def entries_expression(step_id: str, answer: Answer) -> str:
+def entries_expression(step_id: str, answer: Response) -> str:
     return step_id + (subscripts(listing_in(answer.data) or ()) or ".json()")
 
 

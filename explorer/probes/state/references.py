@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import re
 
-from explorer.core import templates
 from explorer.core.naming import KEY_ENDINGS, is_id_name, scalars_in, value_at
 from explorer.core.text import words
-from explorer.fixtures import values
-from explorer.fixtures.catalog import Field, Recipe, Thing, merge_needs
+from explorer.discover import values
+from explorer.discover.catalog import Field, Recipe, Resource, merge_needs
 from explorer.probes.prober import Prober, expect, step_of
 from explorer.probes.state import records, rules
 from explorer.probes.state.experiment import (
@@ -19,6 +18,7 @@ from explorer.probes.state.experiment import (
     sibling,
     with_value,
 )
+from explorer.scenario import templates
 from explorer.spec.schemas import types_of
 
 # New at each run: once an API has stored and shown a number, the guard takes it for someone's id.
@@ -51,12 +51,12 @@ async def missing_is_refused(prober: Prober, recipe: Recipe) -> None:
         is_kept = str(written) in {str(value) for _, value in scalars_in(kept.data)}
         is_needed = recipe.made and value_at(recipe.step.data, field.path) is not None and not kept.data
         if seen["response"].status_code not in (200, 201, 204) or not (is_kept or is_needed):
-            trial.acquit()
+            trial.passed()
             continue
         refused = expect(f"An unknown {source.thing.label} is refused", "response.is_client_error", "consistency")
         control = with_value(step_of(recipe, "control", control=True), field.path, source.template)
         fault = f"accepts a `{field.label}` that names no {source.thing.label}"
-        await trial.accuse(fault, f"reference {recipe.operation.key} {field.label}", refused, [response, control])
+        await trial.report(fault, f"reference {recipe.operation.key} {field.label}", refused, [response, control])
 
 
 async def wrong_parent_is_refused(prober: Prober, recipe: Recipe) -> None:
@@ -82,7 +82,7 @@ async def wrong_parent_is_refused(prober: Prober, recipe: Recipe) -> None:
         for answer in (seen["before"], seen[steps[-1].id])
     )
     if not seen["response"].is_success or (was == now) != response.is_read:
-        trial.acquit()
+        trial.passed()
         return
     refused = expect(f"The {child.label} is not found there", "response.is_client_error", "consistency")
     fault = f"{_VERBS[recipe.role]} a {child.label} that belongs to another {parent.label}"
@@ -92,10 +92,10 @@ async def wrong_parent_is_refused(prober: Prober, recipe: Recipe) -> None:
         listed = (f"len({records.entries_expression(moment, seen[moment])})" for moment in ("after", "before"))
         holds = "after.is_success" if reader else " == ".join(listed)
         refused = expect(f"The {child.label} is still there", holds, "consistency")
-    await trial.accuse(fault, f"wrong parent {child.name}", refused)
+    await trial.report(fault, f"wrong parent {child.name}", refused)
 
 
-def _is_addressed_by(recipe: Recipe, parent: Thing) -> bool:
+def _is_addressed_by(recipe: Recipe, parent: Resource) -> bool:
     names = {name for name, s in zip(recipe.operation.path_names, recipe.address, strict=False) if s.thing is parent}
     described = " ".join(p.description for p in recipe.operation.parameters if p.name in names)
     return bool(names) and not parent.is_borrowed and not re.search(_UNCHECKED, described, re.I)
@@ -109,7 +109,7 @@ def _is_reference(field: Field) -> bool:
     )
 
 
-def _missing(field: Field, thing: Thing) -> object:
+def _missing(field: Field, thing: Resource) -> object:
     """A well-formed key that nothing has."""
     if types_of(field.schema) & {"integer", "number"}:
         return MISSING_NUMBER if values.fits(MISSING_NUMBER, field.schema) else None

@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Iterator
 
 from explorer.core.text import words
-from explorer.fixtures.catalog import Recipe
+from explorer.discover.catalog import Recipe
 from explorer.probes.prober import Prober, expect, step_of
 from explorer.probes.state import records
 from explorer.probes.state.experiment import Experiment, again, bound_by, reading
@@ -47,11 +47,11 @@ async def moves_keep_to_the_routes(prober: Prober, recipe: Recipe) -> None:
             continue
         (root, was), (_, now) = (records.record_of(seen[moment], thing) for moment in ("before", "after"))
         if not (name := records.status_field(was)) or (was[name], now.get(name)) != (state, goal):
-            trial.acquit()
+            trial.passed()
             continue
         holds = f"{records.expression('after', (*root, name))} == {records.expression('before', (*root, name))}"
         stays = expect(f"The {thing.label} stays `{state}`", holds, "spec", "No route that it draws leads there.")
-        await trial.accuse(
+        await trial.report(
             f"takes a {thing.label} from `{state}` to `{goal}`",
             f"status {recipe.operation.key}",
             stays,

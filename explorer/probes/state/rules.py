@@ -6,8 +6,8 @@ import re
 from collections.abc import Collection
 
 from explorer.core.text import words
-from explorer.fixtures import prose
-from explorer.fixtures.catalog import Thing
+from explorer.discover import prose
+from explorer.discover.catalog import Resource
 from explorer.spec.model import Operation
 
 STEM = 5
@@ -35,11 +35,11 @@ def deletes_softly(operation: Operation) -> bool:
     return says(operation, _SOFT) is not None
 
 
-def keeps(delete: Operation, child: Thing) -> bool:
+def keeps(delete: Operation, child: Resource) -> bool:
     return any(re.search(_KEEPS, text, re.I) for text in _about(delete, child))
 
 
-def forbids_orphans(delete: Operation, child: Thing, status: str) -> str | None:
+def forbids_orphans(delete: Operation, child: Resource, status: str) -> str | None:
     """The words by which a deletion is refused over, or takes with it, a child that is in this status."""
     for text in _about(delete, child):
         qualifier = re.search(rf"(\w+(?:ed|due|paid))`? {_stem(child)}", text, re.I)
@@ -51,7 +51,7 @@ def forbids_orphans(delete: Operation, child: Thing, status: str) -> str | None:
     return says(delete, r"\b(?:must be|only (?:if|when)(?: it is)?) empty\b")
 
 
-def allows_one(create: Operation, thing: Thing) -> str | None:
+def allows_one(create: Operation, thing: Resource) -> str | None:
     owners = "|".join(["user", *map(_stem, thing.recipe.touched)])
     each = rf"(?:^|\b(?:only|at most) )one (?:{_stem(thing)}\w* )?per (?:{owners})\w*(?:[.;,]|$)"
     return says(create, rf"\ba second {_stem(thing)}\w* (?:by|for|of|from|on) .*{_REFUSAL}|{each}")
@@ -100,18 +100,18 @@ def _sentences(operation: Operation) -> list[str]:
     return prose.sentences(prose.text_of(operation))
 
 
-def _about(operation: Operation, thing: Thing) -> list[str]:
+def _about(operation: Operation, thing: Resource) -> list[str]:
     conflict = operation.responses.get("409")
     texts = [*_sentences(operation), *([f"{conflict.description} (409)"] if conflict else [])]
     return [text for text in texts if re.search(rf"\b{_stem(thing)}", text, re.I)]
 
 
-def _stem(thing: Thing) -> str:
+def _stem(thing: Resource) -> str:
     """Short enough that `subscription` also finds "subscribed"."""
     return re.escape(thing.label.rpartition(" ")[2][:STEM])
 
 
-def unlinks(delete: Operation, holder: Thing) -> str | None:
+def unlinks(delete: Operation, holder: Resource) -> str | None:
     """The words by which a deletion takes a thing off those that hold it."""
     promises = (text for text in _about(delete, holder) if not re.search(_KEEPS, text, re.I))
     return next((text for text in promises if re.search(r"\b(?:off|from|detach\w*|unlink\w*)\b", text, re.I)), None)

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from http import HTTPStatus
 from typing import Any
 
+from explorer.client.messages import Response
 from explorer.core.naming import STATUS_WORDS, is_id_name, value_at
-from explorer.core.scenario import Expectation, Step
 from explorer.core.text import words
-from explorer.fixtures import prose, values
-from explorer.fixtures.catalog import Catalog, Field, Recipe, Thing, merge_needs
+from explorer.discover import prose, values
+from explorer.discover.catalog import Catalog, Field, Recipe, Resource, merge_needs
 from explorer.probes.prober import Prober, expect, step_of
 from explorer.probes.state import records, rules
 from explorer.probes.state.experiment import (
@@ -25,7 +25,7 @@ from explorer.probes.state.experiment import (
 )
 from explorer.probes.state.records import locate, resembles, sent, shown
 from explorer.probes.state.versions import version_field
-from explorer.run.messages import Answer
+from explorer.scenario.model import Expectation, Step
 from explorer.spec.schemas import is_nullable, types_of
 
 MAX_REFUSALS = 4
@@ -49,7 +49,7 @@ async def creation_is_stored(prober: Prober, recipe: Recipe) -> None:
     if seen["after"].status_code == 404:
         readable = expect(f"The new {thing.label} can be read", "after.is_success", "consistency")
         fault = f"creates a {thing.label} that cannot be read"
-        await trial.accuse(fault, f"unreadable {thing.name}", readable, [create, after.changed(wait=1)], "high")
+        await trial.report(fault, f"unreadable {thing.name}", readable, [create, after.changed(wait=1)], "high")
         return
     for field in _plain_fields(recipe, thing):
         written, read = sent(seen[create.id], field.path), shown(seen["after"], thing, field.path)
@@ -57,9 +57,9 @@ async def creation_is_stored(prober: Prober, recipe: Recipe) -> None:
         if _is_lost(field, thing, seen[create.id], seen["after"]) and (
             is_dropped or written == shown(seen[create.id], thing, field.path)
         ):
-            await _accuse_of_losing(trial, field, create, locate(seen["after"], thing, field.path) or ())
+            await _report_loss(trial, field, create, locate(seen["after"], thing, field.path) or ())
             return
-    trial.acquit()
+    trial.passed()
 
 
 async def update_is_stored(prober: Prober, recipe: Recipe) -> None:
@@ -82,9 +82,9 @@ async def update_is_stored(prober: Prober, recipe: Recipe) -> None:
         for field in fields:
             if _is_lost(field, thing, seen["change"], seen["after"]) and _is_promised(field, recipe, thing, seen):
                 path = locate(seen["after"], thing, field.path) or ()
-                await _accuse_of_losing(trial, field, change.changed(control=True), path)
+                await _report_loss(trial, field, change.changed(control=True), path)
                 return
-        trial.acquit()
+        trial.passed()
         return
 
 
@@ -107,7 +107,7 @@ async def patch_leaves_the_rest(prober: Prober, recipe: Recipe) -> None:
             return
 
 
-async def _judge_patches(trial: Experiment, thing: Thing, patched: list[Field], seen: Seen) -> None:
+async def _judge_patches(trial: Experiment, thing: Resource, patched: list[Field], seen: Seen) -> None:
     recipe, steps = trial.recipe, trial.steps
     ours = [f for f in (*thing.recipe.fields, *recipe.fields) if f.place == "body" and len(f.path) == 1]
     for index, changed in enumerate(patched):
@@ -122,9 +122,9 @@ async def _judge_patches(trial: Experiment, thing: Thing, patched: list[Field], 
                 holds = f"{records.expression(new, path)} == {records.expression(old, path)}"
                 kept = expect(f"`{field.name}` is as it was", holds, "http")
                 fault = f"{'changes' if now else 'erases'} `{field.name}` when only `{changed.name}` is sent"
-                await trial.accuse(fault, f"patch {recipe.operation.key}", kept, steps[: 2 * index + 3])
+                await trial.report(fault, f"patch {recipe.operation.key}", kept, steps[: 2 * index + 3])
                 return
-    trial.acquit()
+    trial.passed()
 
 
 async def null_clears(prober: Prober, recipe: Recipe) -> None:
@@ -144,9 +144,9 @@ async def null_clears(prober: Prober, recipe: Recipe) -> None:
         path, written = locate(seen["after"], thing, field.path), sent(seen["filling"], field.path)
         if path and seen["clear"].is_success and value_at(seen["after"].data, path) == written and written:
             cleared = expect(f"`{field.name}` is empty", f"not {records.expression('after', path)}", "spec", rule)
-            await trial.accuse(f"keeps `{field.name}` when it is set to null", f"null {recipe.operation.key}", cleared)
+            await trial.report(f"keeps `{field.name}` when it is set to null", f"null {recipe.operation.key}", cleared)
             return
-        trial.acquit()
+        trial.passed()
 
 
 async def refusal_changes_nothing(prober: Prober, recipe: Recipe) -> None:
@@ -175,21 +175,21 @@ async def refusal_changes_nothing(prober: Prober, recipe: Recipe) -> None:
         refusal = seen[change.id]
         if path and refusal.is_client_error and sent(refusal, marked.path) == value_at(seen[read.id].data, path):
             holds = f"change.is_success or {records.expression('after', path)} != sent"
-            await trial.accuse(
+            await trial.report(
                 f"refuses an invalid `{field.name}` but still saves `{marked.name}`",
                 f"refused write {recipe.operation.key}",
                 expect(f"A refused request does not change `{marked.name}`", holds, "consistency"),
                 [remembering(change.changed(id="change"), marked.path, marked.value), after],
             )
             return
-    trial.acquit()
+    trial.passed()
 
 
-async def _accuse_of_losing(trial: Experiment, field: Field, write: Step, path: tuple[str | int, ...]) -> None:
+async def _report_loss(trial: Experiment, field: Field, write: Step, path: tuple[str | int, ...]) -> None:
     value = value_at(write.data, field.path)
     steps = [remembering(write, field.path, value), *trial.only("after")]
     fault = f"accepts `{field.label}` but does not store it"
-    await trial.accuse(fault, f"lost {trial.recipe.operation.key}", _reads_as_sent(field, path), steps)
+    await trial.report(fault, f"lost {trial.recipe.operation.key}", _reads_as_sent(field, path), steps)
 
 
 def _reads_as_sent(field: Field, path: tuple[str | int, ...]) -> Expectation:
@@ -200,13 +200,13 @@ def _reads_as_sent(field: Field, path: tuple[str | int, ...]) -> Expectation:
     return expect(f"`{field.label}` reads back as it was sent", holds, "consistency")
 
 
-def _is_lost(field: Field, thing: Thing, write: Answer, read: Answer) -> bool:
+def _is_lost(field: Field, thing: Resource, write: Response, read: Response) -> bool:
     written = sent(write, field.path)
     is_shown = written is not None and locate(read, thing, field.path) is not None
     return is_shown and not resembles(written, shown(read, thing, field.path))
 
 
-def _is_promised(field: Field, recipe: Recipe, thing: Thing, seen: dict[str, Answer]) -> bool:
+def _is_promised(field: Field, recipe: Recipe, thing: Resource, seen: dict[str, Response]) -> bool:
     """The update's answer showed the new value, or it left alone a field that is the client's to set."""
     if _FIXED.search(f"{field.schema.get('description', '')} {prose.text_of(recipe.operation)}"):
         return False
@@ -217,7 +217,7 @@ def _is_promised(field: Field, recipe: Recipe, thing: Thing, seen: dict[str, Ans
     return is_ours and was == shown(seen["after"], thing, field.path)
 
 
-def _plain_fields(recipe: Recipe, thing: Thing) -> Iterator[Field]:
+def _plain_fields(recipe: Recipe, thing: Resource) -> Iterator[Field]:
     """Single values that a client owns and may read again."""
     for field in recipe.fields:
         is_single = not types_of(field.schema) & {"object", "array"} and all(isinstance(k, str) for k in field.path)
@@ -254,7 +254,7 @@ def _invalid(field: Field) -> Any:
     return {"wrong": "type"} if types and "object" not in types else None
 
 
-def _rich_setups(catalog: Catalog, recipe: Recipe, thing: Thing) -> list[list[Step]]:
+def _rich_setups(catalog: Catalog, recipe: Recipe, thing: Resource) -> list[list[Step]]:
     """The thing is made with its optional fields: if possible not at their defaults, to which they may fall back."""
     rich = unusual = thing.recipe.rich or thing.recipe.step
     for field in _plain_fields(thing.recipe, thing) if thing.recipe.made is thing else ():

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import re
 
-from explorer.core import templates
-from explorer.core.fixture import Use
 from explorer.core.naming import value_at
-from explorer.core.scenario import Step
 from explorer.core.text import words
-from explorer.fixtures import values
-from explorer.fixtures.catalog import Catalog, Field, Recipe, Thing
+from explorer.discover import values
+from explorer.discover.catalog import Catalog, Field, Recipe, Resource
 from explorer.probes.prober import Prober, expect, step_of
 from explorer.probes.state import records, rules
 from explorer.probes.state.counters import Counter, Watch
 from explorer.probes.state.experiment import Experiment, bound_by, things_in, with_value
+from explorer.scenario import templates
+from explorer.scenario.fixture import Use
+from explorer.scenario.model import Step
 
 TOO_MANY = 10 * values.PLENTY
 FAR_DAYS = 28  # whole weeks, as some days of the week may be closed
@@ -51,9 +51,9 @@ async def undoing_gives_back(prober: Prober, recipe: Recipe) -> None:
             continue
         restored = expect(f"What was taken from {counter.label} is back", holds, "consistency")
         fault, cause = f"does not restore {counter.label}", f"give back {recipe.operation.key}"
-        await trial.accuse(fault, cause, restored, watch.narrowed(steps, counter), "high")
+        await trial.report(fault, cause, restored, watch.narrowed(steps, counter), "high")
         return
-    trial.acquit()
+    trial.passed()
 
 
 async def cancelling_frees_dates(prober: Prober, recipe: Recipe) -> None:
@@ -73,11 +73,11 @@ async def cancelling_frees_dates(prober: Prober, recipe: Recipe) -> None:
     if not (seen := await trial.observe()):
         return
     if seen["again"].is_success or not seen["control"].is_success:
-        trial.acquit()
+        trial.passed()
         return
     free = expect("The dates can be taken again", "again.is_success", "consistency")
     fault, steps = f"refuses dates that only a cancelled {thing.label} held", [cancel, rebook]
-    await trial.accuse(fault, f"dates {thing.name}", free, steps, "high")
+    await trial.report(fault, f"dates {thing.name}", free, steps, "high")
 
 
 async def cannot_be_overdrawn(prober: Prober, recipe: Recipe) -> None:
@@ -114,12 +114,12 @@ async def never_goes_negative(prober: Prober, recipe: Recipe) -> None:
                 left = expect(
                     f"Nothing takes {counter.label} below 0", f"{counter.expression('after')} >= 0", "consistency"
                 )
-                await trial.accuse(f"takes {counter.label} below 0", f"overdrawn {recipe.name}", left, severity="high")
+                await trial.report(f"takes {counter.label} below 0", f"overdrawn {recipe.name}", left, severity="high")
                 return
-        trial.acquit()
+        trial.passed()
 
 
-async def _last_one_is_guarded(prober: Prober, recipe: Recipe, thing: Thing, field: Field) -> bool:
+async def _last_one_is_guarded(prober: Prober, recipe: Recipe, thing: Resource, field: Field) -> bool:
     """Draws twice from a supply of one. True if the first draw emptied it, and the second was refused."""
     setup = _stocked(prober.catalog, recipe, thing, field, 1)
     watch = Watch(prober.catalog, [step for step in setup if step.id == thing.name])
@@ -141,14 +141,14 @@ async def _last_one_is_guarded(prober: Prober, recipe: Recipe, thing: Thing, fie
     made = [records.record_of(seen[step.id], recipe.made or thing)[1] for step in (first, second)]
     status = records.status_field(made[0]) or ""
     if not emptied or not seen["second"].is_success or made[0].get(status) != made[1].get(status):  # it may be queued
-        trial.acquit()
+        trial.passed()
         return bool(emptied) and seen["second"].is_client_error
     refused = expect("The second request is refused", "second.is_client_error", "consistency")
-    await trial.accuse(f"succeeds when {emptied[0].label} is 0", f"overdrawn {recipe.name}", refused, severity="high")
+    await trial.report(f"succeeds when {emptied[0].label} is 0", f"overdrawn {recipe.name}", refused, severity="high")
     return False
 
 
-async def _draw_from_nothing(prober: Prober, recipe: Recipe, thing: Thing, field: Field) -> None:
+async def _draw_from_nothing(prober: Prober, recipe: Recipe, thing: Resource, field: Field) -> None:
     if not values.fits(0, field.schema):
         return
     situation, setup = f"a {thing.label} whose `{field.name}` is 0", _stocked(prober.catalog, recipe, thing, field, 0)
@@ -156,20 +156,20 @@ async def _draw_from_nothing(prober: Prober, recipe: Recipe, thing: Thing, field
     if not (seen := await trial.observe()):
         return
     if not seen["response"].is_success or records.shown(seen[thing.name], thing, field.path):  # 0 became a default
-        trial.acquit()
+        trial.passed()
         return
     refused = expect("Nothing can be drawn from a supply of 0", "response.is_client_error", "consistency")
-    await trial.accuse(f"accepts {situation}", f"empty supply {recipe.name}", refused, severity="high")
+    await trial.report(f"accepts {situation}", f"empty supply {recipe.name}", refused, severity="high")
 
 
-def _undone_by(recipe: Recipe, verbs: frozenset[str]) -> Thing | None:
+def _undone_by(recipe: Recipe, verbs: frozenset[str]) -> Resource | None:
     thing = recipe.target
     if recipe.role not in ("action", "create") or not recipe.does(verbs):
         return None
     return thing if thing and thing.recipe.made is thing and not rules.says(recipe.operation, _FORFEITS) else None
 
 
-def _supply_field(thing: Thing) -> Field | None:
+def _supply_field(thing: Resource) -> Field | None:
     for field in thing.recipe.fields:
         is_sent = len(field.path) == 1 and type(value_at(thing.recipe.step.data, field.path)) is int
         is_bounded = not re.search(_OVERDRAWS, field.schema.get("description", ""), re.I)
@@ -178,7 +178,7 @@ def _supply_field(thing: Thing) -> Field | None:
     return None
 
 
-def _stocked(catalog: Catalog, recipe: Recipe, thing: Thing, field: Field, amount: int) -> list[Step]:
+def _stocked(catalog: Catalog, recipe: Recipe, thing: Resource, field: Field, amount: int) -> list[Step]:
     stocked = Use.model_validate({"use": thing.name, "with": {field.name: amount}})
     return catalog.setup([stocked, *(use for use in recipe.given if (use.id or use.use) != thing.name)])
 

@@ -6,7 +6,7 @@ import re
 
 from explorer.core.naming import singular, subscripts
 from explorer.core.text import words
-from explorer.fixtures.catalog import Catalog, Recipe, Thing
+from explorer.discover.catalog import Catalog, Recipe, Resource
 from explorer.probes.prober import Prober, expect, step_of
 from explorer.probes.state import records, rules
 from explorer.probes.state.counters import Counter, Watch
@@ -36,9 +36,9 @@ async def removal_is_counted(prober: Prober, recipe: Recipe) -> None:
             holds = f"{counter.expression('after')} == {counter.expression('before')}"
             restored = expect(f"Without the {thing.label}, {counter.label} is as it was", holds, "consistency")
             fault = f"leaves the deleted {thing.label} in {counter.label}"
-            await trial.accuse(fault, f"total {recipe.operation.key}", restored, watch.narrowed(steps, counter))
+            await trial.report(fault, f"total {recipe.operation.key}", restored, watch.narrowed(steps, counter))
             return
-    trial.acquit()
+    trial.passed()
 
 
 async def repeated_put_adds_nothing(prober: Prober, recipe: Recipe) -> None:
@@ -57,7 +57,7 @@ async def repeated_put_adds_nothing(prober: Prober, recipe: Recipe) -> None:
                 return
 
 
-async def _lists_twice(trial: Experiment, thing: Thing) -> bool:
+async def _lists_twice(trial: Experiment, thing: Resource) -> bool:
     """A history may grow, so only an entry that is there twice counts."""
     if not (seen := await trial.observe()):
         return False
@@ -67,13 +67,13 @@ async def _lists_twice(trial: Experiment, thing: Thing) -> bool:
         is_longer = isinstance(before, list) and isinstance(after, list) and len(after) > len(before)
         if is_longer and all(entry in before for entry in after or ()):
             same = expect(f"The repeat adds nothing to `{name}`", f"len(twice{where}) == len(once{where})", "http")
-            await trial.accuse(f"lists the same entry in `{name}` again", f"put {trial.recipe.operation.key}", same)
+            await trial.report(f"lists the same entry in `{name}` again", f"put {trial.recipe.operation.key}", same)
             return True
-    trial.acquit()
+    trial.passed()
     return False
 
 
-def _is_running_total(catalog: Catalog, counter: Counter, counted: Thing) -> bool:
+def _is_running_total(catalog: Catalog, counter: Counter, counted: Resource) -> bool:
     """A number that only ever rises, such as a tally of all that were made, is not."""
     reader = catalog.reader(counter.thing)
     said = schema_at(reader.operation.success_schema or {}, counter.path).get("description", "") if reader else ""

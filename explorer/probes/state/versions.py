@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from explorer.fixtures import prose
-from explorer.fixtures.catalog import Field, Recipe
-from explorer.fixtures.references import VERSIONS
+from explorer.discover import prose
+from explorer.discover.catalog import Field, Recipe
+from explorer.discover.references import VERSIONS
 from explorer.probes.prober import Prober, expect, step_of
 from explorer.probes.state import records
 from explorer.probes.state.experiment import Experiment, again, own_thing, reading, with_value
@@ -27,9 +27,9 @@ async def stale_etag_is_refused(prober: Prober, recipe: Recipe) -> None:
     if not (seen := await trial.observe()):
         return
     if seen["stale"].is_success and seen["between"].headers.get("etag") != seen["before"].headers["etag"]:
-        await _accuse(trial, f"It declares the header {header}.")
+        await _report(trial, f"It declares the header {header}.")
     else:
-        trial.acquit()
+        trial.passed()
 
 
 async def stale_version_is_refused(prober: Prober, recipe: Recipe) -> None:
@@ -46,9 +46,9 @@ async def stale_version_is_refused(prober: Prober, recipe: Recipe) -> None:
         return
     current = records.shown(seen["between"], thing, field.path)
     if seen["stale"].is_success and current not in (None, records.sent(seen["stale"], field.path)):
-        await _accuse(trial, rule)
+        await _report(trial, rule)
     else:
-        trial.acquit()
+        trial.passed()
 
 
 def version_field(recipe: Recipe) -> Field | None:
@@ -57,6 +57,6 @@ def version_field(recipe: Recipe) -> Field | None:
     return next((f for f in fields if f.place == "body" and f.name in VERSIONS and f.source), None)
 
 
-async def _accuse(trial: Experiment, because: str) -> None:
+async def _report(trial: Experiment, because: str) -> None:
     refused = expect("The outdated update is refused", "stale.is_client_error", "spec", because)
-    await trial.accuse(f"accepts {trial.situation}", f"stale {trial.recipe.operation.key}", refused, severity="high")
+    await trial.report(f"accepts {trial.situation}", f"stale {trial.recipe.operation.key}", refused, severity="high")

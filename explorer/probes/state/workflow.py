@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from explorer.core.naming import STATUS_WORDS, collection_of
-from explorer.core.scenario import Step
-from explorer.fixtures.catalog import Catalog, Recipe, Thing, merge_needs
+from explorer.discover.catalog import Catalog, Recipe, Resource, merge_needs
 from explorer.probes.prober import Prober, expect, step_of
 from explorer.probes.state import records, rules
 from explorer.probes.state.counters import Watch
 from explorer.probes.state.experiment import Experiment, Seen, again, bound_by, reading
+from explorer.scenario.model import Step
 from explorer.spec.schemas import Schema, properties_of, types_of
 
 MAX_MOVES = 8
@@ -41,7 +41,9 @@ async def transitions_are_legal(prober: Prober, recipe: Recipe) -> None:
         waiting = await _try_moves(prober, thing, setup, before, waiting) if waiting else []
 
 
-async def _try_moves(prober: Prober, thing: Thing, setup: list[Step], read: Step, moves: list[Recipe]) -> list[Recipe]:
+async def _try_moves(
+    prober: Prober, thing: Resource, setup: list[Step], read: Step, moves: list[Recipe]
+) -> list[Recipe]:
     """Refused moves share one thing. Returns the moves that came after one that was accepted."""
     steps = [read]
     for number, move in enumerate(moves):
@@ -56,16 +58,16 @@ async def _try_moves(prober: Prober, thing: Thing, setup: list[Step], read: Step
         if seen[f"move_{number}"].is_success:
             await _judge(trial, thing, {"before": seen["before"], "after": seen[f"after_{number}"]})
             return moves[number + 1 :]
-        trial.acquit()
+        trial.passed()
     return []
 
 
-async def _judge(trial: Experiment, thing: Thing, seen: Seen) -> None:
+async def _judge(trial: Experiment, thing: Resource, seen: Seen) -> None:
     """A move was accepted."""
     move, (root, record) = trial.recipe, records.record_of(seen["before"], thing)
     state, reached = _status(record), _status(records.record_of(seen["after"], thing)[1])
     if not (state and reached):
-        trial.acquit()
+        trial.passed()
         return
     states = {*states_of(trial.prober.catalog, thing), state, reached}
     result = result_of(move, thing) or reached
@@ -75,15 +77,15 @@ async def _judge(trial: Experiment, thing: Thing, seen: Seen) -> None:
     cause = f"status {move.operation.key}"
     if rule and (had_effect or rules.promises_refusal(move.operation)):
         refused = expect(f"A {thing.label} that is `{state}` is refused", "response.is_client_error", "spec", rule)
-        await trial.accuse(fault, cause, refused, trial.only("before", "response"), "high")
+        await trial.report(fault, cause, refused, trial.only("before", "response"), "high")
         return
     if _could_revive(move, state) and not _CLOSED.search(reached):
         path = (*root, records.status_field(record) or "")
         holds = f"{records.expression('after', path)} == {records.expression('before', path)}"
         final = expect(f"The {thing.label} stays `{state}`", holds, "assumption")
-        await trial.accuse(f"{fault}, and makes it `{reached}`", cause, final, severity="high")
+        await trial.report(f"{fault}, and makes it `{reached}`", cause, final, severity="high")
         return
-    trial.acquit()
+    trial.passed()
 
 
 async def repeat_has_no_effect(prober: Prober, recipe: Recipe) -> None:
@@ -102,7 +104,7 @@ async def repeat_has_no_effect(prober: Prober, recipe: Recipe) -> None:
     if not (seen := await trial.observe()):
         return
     if not is_one_time or rules.says(recipe.operation, r"\b(?:partial|re-?(?:try|run|send)|each (?:call|time))"):
-        trial.acquit()
+        trial.passed()
         return
     start, once, twice = (
         _status(records.record_of(seen[f"{thing.name}_{moment}"], thing)[1]) for moment in ("before", "once", "twice")
@@ -113,20 +115,20 @@ async def repeat_has_no_effect(prober: Prober, recipe: Recipe) -> None:
             same = expect(f"The repeat leaves {counter.label} alone", holds, "consistency")
             fault = f"changes {counter.label} again when it is repeated"
             shown = [step for step in watch.narrowed(steps, counter) if step.id != counter.step_id("before")]
-            await trial.accuse(fault, f"status {recipe.operation.key}", same, shown, "high")
+            await trial.report(fault, f"status {recipe.operation.key}", same, shown, "high")
             return
-    trial.acquit()
+    trial.passed()
 
 
-def _moves(catalog: Catalog, thing: Thing) -> list[Recipe]:
+def _moves(catalog: Catalog, thing: Resource) -> list[Recipe]:
     return catalog.about(thing, "action", "create", "update")
 
 
-def _acts_on(catalog: Catalog, fixture: str, thing: Thing) -> bool:
+def _acts_on(catalog: Catalog, fixture: str, thing: Resource) -> bool:
     return any(recipe.name == fixture for recipe in catalog.about(thing, "action"))
 
 
-def _is_doubtful(move: Recipe, thing: Thing, state: str, states: set[str]) -> bool:
+def _is_doubtful(move: Recipe, thing: Resource, state: str, states: set[str]) -> bool:
     rule = rules.forbids_start(move.operation, state, states, result_of(move, thing))
     return bool(rule) or _could_revive(move, state)
 
@@ -142,21 +144,21 @@ def _status(record: dict[str, Any]) -> str | None:
     return record.get(records.status_field(record) or "")
 
 
-def _sample(catalog: Catalog, thing: Thing) -> dict[str, Any]:
+def _sample(catalog: Catalog, thing: Resource) -> dict[str, Any]:
     reader = catalog.reader(thing)
     return records.record_of(reader.answer, thing)[1] if reader else {}
 
 
-def first_state(catalog: Catalog, thing: Thing) -> str | None:
+def first_state(catalog: Catalog, thing: Resource) -> str | None:
     return _status(_sample(catalog, thing))
 
 
-def result_of(recipe: Recipe, thing: Thing) -> str | None:
+def result_of(recipe: Recipe, thing: Resource) -> str | None:
     """The status in which a recipe was seen to leave the thing."""
     return _status(records.record_of(recipe.answer, thing)[1]) if recipe.made in (None, thing) else None
 
 
-def states_of(catalog: Catalog, thing: Thing) -> set[str]:
+def states_of(catalog: Catalog, thing: Resource) -> set[str]:
     reader = catalog.reader(thing)
     schema = reader.operation.success_schema if reader else None
     declared = _choices(schema or {}, records.status_field(_sample(catalog, thing)) or "")

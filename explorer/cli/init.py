@@ -1,0 +1,81 @@
+"""The command that sets up a folder for auditing an API."""
+
+from __future__ import annotations
+
+import shlex
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from explorer.cli import options
+from explorer.cli.output import say, warn
+
+if TYPE_CHECKING:
+    from explorer.onboarding.logins import Login
+    from explorer.spec.model import Description
+
+
+@click.command()
+@options.url_argument
+@click.option("--spec", metavar="PATH|URL", help="The API's description.  [default: looked for]")
+@options.config_option
+def init(url: str | None, spec: str | None, config_file: Path | None) -> None:
+    """Write a commented config for the API at URL, and try each actor's login.
+
+    An existing config is left as it is, and its logins are tried. Exits 2 if one fails.
+    """
+    import asyncio
+
+    from explorer.config.file import DEFAULT_FILE, load
+    from explorer.onboarding.logins import try_logins
+
+    path = config_file or DEFAULT_FILE
+    arguments = ["--config", str(path)] if config_file else []
+    description = None
+    if path.exists():
+        say(f"{path} exists, and is left as it is.")
+        arguments += [*(["--spec", spec] if spec else []), *([url] if url else [])]
+    else:
+        description = _write(path, url, spec)
+    config = load(path, {"url": url, "spec": spec})
+    if not config.url:
+        raise click.UsageError(f"{path} has no `url`. Add one, or give it: `explorer init URL`.")
+    logins = asyncio.run(try_logins(config, description, warn))
+    _report(logins, path, arguments)
+    sys.exit(2 if any(login.outcome == "failed" for login in logins) else 0)
+
+
+def _write(path: Path, url: str | None, spec: str | None) -> Description:
+    import asyncio
+
+    from explorer.core.errors import InputError
+    from explorer.core.text import counted
+    from explorer.onboarding.starter import risky, write_starter
+
+    if not url:
+        raise InputError("Which API? Give its URL, as in `explorer init http://127.0.0.1:8000`.")
+    description = asyncio.run(write_starter(path, url, spec))
+    say(f"Wrote {path} for {counted(len(description.operations), 'operation')}.")
+    if not description.operations:
+        warn(f"No description of the API was found. Set `spec` in {path}.")
+    if risks := risky(description):
+        say(f"It suggests {counted(len(risks), 'operation')} for `exclude`. Look at that before the first audit.")
+    return description
+
+
+def _report(logins: list[Login], path: Path, arguments: list[str]) -> None:
+    width = max((len(login.actor) for login in logins), default=0)
+    for login in logins:
+        exports = "export " + " ".join(f"{name}=..." for name in login.detail.split())
+        say(f"  {login.actor:{width}}  {exports if login.outcome == 'unset' else f'{login.outcome}: {login.detail}'}")
+    if not logins:
+        say(f"{path} has no actors, so only anonymous requests will be sent.")
+    outcomes = {login.outcome for login in logins}
+    if "failed" in outcomes:
+        say(f"Correct the credentials, or the actor in {path}.")
+    if "unset" in outcomes:
+        say(f"Export those variables, or delete from {path} the actors that you have no account for.")
+    again = ["init"] if outcomes & {"failed", "unset"} else []
+    say(f"Next: {shlex.join(['explorer', *again, *arguments])}" + "  # again, to try the logins" * bool(again))

@@ -1,0 +1,22 @@
+"""`explorer resume`."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+
+import click
+
+from explorer.cli import options
+
+
+@click.command()
+@click.argument("session", metavar="[ID]", required=False)
+@options.config_option
+@options.headless_option
+@click.option("--turns", type=click.IntRange(min=1), metavar="N", help="Add so many turns to what is left.")
+def resume(session: str | None, config_file: Path | None, headless: bool, turns: int | None) -> None:
+    """Carry on an interrupted audit, with the budget that is left."""
+    from explorer.cli import running
+
+    sys.exit(running.reopen(session, config_file, resume=True, headless=headless, turns=turns))

@@ -1,0 +1,1 @@
+"""The one way to the API: transport, encoding, sign-in and the guard."""

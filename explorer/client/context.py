@@ -1,0 +1,37 @@
+"""What every part of an audit shares."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from explorer.client.budget import Budget
+from explorer.config.settings import Config
+from explorer.core.secrets import Secrets
+from explorer.records.model import Session
+from explorer.spec.model import Description
+from explorer.store.journal import Journal
+from explorer.store.store import Store
+
+
+def _unlimited() -> Budget:
+    return Budget(Config())
+
+
+@dataclass
+class Context:
+    config: Config
+    description: Description
+    journal: Journal
+    budget: Budget = field(default_factory=_unlimited)
+    secrets: Secrets = field(default_factory=Secrets)
+
+    def __post_init__(self) -> None:
+        for secret in self.config.secret_values():
+            self.secrets.add(secret)
+
+    @classmethod
+    def unstored(cls, config: Config, description: Description) -> Context:
+        """For requests that belong to no session."""
+        journal = Journal(Store(Path(":memory:")), Session(api="", config=config))
+        return cls(config, description, journal)

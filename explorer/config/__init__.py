@@ -1,0 +1,1 @@
+"""The settings of an audit, and the file that holds them."""

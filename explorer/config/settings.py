@@ -1,0 +1,145 @@
+"""The settings of an audit."""
+
+from __future__ import annotations
+
+import base64
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, Literal, Self
+
+from pydantic import Field, PrivateAttr, field_validator, model_validator
+
+from explorer.config.addresses import base_url, is_loopback, split_proxy
+from explorer.config.auth import ActorConfig, Table
+from explorer.config.models import Models, ModelSettings, Role
+from explorer.config.patterns import checked_pattern, matches
+from explorer.config.price import Price
+from explorer.config.variables import VARIABLE, expand, secret_places
+from explorer.core.errors import InputError
+from explorer.scenario.model import ANONYMOUS, INVALID
+
+DEFAULT_MODEL = "claude-sonnet-5-6"
+CERTIFICATE_KEYS = ("ca_bundle", "client_cert", "client_key")
+
+Writes = Literal["none", "own", "any"]
+
+
+class Config(Table):
+    """Secrets appear only as `${NAME}`. One that was written out is withheld under a name of our own."""
+
+    url: str = ""
+    spec: str | None = None
+    include: list[str] = []
+    exclude: list[str] = []
+    headers: dict[str, str] = {}
+    actors: dict[str, ActorConfig] = {}
+    ca_bundle: str | None = None
+    client_cert: str | None = None
+    client_key: str | None = None
+    proxy: str | None = None
+    writes: Writes | None = None
+    model: str | None = None
+    model_url: str | None = None
+    model_key: str | None = None
+    models: Models = Models()
+    fail_on: Literal["any", "new"] = "any"
+    critic: bool = True
+    docs: list[str] = []
+    prices: dict[str, Price] = {}
+    turns: int = Field(45, ge=0)
+    max_cost: float | None = Field(None, gt=0)
+    max_requests: int | None = Field(None, gt=0)
+    max_time: float | None = Field(None, gt=0)
+    rate: float | None = Field(None, gt=0)
+    timeout: float = Field(30, gt=0)
+    workers: int = Field(4, ge=1, le=64)
+
+    _withheld: dict[str, str] = PrivateAttr(default_factory=dict)
+
+    @field_validator("url", "model_url")
+    @classmethod
+    def _is_base_url(cls, url: str | None) -> str | None:
+        return url and base_url(url)
+
+    @field_validator("include", "exclude")
+    @classmethod
+    def _are_patterns(cls, patterns: list[str]) -> list[str]:
+        return [checked_pattern(pattern) for pattern in patterns]
+
+    @field_validator("actors")
+    @classmethod
+    def _are_identifiers(cls, actors: dict[str, ActorConfig]) -> dict[str, ActorConfig]:
+        for name in actors:
+            if name in (ANONYMOUS, INVALID):
+                raise ValueError(f"`{name}` is a built-in actor; choose another name")
+            if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
+                raise ValueError(f"the name `{name}` may hold only letters, digits and underscores")
+        return actors
+
+    @model_validator(mode="after")
+    def _key_has_certificate(self) -> Self:
+        if self.client_key and not self.client_cert:
+            raise ValueError("`client_key` needs `client_cert`")
+        return self
+
+    @property
+    def write_mode(self) -> Writes:
+        return self.writes or ("own" if is_loopback(self.url) else "none")
+
+    @property
+    def model_name(self) -> str | None:
+        settings = self.model_for("execution")
+        return settings.name if settings else None
+
+    def model_for(self, role: Role) -> ModelSettings | None:
+        """`model` and `model_url` stand for execution, and win over its table. Each role stands in for the other."""
+        if self.model == "none":
+            return None
+        execution = self.models.execution
+        if execution and not self.model_url:
+            execution = execution.model_copy(update={"name": self.model or execution.name})
+        elif self.model or self.model_url or os.environ.get("ANTHROPIC_API_KEY"):
+            execution = ModelSettings(name=self.model or DEFAULT_MODEL, url=self.model_url, key=self.model_key)
+        ranked = (self.models.judgment, execution) if role == "judgment" else (execution, self.models.judgment)
+        return next((settings for settings in ranked if settings), None)
+
+    def actors_in(self, role: str) -> list[str]:
+        return [name for name, actor in self.actors.items() if actor.role == role]
+
+    @property
+    def default_actor(self) -> str:
+        return next(iter([*self.actors_in("user"), *self.actors]), ANONYMOUS)
+
+    def forbids(self, method: str, path: str) -> bool:
+        """Whether `exclude` rules out a request or an operation."""
+        return any(matches(pattern, method, path) for pattern in self.exclude)
+
+    def covers(self, method: str, path: str) -> bool:
+        """Whether a request or an operation is part of the audit."""
+        included = not self.include or any(matches(pattern, method, path) for pattern in self.include)
+        return included and not self.forbids(method, path)
+
+    def reveal(self, value: Any) -> Any:
+        """`value` with each `${NAME}` replaced by its secret."""
+        return expand(value, {**os.environ, **self._withheld})
+
+    def secret_values(self) -> Iterator[str]:
+        """Those that are set. A variable is demanded only by the request that needs it."""
+        for _, table, key in secret_places(self.model_dump()):
+            for text in (table[key], *(match[0] for match in VARIABLE.finditer(table[key]))):
+                with suppress(InputError):
+                    yield self.reveal(text)
+        with suppress(InputError):
+            if self.proxy and (login := split_proxy(self.reveal(self.proxy))[1]):
+                yield from (login[1] or login[0], base64.b64encode(":".join(login).encode()).decode())
+
+    def with_secrets_of(self, other: Config) -> Config:
+        """A stored config, able to use the secrets that are written out in today's file."""
+        return self.knowing(other._withheld)
+
+    def knowing(self, withheld: dict[str, str]) -> Config:
+        copy = self.model_copy()
+        copy._withheld = withheld
+        return copy

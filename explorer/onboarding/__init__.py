@@ -1,0 +1,1 @@
+"""What `explorer init` does: finding how to sign in, writing the config and trying it."""

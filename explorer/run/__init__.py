@@ -1,1 +1,0 @@
-"""Sending requests: the client, its guard, the actors and the scenario runner."""

@@ -1,0 +1,1 @@
+"""Running scenarios: execution, shared set-up and clean-up."""

@@ -1,0 +1,173 @@
+"""Sending the steps of one run, and remembering what they answered and made."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from explorer.client.client import Cleared, Client
+from explorer.client.messages import Call, Response
+from explorer.core.errors import BlockedError, ScenarioError
+from explorer.records.model import Exchange, Leftover, Purpose, TrailStep
+from explorer.runner.cleanup import Cleanup
+from explorer.scenario import templates
+from explorer.scenario.evaluation import Scope
+from explorer.scenario.expressions import Kind
+from explorer.scenario.model import UNTIL_INTERVAL, UNTIL_SECONDS, Step, Undo
+
+
+class Execution:
+    def __init__(self, client: Client, cleanup: Cleanup, parent: Execution | None = None) -> None:
+        """With a `parent`, this run reads what the parent made, and leaves it for the parent to remove."""
+        self._client = client
+        self._context = client.context
+        self._cleanup = cleanup
+        self._parent = parent
+        self._kinds: dict[str, Kind] = dict(parent._kinds) if parent else {}
+        self.scope = Scope(self._kinds, client.actors.field, client.ownership.note_fresh)
+        self.scope.values |= parent.scope.values if parent else {}
+        self.answers: dict[str, list[Response]] = dict(parent.answers) if parent else {}
+        self._trail: int | None = parent._trail if parent else None
+        self.exchanges: list[Exchange] = []
+        self._made: list[tuple[Step, Undo | None, Leftover]] = []
+
+    async def perform(self, group: Sequence[Step], purpose: Purpose = "step") -> None:
+        """Send one step, or a group of `together` steps at once."""
+        for step in group:
+            for name, value in step.let.items():
+                self.scope.values[name] = templates.render(value, self.scope.evaluate)
+        if delay := max(step.wait for step in group):
+            await asyncio.sleep(delay)
+        sends = [(step, await self._client.clear(call, purpose)) for step in group for call in self._calls(step)]
+        trails = {step.id: self._extend_trail(step, purpose) for step in group}
+        sends = [(step, replace(cleared, step=step.id, trail=trails[step.id])) for step, cleared in sends]
+        for step in group:
+            self.answers[step.id] = []
+        try:
+            if group[0].together and len(sends) > 1:
+                await self._release_together(sends)
+            else:
+                for step, cleared in sends:
+                    self._take(step, await self._send(step, cleared))
+        finally:
+            for step in group:
+                await self._note_effects(step)
+
+    async def clean_up(self) -> None:
+        answers = await self._cleanup.sweep([leftover for _, _, leftover in self._made])
+        self.exchanges += [answer.exchange for answer in answers]
+
+    async def reconsider(self, step: Step) -> None:
+        """Note anew what a step made, now that the way to undo it has been learnt."""
+        for made, _, leftover in self._made:
+            if made.id == step.id:
+                self._cleanup.forget(leftover.number)
+        self._made = [entry for entry in self._made if entry[0].id != step.id]
+        await self._note_effects(step)
+
+    def with_undo(self, step: Step) -> Step:
+        """The step with the undo that this run worked out for it, and the actor who was allowed to send it."""
+        for made, undo, leftover in self._made:
+            if made.id == step.id and undo and leftover.undo:
+                actor = None if leftover.actor in step.actors else leftover.actor
+                return step.model_copy(update={"undo": undo.model_copy(update={"actor": actor})})
+        return self._parent.with_undo(step) if self._parent else step
+
+    def _extend_trail(self, step: Step, purpose: Purpose) -> int:
+        entry = TrailStep(previous=self._trail, step=step, is_setup=purpose == "setup")
+        self._trail = self._context.journal.store.add_to_trail(entry)
+        return self._trail
+
+    def _calls(self, step: Step) -> list[Call]:
+        calls = []
+        for index in range(step.times):
+            if index == 0 or step.varies_by_copy:
+                evaluate = partial(self.scope.evaluate, n=index)
+                path, payload = self._path(step.path, index), templates.render(step.payload, evaluate)
+                payload["text"] = None if step.text is None else str(payload["text"])
+            calls.append(Call(step.actors[index % len(step.actors)], step.method, path, **payload))
+        return calls
+
+    def _path(self, template: str, index: int) -> str:
+        def segment(source: str) -> Any:
+            if (value := self.scope.evaluate(source, n=index)) in (None, "", ".", ".."):
+                raise BlockedError(f"`{source}` is {value!r}, so {template} would address something else")
+            return value
+
+        return str(templates.render(template, segment))
+
+    async def _send(self, step: Step, cleared: Cleared) -> Response:
+        deadline = time.monotonic() + UNTIL_SECONDS
+        while True:
+            answer = await self._client.transmit(cleared)
+            if not step.until:
+                return answer
+            self._kinds[step.id] = Kind.RESPONSE
+            with suppress(ScenarioError):  # what it reads may not be there yet
+                if self.scope.evaluate(step.until, **{step.id: answer}):
+                    return answer
+            if time.monotonic() > deadline:
+                self.exchanges.append(answer.exchange)
+                raise BlockedError(f"`{step.until}` did not come true within {UNTIL_SECONDS} s")
+            await asyncio.sleep(UNTIL_INTERVAL)
+
+    async def _release_together(self, sends: list[tuple[Step, Cleared]]) -> None:
+        await self._client.pacing.wait(self._context.budget, count=len(sends))
+        waiting = set(range(len(sends)))
+        connected = asyncio.Event()
+
+        def arrive(index: int) -> None:
+            waiting.discard(index)
+            if not waiting:
+                connected.set()
+
+        async def send(index: int, cleared: Cleared) -> Response:
+            async def gate() -> None:
+                arrive(index)
+                await connected.wait()
+
+            try:
+                return await self._client.transmit(cleared, gate)
+            finally:
+                arrive(index)  # one that fails to connect must not hold up the rest
+
+        sending = (send(index, cleared) for index, (_, cleared) in enumerate(sends))
+        results = await asyncio.gather(*sending, return_exceptions=True)
+        for (step, _), result in zip(sends, results, strict=True):
+            if isinstance(result, Response):
+                self._take(step, result)
+        for result in results:
+            if isinstance(result, BaseException):
+                raise result
+
+    def _take(self, step: Step, answer: Response) -> None:
+        answers = self.answers[step.id]
+        answers.append(answer)
+        self.exchanges.append(answer.exchange)
+        self._kinds[step.id] = Kind.RESPONSES if step.times > 1 else Kind.RESPONSE
+        self.scope.values[step.id] = answers if step.times > 1 else answer
+
+    async def _note_effects(self, step: Step) -> None:
+        for index, answer in enumerate(self.answers[step.id]):
+            if not answer.is_success:
+                continue
+            if step.method == "DELETE":
+                self._cleanup.note_deleted(answer.exchange.target.partition("?")[0])
+            undo = step.undo or self._cleanup.derive(step, answer)
+            if undo or self._cleanup.has_created(answer):
+                call = self._undo_call(undo, answer, index) if undo else self._cleanup.undo_in_place(answer)
+                leftover = await self._cleanup.note(answer, call)
+                self._made.append((step, undo, leftover))
+
+    def _undo_call(self, undo: Undo, answer: Response, index: int) -> Call | None:
+        method, _, path = undo.request.partition(" ")
+        try:
+            body = templates.render(undo.body, partial(self.scope.evaluate, n=index))
+            return Call(undo.actor or answer.exchange.actor, method, self._path(path, index), body=body)
+        except (ScenarioError, BlockedError):
+            return None

@@ -1,0 +1,131 @@
+"""Running a scenario on fresh data and judging it. Verdicts come from here and nowhere else."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from explorer.client.client import Client
+from explorer.client.expiry import Lease
+from explorer.client.messages import Response
+from explorer.core.errors import BlockedError, ScenarioError, UnavailableError
+from explorer.core.text import one_line
+from explorer.records.model import Run, Verdict, Violation
+from explorer.runner.cleanup import Cleanup
+from explorer.runner.execution import Execution
+from explorer.runner.turnstile import Turnstile
+from explorer.scenario.model import Expectation, Scenario, Step, groups_of
+
+
+@dataclass(frozen=True)
+class Outcome:
+    run: Run
+    scenario: Scenario  # as it ran, with the undo steps that were worked out
+    answers: dict[str, list[Response]]
+    judged: list[Expectation]
+    unavailable: bool = False  # blocked by something that may pass, so worth another run
+
+
+class Runner:
+    def __init__(self, client: Client) -> None:
+        self.client = client
+        self.context = client.context
+        self.cleanup = Cleanup(client)
+        self._turnstile = Turnstile()
+
+    def begin(self, parent: Execution | None = None) -> Execution:
+        return Execution(self.client, self.cleanup, parent)
+
+    async def prepare(self, execution: Execution, setup: Sequence[Step]) -> None:
+        """Perform set-up that several runs will share. The caller cleans up."""
+        async with self._turnstile.enter(alone=False):
+            for group in groups_of(setup):
+                await execution.perform(group, "setup")
+                for step in group:
+                    require_success(step, execution.answers[step.id])
+
+    async def dismiss(self, execution: Execution) -> None:
+        """Clean up after `prepare`."""
+        async with self._turnstile.enter(alone=False):
+            await execution.clean_up()
+
+    async def run(self, scenario: Scenario, shared: Execution | None = None) -> Outcome:
+        """Run once and clean up. Set-up steps that `shared` has already performed are not sent again."""
+        trial = await self._attempt(scenario, shared, is_second=False)
+        if trial.lapsed:
+            trial = await self._attempt(scenario, None if trial.lease.has_written else shared, is_second=True)
+        execution = trial.execution
+        as_run = scenario.model_copy(
+            update={part: [execution.with_undo(s) for s in getattr(scenario, part)] for part in ("setup", "steps")}
+        )
+        return Outcome(
+            trial.result(), as_run, execution.answers, trial.judged, isinstance(trial.fault, UnavailableError)
+        )
+
+    async def _attempt(self, scenario: Scenario, shared: Execution | None, *, is_second: bool) -> _Trial:
+        """A second attempt, after a credential died, runs alone: no other scenario's logout can then be the cause."""
+        trial = _Trial(scenario, self.begin(shared), self.client)
+        async with self._turnstile.enter(alone=is_second or scenario.exclusive):
+            try:
+                with self.client.expiry.holding(trial.lease):
+                    await trial.perform()
+                trial.lapsed = await self.client.expiry.lapsed(trial.lease)
+            finally:
+                await trial.execution.clean_up()
+        if actor := next((actor for actor in trial.lapsed if not trial.lease.explains(actor)), None):
+            trial.violations, trial.judged = [], []
+            trial.fault = BlockedError(f"the credential of {actor} expired before the scenario was over")
+        return trial
+
+
+class _Trial:
+    def __init__(self, scenario: Scenario, execution: Execution, client: Client) -> None:
+        self.scenario = scenario
+        self.execution = execution
+        self.mask = client.context.secrets.mask
+        self.lease = Lease()
+        self.lapsed: list[str] = []
+        self.violations: list[Violation] = []
+        self.judged: list[Expectation] = []
+        self.fault: BlockedError | ScenarioError | None = None
+
+    async def perform(self) -> None:
+        setup = {step.id for step in self.scenario.setup}
+        try:
+            for group, due in self.scenario.stages():
+                if group[0].id in setup and group[0].id in self.execution.answers:
+                    continue
+                await self.execution.perform(group, "setup" if group[0].id in setup else "step")
+                for step in filter(self.scenario.must_succeed, group):
+                    require_success(step, self.execution.answers[step.id])
+                for expectation in due:
+                    self._judge(expectation)
+        except (BlockedError, ScenarioError) as fault:
+            self.fault = fault
+
+    def _judge(self, expectation: Expectation) -> None:
+        scope = self.execution.scope
+        if not scope.evaluate(expectation.holds):
+            observed = [one_line(self.mask(line), 400) for line in scope.explain(expectation.holds)]
+            self.violations.append(Violation(expectation=expectation, observed=observed))
+        self.judged.append(expectation)
+
+    def result(self) -> Run:
+        if self.violations:  # whatever broke afterwards may well be the fault's doing
+            verdict = Verdict.VIOLATED
+        elif self.fault:
+            verdict = Verdict.BLOCKED if isinstance(self.fault, BlockedError) else Verdict.ERROR
+        else:
+            verdict = Verdict.HELD
+        reason = one_line(self.mask(str(self.fault or "")), 600)
+        return Run(verdict=verdict, violations=self.violations, reason=reason, exchanges=self.execution.exchanges)
+
+
+def require_success(step: Step, answers: list[Response]) -> None:
+    for answer in answers:
+        if not answer.is_success:
+            exchange = answer.exchange
+            raise BlockedError(
+                f"{'the control' if step.control else 'set-up step'} `{step.id}` failed: {exchange.method}"
+                f" {exchange.target} answered {exchange.status} {one_line(exchange.response_body, 300)}"
+            )

@@ -1,0 +1,1 @@
+"""Steps, expectations, and the expressions in them."""

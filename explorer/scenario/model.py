@@ -1,0 +1,257 @@
+"""A scenario states what a correct API does. Probes, the model and people all write this one form."""
+
+from __future__ import annotations
+
+import keyword
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+from explorer.core.errors import ScenarioError
+from explorer.scenario import expressions, templates
+from explorer.scenario.expressions import Kind
+
+ANONYMOUS = "anonymous"
+INVALID = "invalid"
+COPY_INDEX = "n"
+READ_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "QUERY"})
+DROPPED = 599  # the status given to a connection that closed without an answer
+
+MAX_STEPS = 100
+MAX_TIMES = 60
+UNTIL_SECONDS = 10
+UNTIL_INTERVAL = 0.25
+
+Basis = Literal["spec", "docs", "checklist", "http", "consistency", "assumption"]
+Severity = Literal["high", "medium", "low"]
+
+
+def _checked_request(request: str) -> str:
+    if not (match := re.fullmatch(r"\s*([A-Za-z]+) +(/.*?)\s*", request)):
+        raise ScenarioError(f"`{request}` is not a method and a path, like `GET /books`.")
+    return f"{match[1].upper()} {match[2]}"
+
+
+RequestLine = Annotated[str, AfterValidator(_checked_request)]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, populate_by_name=True, serialize_by_alias=True)
+
+    def as_data(self) -> dict[str, Any]:
+        """The form that is stored and shown: no field at its default."""
+        return self.model_dump(exclude_defaults=True)
+
+
+class Undo(Part):
+    """Removes what a step made. Sent after the scenario, last first, for each copy that succeeded."""
+
+    request: RequestLine
+    actor: str | None = Field(None, alias="as")
+    body: Any = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_request_line(cls, data: Any) -> Any:
+        return {"request": data} if isinstance(data, str) else data
+
+
+class Upload(Part):
+    name: str = "sample.txt"
+    content: str = "sample"
+    type: str = "text/plain"
+
+
+class Step(Part):
+    id: str
+    actor: str | list[str] = Field(ANONYMOUS, alias="as", min_length=1)  # a list takes turns over the copies
+    request: RequestLine
+    let: dict[str, Any] = {}  # variables, bound once before the step is sent
+    query: dict[str, Any] = {}
+    headers: dict[str, str] = {}
+    body: Any = None
+    form: dict[str, Any] | None = None
+    files: dict[str, Upload] | None = None  # multipart, with `form` as its plain fields
+    text: str | None = None
+    times: int = Field(1, ge=1, le=MAX_TIMES)
+    until: str | None = None
+    wait: float = Field(0, ge=0, le=60)
+    together: bool = False
+    control: bool = False  # must succeed, like a set-up step
+    undo: Undo | None = None
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> Self:
+        if sum(part is not None for part in (self.body, self.text, self.form or self.files)) > 1:
+            raise ScenarioError(f"Step `{self.id}` may have only one of body, form or files, and text.")
+        if self.until and (self.times > 1 or self.together or not self.is_read):
+            raise ScenarioError(f"Step `{self.id}`: `until` repeats a single read, without times or together.")
+        return self
+
+    @property
+    def method(self) -> str:
+        return self.request.partition(" ")[0]
+
+    @property
+    def path(self) -> str:
+        return self.request.partition(" ")[2]
+
+    @property
+    def is_read(self) -> bool:
+        return self.method in READ_METHODS
+
+    @property
+    def actors(self) -> list[str]:
+        return [self.actor] if isinstance(self.actor, str) else self.actor
+
+    @property
+    def data(self) -> Any:
+        """The body or the form, whichever it sends."""
+        return self.body if self.form is None else self.form
+
+    def with_data(self, data: Any) -> Step:
+        return self.changed(**{"body" if self.form is None else "form": data})
+
+    @property
+    def payload(self) -> dict[str, Any]:
+        """The parts of the request, other than its path, that may hold templates."""
+        files = {field: upload.model_dump() for field, upload in (self.files or {}).items()} or None
+        parts = {"query": self.query, "headers": self.headers, "form": self.form, "files": files}
+        return parts | {"body": self.body, "text": self.text}
+
+    @property
+    def varies_by_copy(self) -> bool:
+        """Copies share one rendering, fresh values included, unless the step uses the index."""
+        sources = templates.sources_in([self.path, self.payload])
+        return any(COPY_INDEX in expressions.names_in(source) for source in sources)
+
+    @property
+    def binds(self) -> list[str]:
+        return [*self.let, self.id]
+
+    def sources(self) -> list[str]:
+        undo = [self.undo.request, self.undo.body] if self.undo else []
+        found = list(templates.sources_in([self.let, self.path, self.payload, undo]))
+        return [*found, self.until] if self.until else found
+
+    def reads(self) -> set[str]:
+        return {name for source in self.sources() for name in expressions.names_in(source)}
+
+    def changed(self, **changes: Any) -> Step:
+        """A validated copy. Fields go by their Python names."""
+        return Step.model_validate(dict(self) | changes)
+
+    def renamed(self, names: Mapping[str, str]) -> Step:
+        data = templates.rename(self.model_dump(exclude={"until"}), names)
+        return Step.model_validate(
+            data
+            | {
+                "id": names.get(self.id, self.id),
+                "let": {names.get(name, name): value for name, value in data["let"].items()},
+                "until": self.until and expressions.rename(self.until, names),
+            }
+        )
+
+
+class Expectation(Part):
+    says: str
+    holds: str
+    basis: Basis = "assumption"
+    because: str = ""  # the words of the description or the docs that it rests on
+
+
+class Scenario(Part):
+    title: str = Field(min_length=1, max_length=300)
+    setup: list[Step] = Field([], max_length=MAX_STEPS)
+    steps: list[Step] = Field(min_length=1, max_length=MAX_STEPS)
+    expect: list[Expectation] = []
+    exclusive: bool = False
+
+    @model_validator(mode="after")
+    def _names_are_bound_before_use(self) -> Self:
+        bound: set[str] = set()
+        for group in groups_of(self.all_steps):
+            for step in group:
+                for name, value in step.let.items():
+                    _require(list(templates.sources_in(value)), bound, f"`let` of step `{step.id}`")
+                    _bind(name, bound)
+                sent = templates.sources_in([step.path, step.payload])
+                _require(list(sent), bound | {COPY_INDEX}, f"Step `{step.id}`")
+            for step in group:
+                _bind(step.id, bound)
+                _require(step.sources(), bound | {COPY_INDEX}, f"Step `{step.id}`")
+        _require([expectation.holds for expectation in self.expect], bound, "An expectation")
+        for expectation in self.expect:
+            if not expressions.names_in(expectation.holds):
+                raise ScenarioError(f"`{expectation.holds}` reads no step, so it says nothing about the API.")
+        if hidden := bound & {name for source in self.sources() for name in expressions.functions_in(source)}:
+            raise ScenarioError(f"The name `{min(hidden)}` hides a function that is used. Choose another.")
+        return self
+
+    @property
+    def all_steps(self) -> list[Step]:
+        return [*self.setup, *self.steps]
+
+    @property
+    def is_race(self) -> bool:
+        return any(step.together for step in self.steps)
+
+    @property
+    def kinds(self) -> dict[str, Kind]:
+        return {step.id: Kind.RESPONSES if step.times > 1 else Kind.RESPONSE for step in self.all_steps}
+
+    def sources(self) -> list[str]:
+        return [s for step in self.all_steps for s in step.sources()] + [e.holds for e in self.expect]
+
+    def must_succeed(self, step: Step) -> bool:
+        return step.control or any(step.id == other.id for other in self.setup)
+
+    def changed(self, **changes: Any) -> Scenario:
+        """A validated copy."""
+        return Scenario.model_validate(dict(self) | changes)
+
+    def stages(self) -> Iterator[tuple[list[Step], list[Expectation]]]:
+        """Each group of steps sent at once, with the expectations that are judged right after it.
+
+        An expectation is judged as soon as all it reads exists, but never before set-up is over. So a fault
+        is reported as itself, even when it breaks a later step.
+        """
+        bound: set[str] = set()
+        waiting = list(self.expect)
+        for group in groups_of(self.setup):
+            bound.update(name for step in group for name in step.binds)
+            yield group, []
+        for group in groups_of(self.steps):
+            bound.update(name for step in group for name in step.binds)
+            due = [e for e in waiting if expressions.names_in(e.holds) <= bound]
+            waiting = [e for e in waiting if e not in due]
+            yield group, due
+
+
+def groups_of(steps: Sequence[Step]) -> list[list[Step]]:
+    """Consecutive `together` steps form one group; any other step is a group of its own."""
+    groups: list[list[Step]] = []
+    for step in steps:
+        if step.together and groups and groups[-1][-1].together:
+            groups[-1].append(step)
+        else:
+            groups.append([step])
+    return groups
+
+
+def _bind(name: str, bound: set[str]) -> None:
+    reserved = keyword.iskeyword(name) or name in (COPY_INDEX, "actor", "true", "false", "null")
+    if reserved or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
+        raise ScenarioError(f"`{name}` cannot name a step or variable. Use a plain identifier, not a keyword.")
+    if name in bound:
+        raise ScenarioError(f"The name `{name}` is used twice. Give each step and variable its own.")
+    bound.add(name)
+
+
+def _require(sources: list[str], bound: set[str], where: str) -> None:
+    for source in sources:
+        if unknown := expressions.names_in(source) - bound:
+            known = ", ".join(sorted(bound)) or "none"
+            raise ScenarioError(f"{where} reads `{min(unknown)}`, which is not defined by then (known: {known}).")

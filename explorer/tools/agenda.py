@@ -1,0 +1,106 @@
+"""The items of a checklist. Each one's status comes from the runs that tested it, never from anyone's word."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+
+from explorer.core.errors import InputError, ScenarioError
+from explorer.records.model import Correction, Finding, Item, ItemStatus, Verdict, item_key
+from explorer.store.journal import Journal
+from explorer.verify.examiner import Examined
+
+_UNTRIED = (ItemStatus.NOT_REACHED, ItemStatus.BLOCKED)
+
+
+class Agenda:
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._items = {item.key: item for item in journal.entries(Item)}
+        self._results: dict[str, list[Examined]] = defaultdict(list)
+
+    @property
+    def items(self) -> list[Item]:
+        return list(self._items.values())
+
+    @property
+    def open(self) -> list[Item]:
+        """The items that still need scenarios."""
+        return [item for item in self.items if item.status in _UNTRIED and not item.probed_operation]
+
+    @property
+    def for_probes(self) -> list[Item]:
+        return [item for item in self.items if item.status in _UNTRIED and item.probed_operation]
+
+    def add(self, items: Iterable[Item]) -> None:
+        for item in items:
+            self._journal.record(self._items.setdefault(item.key, item))
+
+    def add_own(self, text: str, beside: Item | None = None) -> Item:
+        """Add a person's item, or their rewording of the one `beside` it, which is dropped."""
+        headings, notes = (beside.headings, beside.notes) if beside else ([], [])
+        if not (text := " ".join(text.split())):
+            raise InputError("An item needs some words. Say what a correct API does.")
+        number = max((item.number for item in self.items), default=0) + 1
+        item = Item(key=item_key(text, notes, headings), number=number, text=text, headings=headings, notes=notes)
+        if item.key in self._items and self._items[item.key].status is not ItemStatus.DROPPED:
+            raise InputError("The plan has that item already.")
+        self._journal.record(item := self._items.setdefault(item.key, item))
+        self.mark(item, ItemStatus.NOT_REACHED, "")
+        if beside:
+            self.mark(self._items[beside.key], ItemStatus.DROPPED, f"reworded as item {item.number}")
+        self._journal.put(Correction.of("edit" if beside else "add", item, before=beside.text if beside else ""))
+        return item
+
+    def drop(self, item: Item) -> None:
+        self.mark(self._items[item.key], ItemStatus.DROPPED, "")
+        self._journal.put(Correction.of("drop", item, before=item.text))
+
+    def keep_the_rest(self) -> None:
+        """After a review of the plan, what the person left alone counts as kept."""
+        decided = {correction.key for correction in self._journal.entries(Correction)}
+        for item in self.open:
+            if item.key not in decided:
+                self._journal.put(Correction.of("keep", item, before=item.text))
+
+    def numbered(self, number: int) -> Item:
+        for item in self.items:
+            if item.number == number:
+                return item
+        raise ScenarioError(f"There is no checklist item {number}.")
+
+    def record(self, result: Examined, *, keep: bool = True) -> None:
+        """Count a result towards its item, and keep the item's working scenarios for the next audit."""
+        if (item := self._items.get(result.claim.item or "")) and item.status is not ItemStatus.DROPPED:
+            self._results[item.key].append(result)
+            self._settle(item, keep=keep)
+
+    def withdraw(self, finding: Finding, instead: Finding | None = None) -> None:
+        """Forget the results behind a finding or, for a duplicate, put them down to the one that stays."""
+        for key, results in self._results.items():
+            own = [result for result in results if result.finding and result.finding.id == finding.id]
+            if own and self._items[key].status is not ItemStatus.DROPPED:
+                moved = [replace(result, finding=instead) for result in own if instead]
+                results[:] = [result for result in results if result not in own] + moved
+                self._settle(self._items[key], keep=True)
+
+    def mark(self, item: Item, status: ItemStatus, reason: str) -> None:
+        """Say why an item is untested."""
+        item.status, item.reason = status, reason
+        self._journal.record(item)
+
+    def _settle(self, item: Item, *, keep: bool) -> None:
+        results = self._results[item.key]
+        worked = [result for result in results if result.check.verdict in (Verdict.HELD, Verdict.VIOLATED)]
+        item.findings = list(dict.fromkeys(result.finding.id for result in results if result.finding))
+        if keep:  # a claim that the critic strengthened takes the place of the weaker one
+            stronger = {result.check.title for result in worked if result.claim.origin == "critic"}
+            claims = [r.claim for r in worked if r.claim.origin == "critic" or r.check.title not in stronger]
+            self._journal.store.keep(self._journal.session.api, item.key, claims)
+        if worked:
+            self.mark(item, ItemStatus.VIOLATED if item.findings else ItemStatus.HELD, "")
+        elif results:
+            self.mark(item, ItemStatus.BLOCKED, results[-1].check.reason)
+        else:
+            self.mark(item, ItemStatus.NOT_REACHED, "")

@@ -1,0 +1,147 @@
+"""What each tool takes. The docstrings and descriptions here are what the model reads."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+
+from explorer.scenario.fixture import Use
+from explorer.scenario.model import Basis, Severity
+
+MAX_CASES = 100
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+def _explained(what: str) -> WithJsonSchema:
+    # The guide explains these once, which costs fewer tokens than a schema in every tool.
+    return WithJsonSchema({"type": "array", "items": {}, "description": f"{what}, as in the guide"})
+
+
+Given = Annotated[list[Use], BeforeValidator(_listed), _explained("Fixtures")]
+Steps = Annotated[list[dict[str, Any]], BeforeValidator(_listed), _explained("Steps")]
+Expect = Annotated[list[dict[str, Any] | str], BeforeValidator(_listed), _explained("Expectations")]
+
+
+class Input(BaseModel):
+    model_config = ConfigDict(extra="forbid", populate_by_name=True)
+
+
+class Describe(Input):
+    """Show operations in full, with what is already covered. With no operations, list them all."""
+
+    operations: Annotated[list[str], BeforeValidator(_listed)] = Field(
+        [], description="Such as 'POST /things', or a part of a path such as '/things'"
+    )
+    search: str = Field("", description="Words to look up in the team's docs, if there are any")
+
+
+class Staged(Input):
+    actor: str | None = Field(None, alias="as", description="The actor of steps that name none")
+    given: Given = []
+
+
+class DefineFixture(Staged):
+    """Define named set-up for `given`, run it once and show the responses. The step with the fixture's name as
+    its id (the last step, by default) stands for it. Defining a name again replaces it."""
+
+    name: str
+    steps: Steps = Field(min_length=1)
+
+
+class Send(Staged):
+    """Send requests and show the responses, making no claim. Or `show` the responses behind earlier claims."""
+
+    steps: Steps = []
+    show: Annotated[list[str], BeforeValidator(_listed)] = Field([], description="Claim ids such as C7")
+
+
+class Claiming(Staged):
+    item: int | None = Field(None, description="The number of the checklist item that this tests")
+    severity: Severity = Field("medium", description="If violated")
+    basis: Basis | None = None
+    because: str = Field("", description="The words of the description or the docs that it rests on")
+    setup: Steps = []
+
+
+class CheckCase(Input):
+    title: str = Field(description="This case's rule, with 'must'")
+    let: dict[str, Any]
+
+
+class CheckScenario(Claiming):
+    """Run a scenario. A violated one is replayed on fresh data and filed as a finding by itself."""
+
+    title: str = Field(description="The rule, with 'must': 'A closed ticket must not be reopened by its reporter'")
+    steps: Steps = Field(min_length=1)
+    expect: Expect = []
+    exclusive: bool = Field(False, description="Other scenarios would disturb it (totals, paging)")
+    cases: list[CheckCase] = Field(
+        [],
+        max_length=MAX_CASES,
+        description="Run it once for each case. Its variables work in templates, `as` and `status`, not as names",
+    )
+
+
+class Variation(Input):
+    title: str = Field(description="The rule, with 'must'")
+    set: dict[str, Any] = Field({}, description="Merged into the body, at any depth")
+    unset: Annotated[list[str], BeforeValidator(_listed)] = Field([], description="Body fields to drop; a.b nests")
+    query: dict[str, Any] = Field({}, description="Merged; null drops one")
+    headers: dict[str, str] = {}
+    actor: str | None = Field(None, alias="as")
+    request: str | None = None
+    body: Any = Field(None, description="Replaces the body")
+    text: str | None = None
+    status: Annotated[Any, WithJsonSchema({"description": "As for a step. The default is '4xx', without `holds`"})] = (
+        None
+    )
+    holds: str | None = Field(None, description="An expression about the response, which is called r")
+    item: int | None = None
+    severity: Severity | None = None
+
+
+class Vary(Claiming):
+    """Take one valid request as the control, and try changes to it. Each case is its own claim, on fresh data."""
+
+    step: dict[str, Any] = Field(description="The valid request, as a step")
+    unchanged: str | None = Field(None, description="'GET /path' to read before and after each refused case")
+    cases: list[Variation] = Field(min_length=1, max_length=MAX_CASES)
+
+
+class Withdraw(Input):
+    """Retract your own findings: the expectation was wrong, or another finding has the same cause."""
+
+    findings: Annotated[list[str], BeforeValidator(_listed)] = Field(description="Such as F-3")
+    reason: str
+    same_as: str | None = Field(None, description="For duplicates: the finding that stays. Items then stay violated")
+
+
+class Skip(Input):
+    """Say why a checklist item cannot be tested."""
+
+    item: int
+    reason: str
+
+
+def schema_of(tool: type[Input]) -> dict[str, Any]:
+    """A JSON Schema without what costs tokens and tells the model nothing."""
+    schema = tool.model_json_schema()
+    definitions = schema.pop("$defs", {})
+    schema.pop("description", None)
+
+    def trimmed(node: dict[str, Any]) -> dict[str, Any]:
+        if "$ref" in node:
+            node = definitions[node["$ref"].rpartition("/")[2]]
+        if "anyOf" in node:
+            node = node["anyOf"][0] | {key: value for key, value in node.items() if key != "anyOf"}
+        noise = ("title", "default", "additionalProperties", "maxItems", "minItems")
+        node = {key: value for key, value in node.items() if key not in noise}
+        if "properties" in node:
+            node["properties"] = {name: trimmed(inner) for name, inner in node["properties"].items()}
+        return node | ({"items": trimmed(node["items"])} if "items" in node else {})
+
+    return trimmed(schema)

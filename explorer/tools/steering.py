@@ -1,0 +1,23 @@
+"""A person's say while the model works."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+
+from explorer.core.errors import ScenarioError
+from explorer.scenario.model import Scenario
+
+Approve = Callable[[Scenario], Awaitable[bool]]
+
+
+@dataclass
+class Steering:
+    instructions: list[str] = field(default_factory=list)  # typed, and not yet passed on
+    approve: Approve | None = None
+
+    async def clear(self, scenario: Scenario) -> None:
+        """Raise unless a model-written scenario may run. Its replays are covered by the same answer."""
+        writes = any(not step.is_read or step.undo for step in scenario.all_steps)
+        if self.approve and writes and not await self.approve(scenario):
+            raise ScenarioError("The person watching declined its writes. Do not send it again.")

@@ -1,0 +1,133 @@
+import asyncio
+
+import httpx
+import pytest
+
+from explorer.config.file import load
+from explorer.demo.bugs import Bug
+from explorer.tools.agenda import Agenda
+from explorer.tools.results import brief_body
+from explorer.tools.toolbox import Toolbox
+from explorer.verify.examiner import Examiner
+from tests.support.live import description_of, open_runner
+from tests.support.tool_calls import BOOK, NEW_BOOK, book_is_readable, missing_book
+
+BORROW = {"request": "POST /loans", "body": {"book_id": "${book['id']}"}}
+
+
+def use(url, *calls):
+    """The output of the last call, and the findings."""
+
+    async def run():
+        async with open_runner(load(None), description_of(httpx.get(f"{url}/openapi.json").json())) as runner:
+            toolbox = Toolbox(Examiner(runner), Agenda(runner.context.journal))
+            outputs = [await toolbox.call(*call) for call in calls]
+            return outputs[-1], toolbox.journal.findings()
+
+    return asyncio.run(run())
+
+
+def test_a_held_claim_costs_one_line_and_its_responses_can_be_shown(library):
+    url = library()
+    assert use(url, BOOK, book_is_readable())[0].text == "C1 held (200): A book must be readable"
+    assert '"author":"Anonymous"' in use(url, BOOK, book_is_readable(), ("send", {"show": "C1"}))[0].text
+
+
+def test_each_variation_is_its_own_claim_with_a_control(library):
+    cases = [
+        {"title": "101 copies must be refused", "set": {"copies": 101}},
+        {"title": "A title must be required", "unset": "title", "status": 422},
+        {"title": "Members must not add books", "as": "alice", "status": [401, 403]},
+        {"title": "Malformed", "unset": ["colour"]},
+        {"title": "Zero copies must be stored", "set": {"copies": 0}, "holds": "r['copies'] == 0"},
+    ]
+    vary = {"as": "librarian", "step": {"request": "POST /books", "body": NEW_BOOK}, "cases": cases}
+    output, [finding] = use(library(Bug.COPIES_LIMIT), ("vary", vary))
+
+    verdicts = [line.split()[1].rstrip(",:") for line in output.text.splitlines() if not line.startswith(" ")]
+    assert verdicts == ["VIOLATED", "held", "held", "run", "held"]
+    assert [(step.id, step.control) for step in finding.scenario.steps] == [("r", False), ("control", True)]
+
+
+def test_a_refused_variation_is_read_back(library):
+    path = "/books/${book['id']}"
+    vary = {
+        "as": "librarian",
+        "given": ["book"],
+        "step": {"request": f"PATCH {path}", "body": {"title": "New"}},
+        "unchanged": f"GET {path}",
+        "cases": [{"title": "Refused", "set": {"title": 5}}, {"title": "Accepted", "set": {"title": "Other"}}],
+    }
+    _, [finding] = use(library(), BOOK, ("vary", vary))
+    assert finding.scenario.title == "Accepted"
+    assert finding.evidence.violations[1].expectation.says == "The refused request changes nothing"
+
+
+def test_cases_run_a_check_once_each_and_can_change_a_fixture(library):
+    check = {
+        "title": "Copies",
+        "given": [{"use": "book", "with": {"copies": "${copies}"}}],
+        "steps": [BORROW | {"id": "loan"}],
+        "expect": ["loan.status_code == wanted"],
+        "cases": [{"title": f"{n} copies", "let": {"copies": n, "wanted": code}} for n, code in ((1, 201), (0, 409))],
+    }
+    _, findings = use(library(Bug.ZERO_COPIES), BOOK, ("check", check))
+    assert [finding.title for finding in findings] == ["Copies: 0 copies (got 201)"]
+
+
+def test_cases_can_choose_the_actor(library):
+    step = {"id": "me", "as": "${who}", "request": "GET /me", "status": 401}
+    cases = [{"title": f"{who} must be refused", "let": {"who": who}} for who in ("invalid", "bob")]
+    _, findings = use(library(), ("check", {"title": "Access", "steps": [step], "cases": cases}))
+    assert [finding.title for finding in findings] == ["bob must be refused (got 200)"]
+
+
+def test_like_responses_are_collapsed_and_a_repeat_is_not_filed_again(library):
+    race = {
+        "title": "One copy must go to one member",
+        "given": "book",
+        "steps": [BORROW | {"id": "loans", "times": 4, "together": True}],
+        "expect": "sum(r.is_success for r in loans) == 1",
+    }
+    url = library(Bug.LAST_COPY_RACE)
+    assert "-> 201 (x" in use(url, BOOK, ("check", race))[0].text
+    output, findings = use(url, BOOK, ("check", race), ("check", race | {"title": "Reworded"}))
+    assert "already filed as F-1" in output.text
+    assert len(findings) == 1
+
+
+def test_describe_says_what_is_covered(library):
+    output, _ = use(library(), missing_book(), ("describe", {"operations": ["GET /books/{book_id}"]}))
+    assert "Checks run on GET /books/{book_id}: 1 rule" in output.text
+    assert "/loans" not in output.text
+
+
+@pytest.mark.parametrize(
+    ("call", "advice"),
+    [
+        (("chek", {}), "Did you mean `check`?"),
+        (("check", '{"title": '), "one JSON object"),
+        (("check", {"title": "x"}), "`steps` is missing"),
+        (("check", {"title": "x", "steps": [{"request": "GET /books"}]}), "needs `expect`"),
+        (("check", {"title": "x", "steps": [{"request": "books", "status": 200}]}), "like `GET /books`"),
+        (("check", {"title": "x", "steps": [{"request": "GET /books", "querry": {}}]}), "Did you mean `query`?"),
+        (("check", {"title": "x", "steps": [{"request": "GET /books", "status": "fine"}]}), "`status` is a code"),
+        (missing_book(expect=["nobody.is_success"]), "reads `nobody`"),
+        (missing_book(expect=["open('x')"]), "no function open()"),
+        (missing_book(given=["shelf"]), "no fixture `shelf`"),
+        (("fixture", {"name": "book", "steps": [{"request": "POST /books", "body": {}}]}), "answered 403"),
+        (("vary", {"step": {"request": "GET /nowhere"}, "cases": [{"title": "x"}]}), "must work first"),
+        (("withdraw", {"findings": ["F-9"], "reason": "x"}), "no finding F-9"),
+        (("skip", {"item": 3, "reason": "x"}), "no checklist item 3"),
+    ],
+)
+def test_a_malformed_call_comes_back_as_an_error_that_can_be_fixed(library, call, advice):
+    output, findings = use(library(), call)
+    assert output.is_error
+    assert advice in output.text
+    assert findings == []
+
+
+def test_a_long_body_keeps_its_keys():
+    body = '{"items": [' + ",".join(['{"name": "a long enough name"}'] * 200) + '], "total": 200}'
+    assert brief_body(body, 200).endswith('"…197 more"],"total":200}')
