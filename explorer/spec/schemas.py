@@ -8,6 +8,8 @@ from typing import Any
 
 Schema = dict[str, Any]
 
+AS_WRITTEN = "x-as-written"
+
 SUBSCHEMA = frozenset(
     {"items", "additionalProperties", "not", "contains", "propertyNames", "if", "then", "else"}
     | {"unevaluatedProperties", "unevaluatedItems"}
@@ -44,6 +46,12 @@ class NamedSchema(dict[str, Any]):
     def __repr__(self) -> str:
         # Spelling out a densely cyclic graph would never finish.
         return f"<schema {self.name}>"
+
+
+def as_written(schema: Schema) -> Schema:
+    """One level of a schema without what a discriminator only implies."""
+    written: Schema = schema.get(AS_WRITTEN, schema)
+    return written
 
 
 def json_type(value: object) -> str:

@@ -7,11 +7,13 @@ from typing import Any, Literal
 import jsonschema_rs
 
 from explorer.spec.keywords import ANNOTATIONS
+from explorer.spec.patterns import ENGINE, portable
 from explorer.spec.schemas import (
     SUBSCHEMA,
     SUBSCHEMA_LISTS,
     SUBSCHEMA_MAPS,
     Schema,
+    as_written,
     declared_types,
     properties_of,
 )
@@ -65,7 +67,9 @@ class ByIdentity:
 def _validator(key: ByIdentity, direction: Direction, formats: bool) -> jsonschema_rs.Draft202012Validator | None:
     try:
         document = _Unroller(_NOT_SENT[direction]).document(key.schema)
-        return jsonschema_rs.Draft202012Validator(document, validate_formats=formats, retriever=_refuse)
+        return jsonschema_rs.Draft202012Validator(
+            document, validate_formats=formats, retriever=_refuse, pattern_options=ENGINE
+        )
     except (ValueError, jsonschema_rs.ReferencingError):
         return None
 
@@ -99,6 +103,7 @@ class _Unroller:
         return {"$ref": f"#/$defs/{self._numbers[id(schema)]}"}
 
     def _level(self, schema: Schema) -> Schema:
+        schema = as_written(schema)
         level = {key: self._keyword(key, value) for key, value in schema.items() if key not in _IGNORED}
         if "required" in level:
             properties = properties_of(schema)
@@ -112,6 +117,10 @@ class _Unroller:
         return level
 
     def _keyword(self, key: str, value: Any) -> Any:
+        if key == "pattern":
+            return portable(value)
+        if key == "patternProperties":
+            return {portable(pattern): self._subschema(child) for pattern, child in value.items()}
         if key in SUBSCHEMA_MAPS:
             return {name: self._subschema(child) for name, child in value.items()}
         if key in SUBSCHEMA_LISTS:
