@@ -10,7 +10,7 @@ from typing import Literal
 
 from explorer.spec.model import Description, Operation
 from explorer.spec.routing import PLACEHOLDER
-from explorer.spec.schemas import Schema, properties_of, types_of
+from explorer.spec.schemas import Schema, as_written, properties_of, types_of
 
 Fields = dict[str, str]  # a label such as `body.lines[].count`, and its rules, such as `required integer minimum=1`
 Snapshot = dict[str, Fields]  # by operation
@@ -103,9 +103,10 @@ def _walk(root: str, schema: Schema, required: bool, hidden: str) -> Iterator[tu
 def _parts(schema: Schema) -> dict[str, tuple[Schema, bool]]:
     """By the ending of their labels. What only one branch of a choice has is optional."""
     parts: dict[str, tuple[Schema, bool]] = {}
+    schema = as_written(schema)
     required = {name for part in (schema, *schema.get("allOf", ())) for name in part.get(REQUIRED, ())}
     for branch in (*schema.get("anyOf", ()), *schema.get("oneOf", ()), schema):
-        parts |= {f".{name}": (inner, name in required) for name, inner in properties_of(branch).items()}
+        parts |= {f".{name}": (inner, name in required) for name, inner in properties_of(as_written(branch)).items()}
         if isinstance(branch.get("items"), dict):
             parts["[]"] = branch["items"], False
     return parts

@@ -39,6 +39,7 @@ def modernised(raw: Any) -> Schema:
     for key in ("example", "x-example"):
         if raw.get(key) is not None:
             schema["examples"] = [raw[key], *schema.get("examples", ())]
+    _copy_discriminator(raw, schema)
     if isinstance(raw.get("items"), list):
         schema["prefixItems"] = raw["items"]
     if "required" in schema:
@@ -47,6 +48,12 @@ def modernised(raw: Any) -> Schema:
         if schema.get(key) == []:
             del schema[key]
     return schema
+
+
+def _copy_discriminator(raw: Schema, schema: Schema) -> None:
+    stated = raw.get("discriminator")
+    if isinstance(stated, str):  # Swagger 2 gives only the property's name
+        schema["discriminator"] = {"propertyName": stated}
 
 
 def _copy_type(raw: Schema, schema: Schema) -> None:

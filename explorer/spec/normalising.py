@@ -3,7 +3,9 @@
 import threading
 from typing import Any
 
+from explorer.spec.discriminators import CHOICES, tag_branches, tag_heir
 from explorer.spec.keywords import is_null, merged, modernised, spell_out_null
+from explorer.spec.parsing import mapping, sequence
 from explorer.spec.references import References, name_of
 from explorer.spec.schemas import SUBSCHEMA, SUBSCHEMA_LISTS, SUBSCHEMA_MAPS, NamedSchema, Schema
 
@@ -24,6 +26,9 @@ class Normaliser:
         self._lock = threading.Lock()
         self._components: dict[str, NamedSchema] = {}
         self._unfilled: list[tuple[Schema, Any]] = []
+        self._sources: dict[int, Any] = {}  # the raw schema of each component, by the id() of the component
+        self._heirs: list[NamedSchema] = []
+        self._parents: list[tuple[Schema, list[Schema]]] = []
         # These are keyed by id(), so each entry holds on to its key's object.
         self._inline: dict[int, tuple[Any, Schema]] = {}
         self._flattened: dict[int, tuple[Any, Schema]] = {}
@@ -35,6 +40,11 @@ class Normaliser:
             schema = self._schema_for(raw)
             while self._unfilled:
                 self._fill(*self._unfilled.pop())
+            # Tagging copies from other schemas, so it has to wait until all are filled.
+            while self._heirs:
+                tag_heir(self._heirs.pop())
+            while self._parents:
+                tag_branches(*self._parents.pop())
             return schema
 
     def _schema_for(self, raw: Any) -> Schema:
@@ -56,7 +66,8 @@ class Normaliser:
         if reference not in self._components:
             component = self._components[reference] = NamedSchema()
             component.name, component.base = name_of(reference), component
-            self._unfilled.append((component, self._references.target(reference)))
+            source = self._sources[id(component)] = self._references.target(reference)
+            self._unfilled.append((component, source))
         return self._components[reference]
 
     def _fill(self, schema: Schema, raw: Any) -> None:
@@ -71,6 +82,23 @@ class Normaliser:
                 schema[key] = [self._schema_for(child) for child in value]
             elif key in SUBSCHEMA and not (isinstance(value, bool) and key in _MAY_STAY_BOOLEAN):
                 schema[key] = self._schema_for(value)
+        if isinstance(schema.get("discriminator", {}).get("propertyName"), str):
+            self._queue_tagging(schema, raw)
+
+    def _queue_tagging(self, schema: Schema, raw: Any) -> None:
+        """Of a schema with a discriminator, either its branches, its heirs or itself are to be tagged."""
+        has_choice = any(key in schema for key in CHOICES)
+        if not isinstance(schema, NamedSchema):
+            if has_choice:
+                self._parents.append((schema, []))
+            return
+        source = self._sources[id(schema.base)]
+        if has_choice and (_declares_discriminator(source) or _declares_discriminator(raw)):
+            self._parents.append((schema, []))
+        elif not _declares_discriminator(source):
+            self._heirs.append(schema)
+        elif heirs := self._references.heirs(schema.name):
+            self._parents.append((schema, [self._component(reference) for reference in heirs]))
 
     def _flatten(self, raw: Any, ancestors: tuple[int, ...]) -> Schema:
         """One level of a schema with all it inherits merged in. Its subschemas are still raw."""
@@ -101,7 +129,7 @@ class Normaliser:
         for key in ("anyOf", "oneOf"):
             references = filter(None, map(_sole_reference, parent.get(key, ())))
             if any(self._references.target(reference) is child for reference in references):
-                dropped |= {key, "discriminator"}
+                dropped.add(key)
         return {key: value for key, value in parent.items() if key not in dropped}
 
     def _both(self, first: Any, second: Any) -> Any:
@@ -117,6 +145,11 @@ class Normaliser:
         conjunction = self._conjunctions.setdefault(frozenset(members), {"allOf": list(members.values())})
         self._conjunction_ids.add(id(conjunction))
         return conjunction
+
+
+def _declares_discriminator(raw: Any) -> bool:
+    """As opposed to inheriting one."""
+    return any("discriminator" in mapping(part) for part in (raw, *sequence(mapping(raw).get("allOf"))))
 
 
 def _take_parts(schema: Schema) -> list[Any]:

@@ -38,6 +38,7 @@ class Notation:
         if isinstance(schema, NamedSchema):
             base = schema.base
             text = self._name(base) + ("|null" if is_nullable(schema) and not is_nullable(base) else "")
+            text += _tag(schema)
             own = {key: value for key, value in schema.items() if key not in base or base[key] is not value}
         else:
             text, own = self._shape(schema), schema
@@ -130,6 +131,15 @@ class Notation:
         if others is False:
             return f"{shape} closed"
         return shape if fields else "object"
+
+
+def _tag(schema: NamedSchema) -> str:
+    """The value of a discriminator that selects this use of a type."""
+    usual = schema.base.get("properties", {})
+    for name, field in schema.get("properties", {}).items():
+        if "const" in field and "const" not in usual.get(name, {}):
+            return f"({name}={_literal(field['const'])})"
+    return ""
 
 
 def _has_untyped_branch(schema: Schema) -> bool:

@@ -1,12 +1,13 @@
 """Following `$ref` inside one document, and bundling other files into it."""
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import quote, unquote, urldefrag, urljoin, urlsplit
 
 from explorer.core.errors import InputError
-from explorer.spec.parsing import mapping
+from explorer.spec.parsing import mapping, prose, sequence
 
 MAX_FILES = 5000
 BUNDLE = "x-bundled-files"
@@ -42,6 +43,21 @@ class References:
             own = {key: value for key, value in found.items() if key != "$ref"}
             found = mapping(self.target(found["$ref"])) | own
         return {}
+
+    def heirs(self, name: str) -> list[str]:
+        """References to the components that extend the one of this name with `allOf`."""
+        return self._heirs.get(name, [])
+
+    @cached_property
+    def _heirs(self) -> dict[str, list[str]]:
+        heirs: dict[str, list[str]] = {}
+        for section in ("#/components/schemas", "#/definitions"):
+            for name, schema in mapping(self.target(section)).items():
+                token = quote(name.replace("~", "~0").replace("/", "~1"))
+                for part in sequence(self.follow(schema).get("allOf")):
+                    if parent := prose(mapping(part).get("$ref")):
+                        heirs.setdefault(name_of(parent), []).append(f"{section}/{token}")
+        return heirs
 
     def _look_up(self, reference: str) -> Any:
         if reference != "#" and not reference.startswith("#/"):
