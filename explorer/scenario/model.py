@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 
 from explorer.core.errors import ScenarioError
 from explorer.scenario import expressions, templates
+from explorer.scenario.encoding import MULTIPART, STYLES
 from explorer.scenario.expressions import Kind
 
 ANONYMOUS = "anonymous"
@@ -18,6 +19,7 @@ INVALID = "invalid"
 COPY_INDEX = "n"
 READ_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "QUERY"})
 DROPPED = 599  # the status given to a connection that closed without an answer
+PLAIN_TEXT = "text/plain"
 
 MAX_STEPS = 100
 MAX_TIMES = 60
@@ -34,7 +36,19 @@ def _checked_request(request: str) -> str:
     return f"{match[1].upper()} {match[2]}"
 
 
+def is_media_type(text: str) -> bool:
+    """Whether it looks like one, and is safe in a header."""
+    return "/" in text and text.isascii() and text.isprintable()
+
+
+def _checked_style(style: str) -> str:
+    if style not in STYLES and not is_media_type(style):
+        raise ScenarioError(f"`{style}` is not a style. Use {', '.join(STYLES)} or a media type.")
+    return style
+
+
 RequestLine = Annotated[str, AfterValidator(_checked_request)]
+Style = Annotated[str, AfterValidator(_checked_style)]
 
 
 class Part(BaseModel):
@@ -61,7 +75,29 @@ class Undo(Part):
 class Upload(Part):
     name: str = "sample.txt"
     content: str = "sample"
-    type: str = "text/plain"
+    type: str = PLAIN_TEXT
+    base64: str | None = None  # bytes, sent instead of `content`
+
+
+class Encoding(Part):
+    """How a step's values are written, where not in the default way. The runner fills it in from the description."""
+
+    query: dict[str, Style] = {}
+    headers: dict[str, Style] = {}
+    cookies: dict[str, Style] = {}
+    form: dict[str, Style] = {}  # for a file, its media type
+    content_type: str = ""
+    accept: str = ""
+
+    @property
+    def implied_headers(self) -> dict[str, str]:
+        """Multipart is left to httpx, which knows the boundary."""
+        content_type = "" if self.content_type == MULTIPART else self.content_type
+        headers = {"Content-Type": content_type, "Accept": self.accept}
+        return {name: value for name, value in headers.items() if value}
+
+    def type_of_file(self, field: str, own_type: str) -> str:
+        return self.form.get(field, own_type) if own_type == PLAIN_TEXT else own_type
 
 
 class Step(Part):
@@ -70,11 +106,13 @@ class Step(Part):
     request: RequestLine
     let: dict[str, Any] = {}  # variables, bound once before the step is sent
     query: dict[str, Any] = {}
-    headers: dict[str, str] = {}
+    headers: dict[str, Any] = {}
+    cookies: dict[str, Any] = {}
     body: Any = None
     form: dict[str, Any] | None = None
-    files: dict[str, Upload] | None = None  # multipart, with `form` as its plain fields
+    files: dict[str, Upload | list[Upload]] | None = None  # multipart, with `form` as its plain fields
     text: str | None = None
+    encoding: Encoding = Encoding()
     times: int = Field(1, ge=1, le=MAX_TIMES)
     until: str | None = None
     wait: float = Field(0, ge=0, le=60)
@@ -115,11 +153,18 @@ class Step(Part):
         return self.changed(**{"body" if self.form is None else "form": data})
 
     @property
+    def uploads(self) -> dict[str, list[Upload]]:
+        """`files`, with a list for every field."""
+        return {field: given if isinstance(given, list) else [given] for field, given in (self.files or {}).items()}
+
+    @property
     def payload(self) -> dict[str, Any]:
         """The parts of the request, other than its path, that may hold templates."""
-        files = {field: upload.model_dump() for field, upload in (self.files or {}).items()} or None
-        parts = {"query": self.query, "headers": self.headers, "form": self.form, "files": files}
-        return parts | {"body": self.body, "text": self.text}
+        files = {}
+        for field, uploads in self.uploads.items():
+            files[field] = [upload.model_dump(exclude_none=True) for upload in uploads]
+        parts = {"query": self.query, "headers": self.headers, "cookies": self.cookies}
+        return parts | {"form": self.form, "files": files or None, "body": self.body, "text": self.text}
 
     @property
     def varies_by_copy(self) -> bool:
@@ -144,12 +189,13 @@ class Step(Part):
         return Step.model_validate(dict(self) | changes)
 
     def renamed(self, names: Mapping[str, str]) -> Step:
-        data = templates.rename(self.model_dump(exclude={"until"}), names)
+        data = templates.rename(self.model_dump(exclude={"let", "until", "encoding"}, exclude_unset=True), names)
         return Step.model_validate(
             data
             | {
                 "id": names.get(self.id, self.id),
-                "let": {names.get(name, name): value for name, value in data["let"].items()},
+                "let": {names.get(name, name): templates.rename(value, names) for name, value in self.let.items()},
+                "encoding": self.encoding,
                 "until": self.until and expressions.rename(self.until, names),
             }
         )

@@ -22,6 +22,7 @@ def _shape(claim: Claim, run: Run) -> str:
     """What was sent and what failed, without the words and names that a writer may choose freely."""
     scenario = claim.scenario
     names = {name: f"v{index}" for index, name in enumerate(n for step in scenario.all_steps for n in step.binds)}
-    steps = [step.renamed(names).model_dump(exclude={"undo"}, exclude_defaults=True) for step in scenario.all_steps]
+    derived = {"undo", "encoding"}  # the runner fills these in
+    steps = [step.renamed(names).model_dump(exclude=derived, exclude_defaults=True) for step in scenario.all_steps]
     failed = expressions.rename(run.violations[0].expectation.holds, names)
     return json.dumps([steps, failed], sort_keys=True, default=str)
