@@ -12,6 +12,8 @@ from explorer.scenario.model import Scenario, Step
 from explorer.spec.drift import REQUIRED, fields_of, parent_of
 from explorer.spec.model import Description, Operation
 
+_ANY_VALUE = "1"
+
 
 @dataclass(frozen=True)
 class Mismatch:
@@ -30,7 +32,11 @@ class Mismatch:
 
 
 def operation_of(step: Step, description: Description) -> Operation | None:
-    match = description.match(step.method, _plain_path(step).partition("?")[0])
+    path = _plain_path(step)
+    match = description.match(step.method, path)
+    if match and any(value.startswith(f"{_ANY_VALUE}/") for value in match[1].values()):
+        # An id with more after it is far likelier to be an unknown operation than a value with slashes.
+        match = description.match(step.method, path, guess=False)
     return match[0] if match else None
 
 
@@ -79,4 +85,4 @@ def _of_step(step: Step, description: Description) -> Iterator[Mismatch]:
 
 
 def _plain_path(step: Step) -> str:
-    return "".join(part if isinstance(part, str) else "1" for part in templates.split(step.path))
+    return "".join(part if isinstance(part, str) else _ANY_VALUE for part in templates.split(step.path))

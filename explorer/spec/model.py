@@ -8,24 +8,29 @@ from typing import Any
 
 from explorer.config.settings import Config
 from explorer.core.errors import InputError
+from explorer.spec import path_templates
 from explorer.spec.kinds import Kinds
+from explorer.spec.media import is_xml
 from explorer.spec.openapi import INFERRED, NAMED_REQUESTS, OpenApi
 from explorer.spec.parsing import mapping, prose, sequence
-from explorer.spec.parts import Body, DocumentedResponse, Parameter, Security, SecurityScheme
-from explorer.spec.routing import PLACEHOLDER, Routes
+from explorer.spec.parts import Body, DocumentedResponse, Link, Parameter, Security, SecurityScheme
+from explorer.spec.routing import PLACEHOLDER, PathRule, Routes
 from explorer.spec.schemas import Schema
 
-__all__ = ["Body", "Description", "DocumentedResponse", "Operation", "Parameter", "Schema", "SecurityScheme"]
+__all__ = ["Body", "Description", "DocumentedResponse", "Link", "Operation", "Parameter", "Schema", "SecurityScheme"]
 
 
 class Operation:
-    """One method on one path. Its schemas are read on first use and shared: do not change them."""
+    """One method on one path. Its schemas are read on first use and shared: do not change them.
 
-    def __init__(self, method: str, path: str, definition: dict[str, Any], reader: OpenApi) -> None:
+    `path` has only names in its placeholders. `key` keeps `{name=shelves/*}`, which may be all that sets it apart.
+    """
+
+    def __init__(self, method: str, template: str, definition: dict[str, Any], reader: OpenApi) -> None:
         self.method = method
-        self.path = path
-        self.key = f"{method} {path}"
-        self.path_names: list[str] = PLACEHOLDER.findall(path)
+        self.path = path_templates.plain(template)
+        self.key = f"{method} {template}"
+        self.path_names: list[str] = PLACEHOLDER.findall(self.path)
         self.operation_id = prose(definition.get("operationId"))
         self.summary = prose(definition.get("summary"))
         self.description = prose(definition.get("description"))
@@ -34,6 +39,7 @@ class Operation:
         self.deprecated = definition.get("deprecated") is True
         self.security: Security = reader.security(definition)
         self.scopes = reader.scopes(definition)
+        self._path_patterns = path_templates.patterns_in(template)
         self._definition = definition
         self._reader = reader
 
@@ -42,7 +48,13 @@ class Operation:
 
     @cached_property
     def parameters(self) -> list[Parameter]:
-        return self._reader.parameters(self._definition, self.path_names)
+        return self._reader.parameters(self._definition, self.path_names, self._path_patterns)
+
+    @cached_property
+    def path_rules(self) -> list[PathRule]:
+        """What each placeholder may hold."""
+        parameters = self._reader.path_parameters(self._definition, self.path_names, self._path_patterns)
+        return [PathRule.of(parameters[name].schema) for name in self.path_names]
 
     @cached_property
     def body(self) -> Body | None:
@@ -58,11 +70,30 @@ class Operation:
         return next((self.responses[key] for key in keys if key in self.responses), None)
 
     @cached_property
-    def success_schema(self) -> Schema | None:
-        """The body of the lowest 2xx response that has one; of `default` where no 2xx is listed."""
+    def successes(self) -> list[DocumentedResponse]:
+        """The 2xx responses, lowest first; `default` where none is listed."""
         statuses = sorted(status for status in self.responses if status.startswith("2")) or ["default"]
-        schemas = (self.responses[status].schema for status in statuses if status in self.responses)
-        return next((schema for schema in schemas if schema is not None), None)
+        return [self.responses[status] for status in statuses if status in self.responses]
+
+    @cached_property
+    def success_schema(self) -> Schema | None:
+        """The body of the first success that has one."""
+        return next((response.schema for response in self.successes if response.schema is not None), None)
+
+    @cached_property
+    def links(self) -> list[Link]:
+        """The operations that its successes are said to feed."""
+        return [link for response in self.successes for link in response.links]
+
+    @cached_property
+    def unsupported(self) -> str:
+        """Why no valid request can be sent to it. Empty if one can."""
+        if server := self._reader.foreign_server(self._definition):
+            return f"it is served from another address ({server})"
+        body = self.body
+        if body and is_xml(body.media_type) and (body.required or self.method in ("POST", "PUT", "PATCH")):
+            return "it takes only XML, which explorer cannot write"
+        return ""
 
 
 class Description:
@@ -99,9 +130,12 @@ class Description:
         """The operations that `include` and `exclude` leave to an audit."""
         return [operation for operation in self.operations if config.covers(operation.method, operation.path)]
 
-    def match(self, method: str, path: str) -> tuple[Operation, dict[str, str]] | None:
-        """The operation at a concrete path under the base URL, and its percent-decoded path values."""
-        found = self._routes.find(method.upper(), path)
+    def match(self, method: str, path: str, guess: bool = True) -> tuple[Operation, dict[str, str]] | None:
+        """The operation at a concrete path under the base URL, and its percent-decoded path values.
+
+        A value may hold slashes where its pattern allows them. With `guess`, so may any text, as a last resort.
+        """
+        found = self._routes.find(method.upper(), path, guess)
         if found is None:
             return None
         operation, values = found
@@ -111,7 +145,7 @@ class Description:
     def _routes(self) -> Routes[Operation]:
         routes: Routes[Operation] = Routes()
         for operation in self.operations:
-            routes.add(operation.method, operation.path, operation)
+            routes.add(operation.method, operation.path, operation.path_rules, operation)
         return routes
 
     @cached_property

@@ -2,27 +2,29 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, get_args
 
+from explorer.scenario.encoding import JSON, MULTIPART
+from explorer.spec.links import pointer_to, read_link
+from explorer.spec.media import concrete, has_file, preferred
 from explorer.spec.normalising import Normaliser
 from explorer.spec.parsing import mapping, prose, sequence
-from explorer.spec.parts import Body, DocumentedResponse, Location, Parameter, Security, SecurityScheme, kind_of
+from explorer.spec.parts import FORM, Body, DocumentedResponse, Location, Parameter, Security, SecurityScheme, kind_of
+from explorer.spec.path_templates import plain_name
 from explorer.spec.references import References
-from explorer.spec.routing import PLACEHOLDER
-from explorer.spec.schemas import Schema, types_of
+from explorer.spec.schemas import Schema
+from explorer.spec.servers import home_servers, prefix_under, server_urls
+from explorer.spec.styles import field_style, parameter_style, swagger_style
 
 Node = dict[str, Any]
 
-JSON = "application/json"
 # Marks a document whose schemas were guessed from samples.
 INFERRED = "x-inferred"
 NAMED_REQUESTS = "x-explorer-requests"
 
 _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
 _LOCATIONS = get_args(Location)
-_WILDCARDS = ("*/*", "application/*", "application/*+json")
-_KINDS_BY_PREFERENCE = ("json", "form", "multipart", "text")
-_DELIMITERS = {"ssv": " ", "spaceDelimited": " ", "tsv": "\t", "pipes": "|", "pipeDelimited": "|"}
 
 
 class OpenApi:
@@ -34,9 +36,29 @@ class OpenApi:
         references = References(document)
         self._follow = references.follow
         self._normalise = Normaliser(references).normalise
+        self._home_servers: list[str] = []
+        self._keys: dict[str, str] = {}  # of the operations, by what a link may call them
 
     def operations(self, warnings: list[str]) -> list[tuple[str, str, Node]]:
-        """Each operation's method, path and definition, the latter with its path's parameters added."""
+        """Each operation's method, path under the base URL and definition. The other readers rely on this call."""
+        declared = self._declared_operations(warnings)
+        self._home_servers = home_servers(self.servers(), [server_urls(definition) for *_, definition in declared])
+        found = []
+        for method, path, definition in declared:
+            prefix = prefix_under(self._home_servers, server_urls(definition)) or ""
+            template = f"{prefix}/{path.removeprefix('/')}"
+            for name in filter(None, (pointer_to(method, path), prose(definition.get("operationId")))):
+                self._keys.setdefault(name, f"{method} {template}")
+            found.append((method, template, definition))
+        return found
+
+    def foreign_server(self, operation: Node) -> str:
+        """The operation's own server, if that is not under the base URL. Without any login that it holds."""
+        own = server_urls(operation)
+        return re.sub(r"//[^/]*@", "//", own[0]) if prefix_under(self._home_servers, own) is None else ""
+
+    def _declared_operations(self, warnings: list[str]) -> list[tuple[str, str, Node]]:
+        """Each definition has what its path says for all methods added."""
         found = []
         for path, entry in self._follow(self._document.get("paths")).items():
             if path.startswith("x-"):
@@ -52,9 +74,9 @@ class OpenApi:
                     warnings.append(f"Skipped {key}: its definition is missing or not an object.")
                     continue
                 parameters = self._declared_parameters(key, (item, definition), warnings)
-                inherited = {name: item[name] for name in ("summary", "description") if name in item}
+                inherited = {name: item[name] for name in ("summary", "description", "servers") if name in item}
                 definition = inherited | definition | {"parameters": parameters}
-                found.append((method.upper(), path if path.startswith("/") else f"/{path}", definition))
+                found.append((method.upper(), path, definition))
         return found
 
     def _declared_parameters(self, key: str, owners: Iterable[Node], warnings: list[str]) -> list[Node]:
@@ -84,26 +106,36 @@ class OpenApi:
         needed = [{prose(s) for scopes in mapping(way).values() for s in sequence(scopes)} for way in alternatives]
         return sorted(set.intersection(*needed)) if needed else []
 
-    def parameters(self, operation: Node, path_names: Iterable[str]) -> list[Parameter]:
-        """Exactly the template's path parameters, declared or not, and then the others."""
-        in_path = {name: Parameter(name, "path", True, {"type": "string"}) for name in path_names}
-        others = []
+    def parameters(self, operation: Node, path_names: list[str], patterns: dict[str, str]) -> list[Parameter]:
+        """The path parameters, and then the others."""
+        found = list(self.path_parameters(operation, path_names, patterns).values())
         for raw in operation["parameters"]:
-            name, location = prose(raw.get("name")), raw["in"]
-            if location == "path":
-                if name in in_path:
-                    in_path[name] = self._parameter(name, location, raw)
-            elif location == "querystring":
-                others += _query_fields(self._parameter_schema(raw))
-            elif location in _LOCATIONS:
-                others.append(self._parameter(name, location, raw))
-        return [*in_path.values(), *others]
+            location = raw["in"]
+            if location == "querystring":
+                found += _query_fields(self._parameter_schema(raw))
+            elif location in _LOCATIONS and location != "path":
+                found.append(self._parameter(prose(raw.get("name")), location, raw))
+        return found
+
+    def path_parameters(self, operation: Node, names: list[str], patterns: dict[str, str]) -> dict[str, Parameter]:
+        """Exactly those of the template, declared or not. `patterns` are those that the template implies."""
+        declared = {plain_name(prose(raw["name"])): raw for raw in operation["parameters"] if raw["in"] == "path"}
+        found = {}
+        for name in names:
+            parameter = Parameter(name, "path", True, {"type": "string"})
+            if name in declared:
+                parameter = self._parameter(name, "path", declared[name])
+            if name in patterns:
+                parameter = replace(parameter, schema={"pattern": patterns[name]} | parameter.schema)
+            found[name] = parameter
+        return found
 
     def _parameter(self, name: str, location: Location, raw: Node) -> Parameter:
         required = location == "path" or raw.get("required") is True
         schema = self._parameter_schema(raw)
-        delimiter = self._delimiter(location, raw) if "array" in types_of(schema) else None
-        return Parameter(name, location, required, schema, prose(raw.get("description")), delimiter)
+        media_type, _ = _preferred(mapping(raw.get("content")))
+        style = swagger_style(raw) if self._is_swagger else media_type or parameter_style(raw, location, schema)
+        return Parameter(name, location, required, schema, prose(raw.get("description")), style)
 
     def _parameter_schema(self, raw: Node) -> Schema:
         holder = _preferred(mapping(raw.get("content")))[1] or raw
@@ -115,14 +147,6 @@ class OpenApi:
             return self._normalise(holder["schema"] | {"examples": examples})
         return self._normalise(holder["schema"])
 
-    def _delimiter(self, location: Location, raw: Node) -> str | None:
-        if self._is_swagger:
-            style = prose(raw.get("collectionFormat"))
-            return None if style == "multi" else _DELIMITERS.get(style, ",")
-        style = prose(raw.get("style"))
-        repeats = location in ("query", "cookie") and raw.get("explode", style not in _DELIMITERS)
-        return None if repeats else _DELIMITERS.get(style, ",")
-
     def _examples(self, holder: Node) -> list[Any]:
         named = map(self._follow, mapping(holder.get("examples")).values())
         values = [holder.get("example"), *(entry.get("dataValue", entry.get("value")) for entry in named)]
@@ -130,36 +154,50 @@ class OpenApi:
 
     def body(self, operation: Node) -> Body | None:
         raw = self._follow(operation.get("requestBody"))
-        media_type, content = _preferred(mapping(raw.get("content")))
-        if not media_type:
+        offered = mapping(raw.get("content"))
+        if not (chosen := self._request_media_type(offered)):
             return self._swagger_body(operation)
-        return self._body(media_type, content, raw)
+        content = mapping(offered[chosen])
+        part_types, styles = {}, {}
+        for name, encoding in mapping(content.get("encoding")).items():
+            if part_type := prose(mapping(encoding).get("contentType")):
+                part_types[name] = part_type
+            if style := field_style(mapping(encoding)):
+                styles[name] = style
+        return replace(self._body(chosen, offered, content, raw), part_types=part_types, styles=styles)
 
-    def _body(self, media_type: str, content: Node, raw: Node) -> Body:
+    def _request_media_type(self, offered: Node) -> str:
+        """Only multipart can carry a file, so it is preferred where there is one."""
+        for name, content in offered.items():
+            if kind_of(name) == "multipart" and has_file(self._normalise(mapping(content).get("schema", {}))):
+                return name
+        return preferred(offered)
+
+    def _body(self, chosen: str, offered: Iterable[str], content: Node, raw: Node) -> Body:
         schema = content.get("schema", {})
         if prose(raw.get("description")) and isinstance(schema, dict):
             described = (prose(raw["description"]), prose(schema.get("description")))
             schema = schema | {"description": "\n".join(dict.fromkeys(filter(None, described)))}
         normalised = self._normalise(schema)
         examples = self._examples(content) + normalised.get("examples", [])
-        return Body(media_type, normalised, raw.get("required") is True, examples)
+        others = [name for name in offered if name != chosen]
+        return Body(concrete(chosen), normalised, raw.get("required") is True, examples, others)
 
     def _swagger_body(self, operation: Node) -> Body | None:
         consumed = self._media_types(operation, "consumes")
         for raw in operation["parameters"]:
             if raw["in"] == "body":
-                return self._body(_preferred(consumed)[0], raw, raw)
+                return self._body(preferred(consumed), consumed, raw, raw)
         fields = {prose(raw["name"]): raw for raw in operation["parameters"] if raw["in"] == "formData"}
         if not fields:
             return None
         required = [name for name, raw in fields.items() if raw.get("required") is True]
-        has_file = any(raw.get("type") == "file" for raw in fields.values())
-        multipart = has_file or kind_of(_preferred(consumed)[0]) == "multipart"
-        return Body(
-            "multipart/form-data" if multipart else "application/x-www-form-urlencoded",
-            self._normalise({"type": "object", "properties": fields, "required": required}),
-            bool(required),
-        )
+        schema = self._normalise({"type": "object", "properties": fields, "required": required})
+        forms = [name for name in consumed if kind_of(name) in ("form", "multipart")]
+        chosen = MULTIPART if has_file(schema) else preferred(forms) or FORM
+        others = [name for name in forms if name != chosen]
+        styles = {name: style for name, raw in fields.items() if (style := swagger_style(raw))}
+        return Body(chosen, schema, bool(required), other_media_types=others, styles=styles)
 
     def _media_types(self, operation: Node, key: str) -> Node:
         listed = sequence(operation.get(key)) or sequence(self._document.get(key))
@@ -181,7 +219,9 @@ class OpenApi:
             name: self._parameter(name, "header", self._follow(header))
             for name, header in mapping(raw.get("headers")).items()
         }
-        return DocumentedResponse(prose(raw.get("description")), media_type, schema, headers)
+        declared = mapping(raw.get("links", raw.get("x-links"))).values()
+        links = [link for entry in declared if (link := read_link(self._follow(entry), self._keys))]
+        return DocumentedResponse(prose(raw.get("description")), media_type, schema, headers, links)
 
     def security_schemes(self) -> dict[str, SecurityScheme]:
         components = self._follow(self._document.get("components"))
@@ -191,8 +231,7 @@ class OpenApi:
     def servers(self) -> list[str]:
         """Base URLs with their variables at their defaults. They may be relative."""
         if not self._is_swagger:
-            servers = map(mapping, sequence(self._document.get("servers")))
-            return [_server_url(server) for server in servers if prose(server.get("url"))]
+            return server_urls(self._document)
         host, base = prose(self._document.get("host")), prose(self._document.get("basePath"))
         if not host:
             return [base] if base else []
@@ -201,13 +240,8 @@ class OpenApi:
 
 def _preferred(content: Node) -> tuple[str, Node]:
     """The media type that is easiest to test with, and what the description says of it."""
-    if JSON in content:
-        return JSON, mapping(content[JSON])
-    offered = {JSON if name in _WILDCARDS else name: entry for name, entry in content.items()}
-    if not offered:
-        return "", {}
-    best = min(offered, key=lambda name: (_KINDS_BY_PREFERENCE.index(kind_of(name)), name != JSON))
-    return best, mapping(offered[best])
+    chosen = preferred(content)
+    return concrete(chosen), mapping(content.get(chosen))
 
 
 def _query_fields(schema: Schema) -> list[Parameter]:
@@ -223,10 +257,3 @@ def _security_scheme(name: str, raw: Node) -> SecurityScheme:
     token_url = next((prose(flow["tokenUrl"]) for flow in flows if "tokenUrl" in flow), "")
     location, parameter = prose(raw.get("in")), prose(raw.get("name"))
     return SecurityScheme(name, kind, location, parameter, token_url, prose(raw.get("description")))
-
-
-def _server_url(server: Node) -> str:
-    variables = mapping(server.get("variables"))
-    return PLACEHOLDER.sub(
-        lambda found: prose(mapping(variables.get(found[1])).get("default", found[0])), prose(server["url"])
-    )

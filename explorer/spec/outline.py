@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterable
 from http import HTTPStatus
 
+from explorer.scenario.encoding import JSON
 from explorer.spec.model import DocumentedResponse, Operation, Parameter
 from explorer.spec.notation import Notation, comment, unwrapped
-from explorer.spec.openapi import JSON
 
 # Characters for the named schemas that operations reach only through other named schemas.
 _NESTED_TYPES_BUDGET = 12_000
@@ -68,8 +68,6 @@ class _Writer:
     def _parameter(self, parameter: Parameter) -> str:
         label = parameter.name + ("" if parameter.required else "?")
         text = self.notation.write(parameter.schema, parameter.description)
-        if parameter.delimiter:
-            text += f" joined by {parameter.delimiter!r}"
         key = (parameter.location, parameter.name)
         repeated = self._latest_parameters.get(key) == text and len(text) > len("string uuid")
         self._latest_parameters[key] = text

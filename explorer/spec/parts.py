@@ -3,7 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from explorer.scenario.encoding import MULTIPART, is_json
 from explorer.spec.schemas import Schema
+
+FORM = "application/x-www-form-urlencoded"
 
 Location = Literal["path", "query", "header", "cookie"]
 BodyKind = Literal["json", "form", "multipart", "text"]
@@ -12,14 +15,14 @@ Security = Literal["required", "optional", "public", "undeclared"]
 
 @dataclass(frozen=True, eq=False)
 class Parameter:
-    """`delimiter` joins the items of an array; without one, the name is repeated for each item."""
+    """`style` is one of `scenario.encoding`, or a media type. It is empty for the default of its location."""
 
     name: str
     location: Location
     required: bool
     schema: Schema
     description: str = ""
-    delimiter: str | None = None
+    style: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +31,9 @@ class Body:
     schema: Schema
     required: bool = False
     examples: list[Any] = field(default_factory=list)
+    other_media_types: list[str] = field(default_factory=list)  # offered, and not chosen
+    part_types: dict[str, str] = field(default_factory=dict)  # by field, as written: "image/png, image/*"
+    styles: dict[str, str] = field(default_factory=dict)  # by field of a form
 
     @property
     def kind(self) -> BodyKind:
@@ -42,6 +48,18 @@ class DocumentedResponse:
     media_type: str = ""
     schema: Schema | None = None
     headers: dict[str, Parameter] = field(default_factory=dict)
+    links: list["Link"] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Link:
+    """A response feeds the operation whose key is `target`.
+
+    `inputs` has a runtime expression, such as "$response.body#/id", by parameter or top-level field of the body.
+    """
+
+    target: str
+    inputs: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -61,8 +79,8 @@ class SecurityScheme:
 
 def kind_of(media_type: str) -> BodyKind:
     essence = media_type.partition(";")[0].strip().lower()
-    if essence.endswith(("/json", "+json")):
+    if is_json(essence):
         return "json"
-    if essence == "application/x-www-form-urlencoded":
+    if essence == FORM:
         return "form"
-    return "multipart" if essence == "multipart/form-data" else "text"
+    return "multipart" if essence == MULTIPART else "text"

@@ -5,18 +5,18 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import parse_qsl
 
-from explorer.spec.openapi import JSON
+from explorer.scenario.encoding import JSON, MULTIPART
 from explorer.spec.parsing import mapping, prose, sequence
+from explorer.spec.parts import FORM
+from explorer.spec.postman_json import VARIABLE, read_example, read_shape
 from explorer.spec.samples import may_be_secret
 from explorer.spec.traffic import SampleRequest, credentials_sent, json_or_none, to_openapi, under_base
 
 Node = dict[str, Any]
 
-_VARIABLE = re.compile(r"\{\{\$?([^{}]+)\}\}")
-_TEXT_OR_VARIABLE = re.compile(rf'("(?:[^"\\]|\\.)*")|{_VARIABLE.pattern}')
 # Not urlsplit: any part of a collection's URL may be a {{variable}}.
 _URL = re.compile(r"(?P<scheme>[^/?#]*://)?([^/?#]*@)?(?P<host>[^/?#]*)(?P<path>[^?#]*)\??(?P<query>[^#]*)")
-_FORMS = {"urlencoded": "application/x-www-form-urlencoded", "formdata": "multipart/form-data"}
+_FORMS = {"urlencoded": FORM, "formdata": MULTIPART}
 
 
 def from_postman(collection: Node, base_path: str, warnings: list[str]) -> Node:
@@ -67,7 +67,7 @@ def _server(url: re.Match[str], variables: dict[str, str]) -> str:
 
 
 def _exchange(item: Node, request: Node, url: re.Match[str], variables: dict[str, str]) -> SampleRequest:
-    path = re.sub(r"(?<=/):([\w-]+)", r"{\1}", _VARIABLE.sub(r"{\1}", url["path"]))
+    path = re.sub(r"(?<=/):([\w-]+)", r"{\1}", VARIABLE.sub(r"{\1}", url["path"]))
     exchange = SampleRequest(prose(request.get("method")) or "GET", path, prose(item.get("name")))
     exchange.description = _description(request) or _description(item)
     query = dict(parse_qsl(url["query"])) | _pairs(mapping(request.get("url")).get("query"))
@@ -89,8 +89,8 @@ def _add_body(exchange: SampleRequest, body: Node, variables: dict[str, str]) ->
         exchange.body = {name: _filled(value, variables) for name, value in texts.items()}
         exchange.files = [name for name in _pairs(fields) if name not in texts]
     elif mode == "raw" and (raw := prose(body.get("raw"))):
-        # A variable left outside quotes has no known type, and would make the JSON unreadable.
-        exchange.body = json_or_none(_TEXT_OR_VARIABLE.sub(lambda m: m[1] or "null", _filled(raw, variables)))
+        exchange.body = read_example(raw, variables)
+        exchange.shape = read_shape(raw, variables)
         exchange.media_type = JSON if raw[0] in "{[" or exchange.body is not None else "text/plain"
 
 
@@ -101,7 +101,7 @@ def _auth_secrets(auth: Node) -> list[str]:
 
 
 def _filled(text: str, variables: dict[str, str]) -> str:
-    return _VARIABLE.sub(lambda found: variables.get(found[1], found[0]), text)
+    return VARIABLE.sub(lambda found: variables.get(found[1], found[0]), text)
 
 
 def _description(node: Node) -> str:

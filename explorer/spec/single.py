@@ -5,7 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 from explorer.core.errors import InputError
-from explorer.spec.openapi import INFERRED, JSON
+from explorer.scenario.encoding import JSON
+from explorer.spec.openapi import INFERRED
 from explorer.spec.parsing import mapping, prose
 from explorer.spec.samples import Scrubber, infer
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from explorer.core.errors import InputError
 from explorer.core.naming import singular
-from explorer.spec.openapi import INFERRED, JSON, NAMED_REQUESTS
+from explorer.scenario.encoding import JSON
+from explorer.spec.openapi import INFERRED, NAMED_REQUESTS
 from explorer.spec.parsing import check_depth
 from explorer.spec.routing import PLACEHOLDER
 from explorer.spec.samples import UUID, Scrubber, infer, may_be_secret, secrets_in
@@ -34,6 +35,7 @@ class SampleRequest:
     query: dict[str, str] = field(default_factory=dict)
     media_type: str = ""
     body: Any = None
+    shape: Any = None  # the body with stand-ins for the values that it lacks, which show only their types
     files: list[str] = field(default_factory=list)
     credentials: list[str] | None = None
     answers: list[tuple[int, Any]] = field(default_factory=list)
@@ -137,11 +139,11 @@ def _request_body(group: list[SampleRequest], scrubber: Scrubber) -> dict[str, A
     if not group:
         return {}
     media_type = group[0].media_type
-    bodies = [each.body for each in group if each.media_type == media_type and each.body is not None]
-    schema = infer(bodies)
+    samples = [each for each in group if each.media_type == media_type and each.body is not None]
+    schema = infer([each.shape or each.body for each in samples])
     for name in (name for each in group for name in each.files):
         schema.setdefault("properties", {})[name] = {"type": "string", "format": "binary"}
-    example = scrubber.value(bodies[0]) if bodies else None
+    example = scrubber.value(samples[0].body) if samples else None
     return {"content": {media_type: {"schema": schema, "example": example or None}}}
 
 

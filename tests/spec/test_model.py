@@ -105,7 +105,7 @@ def test_swagger_2(load_file):
     """)
     put, post = description.operations
     assert (description.servers, put.security) == (["https://shop.example/v1"], "undeclared")
-    assert [(each.name, each.delimiter) for each in put.parameters] == [("ids", "|")]
+    assert [(each.name, each.style) for each in put.parameters] == [("ids", "pipe")]
     assert (put.body.kind, put.body.required, put.success_schema) == ("json", True, {"type": "string"})
     assert (post.body.kind, post.body.schema["required"]) == ("multipart", ["photo"])
     assert post.body.schema["properties"] == {"photo": {"type": "string", "format": "binary"}}

@@ -97,3 +97,20 @@ def test_one_operation_from_a_sample_alone(load_file):
 def test_one_operation_whose_schema_is_missing(load_file):
     with pytest.raises(InputError, match=r"gone\.json"):
         load_file("{operation: POST /orders, schema: gone.json}")
+
+
+def test_a_postman_body_need_not_be_strict_json(load_file):
+    raw = """// A new parcel
+    {
+        "site": "http://a.example/*b*/", /* not a comment inside a text */
+        "label": "{{quoted}}", "city": {{city}}, "depot": {{unset}},
+        "weight": {{$randomInt}}, "fragile": {{$randomBoolean}}, "key": "{{$guid}}",
+        "tags": ["{{$randomWord}}",], // the last comma too
+    }"""
+    request = {"method": "POST", "url": "{{base}}/parcels", "body": {"mode": "raw", "raw": raw}}
+    variables = [{"key": "quoted", "value": 'a "b"'}, {"key": "city", "value": "Oslo"}]
+    body = load_file({"info": {}, "item": [{"request": request}], "variable": variables}).operations[0].body
+    fields = body.schema["properties"]
+    assert [fields[name]["type"] for name in ("depot", "weight", "fragile")] == ["integer", "integer", "boolean"]
+    assert (fields["key"]["format"], fields["tags"]["items"]) == ("uuid", {"type": "string"})
+    assert body.examples == [{"site": "http://a.example/*b*/", "label": 'a "b"', "city": "Oslo", "tags": []}]
