@@ -25,9 +25,10 @@ from explorer.client.wire import MAX_RESPONSE_BYTES, Gate, Wire
 from explorer.config.auth import LoginAuth
 from explorer.core.errors import ApiDownError, BlockedError, NotSentError, StalledError, StoreError, UnavailableError
 from explorer.records.model import Exchange, Purpose
+from explorer.scenario.encoding import ACCEPT
 from explorer.scenario.model import ANONYMOUS, DROPPED, READ_METHODS
 
-STANDARD_HEADERS = {"Accept": "*/*", "Accept-Encoding": "gzip, deflate", "User-Agent": f"explorer/{__version__}"}
+STANDARD_HEADERS = {"Accept": ACCEPT, "Accept-Encoding": "gzip, deflate", "User-Agent": f"explorer/{__version__}"}
 MAX_RESENDS = 4
 
 

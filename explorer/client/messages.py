@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import json
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,7 +13,11 @@ import httpx
 from explorer.client.decoding import parse_json
 from explorer.core.errors import ScenarioError
 from explorer.records.model import Exchange
-from explorer.scenario.model import READ_METHODS
+from explorer.scenario.encoding import JSON, MULTIPART, cookie_header, form_options, header_texts, query_texts, styled
+from explorer.scenario.model import READ_METHODS, Encoding
+
+# The key, among a request's extensions, of the cookies that its step added. Unlike a login's, they can be shown.
+OWN_COOKIES = "own_cookies"
 
 _NOT_JSON = object()
 
@@ -26,8 +31,10 @@ class Call:
     headers: dict[str, Any] = field(default_factory=dict)
     body: Any = None
     form: dict[str, Any] | None = None
-    files: dict[str, dict[str, str]] | None = None
+    files: dict[str, list[dict[str, Any]]] | None = None
     text: str | None = None
+    cookies: dict[str, Any] = field(default_factory=dict)
+    encoding: Encoding = field(default_factory=Encoding)
 
     @property
     def is_read(self) -> bool:
@@ -44,25 +51,49 @@ class Call:
             return None
 
     def build(self, base: str, headers: dict[str, str]) -> httpx.Request:
-        files = {name: (f["name"], str(f["content"]).encode(), f["type"]) for name, f in (self.files or {}).items()}
         try:
-            merged = httpx.Headers(headers)
-            if self.text is not None:
-                merged["Content-Type"] = "application/json"
-            merged.update({name: str(value) for name, value in self.headers.items()})
-            request = httpx.Request(
-                self.method,
-                httpx.URL(base + self.path).copy_merge_params(self.query) if self.query else base + self.path,
-                headers=merged,
-                json=self.body,
-                data=self.form,
-                files=files or None,
-                content=None if self.text is None else str(self.text),
-            )
+            url = httpx.URL(base + self.path)
+            if query := query_texts(_styled(self.query, self.encoding.query)):
+                url = url.copy_merge_params(query)
+            body, body_headers = self._body()
+            merged = self._headers(headers, body_headers)
+            cookies = _styled(self.cookies, self.encoding.cookies)
+            if own_cookies := cookie_header("", cookies):
+                merged["Cookie"] = cookie_header(merged.get("Cookie", ""), cookies)
+            request = httpx.Request(self.method, url, headers=merged, extensions={OWN_COOKIES: own_cookies}, **body)
             request.read()
         except (httpx.InvalidURL, TypeError, ValueError) as error:
             raise ScenarioError(f"{self.method} {self.path} cannot be sent as written: {error}") from None
         return request
+
+    def _headers(self, common: dict[str, str], of_body: dict[str, str]) -> httpx.Headers:
+        own = header_texts(_styled(self.headers, self.encoding.headers))
+        merged = httpx.Headers()
+        for layer in (common, of_body, self.encoding.implied_headers):
+            for name, value in layer.items():
+                merged[name] = value  # replaces an earlier one, however that was spelt
+        merged.update(own)
+        return merged
+
+    def _body(self) -> tuple[dict[str, Any], dict[str, str]]:
+        """The arguments for httpx, and the headers that go with them."""
+        if self.text is not None:
+            return {"content": str(self.text)}, {"Content-Type": JSON}
+        if self.body is not None:
+            return {"json": self.body}, {}
+        files = {}
+        for name, uploads in (self.files or {}).items():
+            files[name] = [self._file(name, upload) for upload in uploads]
+        is_multipart = bool(files) or self.encoding.content_type == MULTIPART
+        return form_options(_styled(self.form or {}, self.encoding.form), files if is_multipart else None)
+
+    def _file(self, name: str, upload: dict[str, Any]) -> tuple[str, bytes, str]:
+        content = base64.b64decode(str(upload["base64"])) if "base64" in upload else str(upload["content"]).encode()
+        return str(upload["name"]), content, self.encoding.type_of_file(name, str(upload["type"]))
+
+
+def _styled(values: dict[str, Any], styles: dict[str, str]) -> dict[str, Any]:
+    return {name: styled(value, styles[name]) if name in styles else value for name, value in values.items()}
 
 
 class Response(httpx.Response):

@@ -7,17 +7,18 @@ from urllib.parse import quote
 import httpx
 
 from explorer.client.credentials import cookies_of
-from explorer.client.messages import Response
+from explorer.client.messages import OWN_COOKIES, Response
 from explorer.config.auth import WRONG, HeaderAuth, LoginAuth, QueryAuth, TokenAuth, keys_of
 from explorer.config.settings import Config
 from explorer.core.naming import value_at
 from explorer.core.secrets import MASK, Secrets, credentials_in, is_secret_name
 from explorer.records.model import Exchange
+from explorer.scenario.encoding import ACCEPT
 from explorer.scenario.model import INVALID
 
 MAX_STORED_BODY = 64_000
 
-_ROUTINE_HEADERS = frozenset({"host", "accept", "accept-encoding", "user-agent", "content-length", "date", "server"})
+_ROUTINE_HEADERS = frozenset({"host", "accept-encoding", "user-agent", "content-length", "date", "server"})
 
 
 class Recorder:
@@ -45,6 +46,8 @@ class Recorder:
         exchange.target = self._target(exchange)
         exchange.fault = self._secrets.mask(exchange.fault)
         exchange.request_headers = self._headers(request.headers)
+        if own_cookies := request.extensions.get(OWN_COOKIES):
+            exchange.request_headers["cookie"] = self._cookies(request.headers["cookie"], own_cookies)
         exchange.request_body = self._body(request.content)
 
     def _target(self, exchange: Exchange) -> str:
@@ -71,8 +74,16 @@ class Recorder:
         return {
             name: MASK if name in self._credential_headers else self._secrets.mask_header(name, value)
             for name, value in headers.items()
-            if name not in _ROUTINE_HEADERS
+            if name not in _ROUTINE_HEADERS and (name, value) != ("accept", ACCEPT)
         }
+
+    def _cookies(self, sent: str, own: str) -> str:
+        """The cookies that a step added, after one mask for any that the actor held."""
+        shown = [] if sent == own else [MASK]
+        for pair in own.split("; "):
+            name, _, value = pair.partition("=")
+            shown.append(f"{self._secrets.mask(name)}={self._secrets.mask_header(name, value)}")
+        return "; ".join(shown)
 
     def _body(self, content: bytes) -> str:
         if b"\0" in content[:1000]:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import ast
+from typing import Any
 
 from explorer.export.layout import INDENT, assertion, call, name, wrapped
 from explorer.export.values import Values
 from explorer.scenario import expressions, templates
-from explorer.scenario.model import COPY_INDEX, Scenario, Step, Undo
+from explorer.scenario.encoding import JSON, MULTIPART
+from explorer.scenario.model import COPY_INDEX, Scenario, Step, Undo, Upload
 
 _SHORTCUTS_WITH_BODY = frozenset({"POST", "PUT", "PATCH"})
 _SHORTCUTS = _SHORTCUTS_WITH_BODY | {"GET", "HEAD", "OPTIONS", "DELETE"}
@@ -90,7 +92,7 @@ class _Body:
     def _request(self, step: Step) -> ast.Call:
         parts = {"path": self.values.path(step.path)} | self._options(step)
         if step.times > 1 and not step.varies_by_copy:
-            templates_of = {"path": step.path, "params": step.query, "headers": step.headers}
+            templates_of = {"path": step.path, "params": step.query, "headers": step.headers, "cookies": step.cookies}
             for part, value in parts.items():
                 if _changes(templates_of.get(part, [step.body, step.form, step.payload["files"], step.text])):
                     shared = self.values.new_name(f"{self.values.variable(step.id)}_{part}")
@@ -100,23 +102,46 @@ class _Body:
 
     def _options(self, step: Step) -> dict[str, ast.expr]:
         options: dict[str, ast.expr] = {}
-        headers = step.headers
-        if step.text is not None and "content-type" not in map(str.lower, headers):
-            headers = {"Content-Type": "application/json"} | headers
+        encoding = step.encoding
         if step.query:
-            options["params"] = self.values.value(step.query)
-        if headers:
-            options["headers"] = _dict({key: self.values.text(value) for key, value in headers.items()})
-        if step.body is not None:
-            options["json"] = self.values.value(step.body)
-        if step.form:
-            options["data"] = self.values.value(step.form)
-        if step.files:
-            files = {field: (upload.name, upload.content, upload.type) for field, upload in step.files.items()}
-            options["files"] = _dict({f: ast.Tuple([*map(self.values.text, u)], ast.Load()) for f, u in files.items()})
+            options["params"] = self._table(step.query, encoding.query)
+        if headers := _implied_headers(step) | step.headers:
+            options["headers"] = self._table(headers, encoding.headers)
+        if step.cookies:
+            options["cookies"] = self._table(step.cookies, encoding.cookies)
         if step.text is not None:
             options["content"] = self.values.text(step.text)
+        elif step.body is not None:
+            options["json"] = self.values.value(step.body)
+        else:
+            if step.form:
+                options["data"] = self._table(step.form, encoding.form)
+            if step.files or encoding.content_type == MULTIPART:
+                options["files"] = self._files(step)
         return options
+
+    def _table(self, table: dict[str, Any], styles: dict[str, str]) -> ast.expr:
+        items = {}
+        for key, template in table.items():
+            value = self.values.value(template)
+            items[key] = self.values.helper("styled", value, ast.Constant(styles[key])) if key in styles else value
+        return _dict(items)
+
+    def _files(self, step: Step) -> ast.expr:
+        items = {}
+        for field, uploads in step.uploads.items():
+            files = [self._file(upload, step.encoding.type_of_file(field, upload.type)) for upload in uploads]
+            items[field] = files[0] if len(files) == 1 else ast.List(files, ast.Load())
+        return _dict(items)
+
+    def _file(self, upload: Upload, media_type: str) -> ast.expr:
+        if upload.base64 is None:
+            content = self.values.text(upload.content)
+        else:
+            content = self.values.helper("b64decode", self.values.text(upload.base64))
+        # Only the upload's own type is a template. One from the description is plain text.
+        kind = self.values.text(media_type) if media_type == upload.type else ast.Constant(media_type)
+        return ast.Tuple([self.values.text(upload.name), content, kind], ast.Load())
 
     def _client(self, step: Step) -> ast.expr:
         clients: list[ast.expr] = [name(self.values.clients[actor]) for actor in step.actors[: step.times]]
@@ -139,6 +164,14 @@ class _Body:
         return self.values.helper("undo", made, _lambda(request))
 
 
+def _implied_headers(step: Step) -> dict[str, str]:
+    """Those that the step does not state and httpx would not add, as templates of plain text."""
+    implied = {} if step.text is None else {"Content-Type": JSON}
+    implied |= step.encoding.implied_headers
+    stated = {header.lower() for header in step.headers}
+    return {header: templates.escape(value) for header, value in implied.items() if header.lower() not in stated}
+
+
 def _changes(value: object) -> bool:
     """Whether rendering `value` twice may give two results."""
     return any(expressions.functions_in(source) & _CHANGING_FUNCTIONS for source in templates.sources_in(value))
@@ -146,7 +179,7 @@ def _changes(value: object) -> bool:
 
 def _http_call(client: ast.expr, method: str, parts: dict[str, ast.expr]) -> ast.Call:
     keywords = [ast.keyword(part, value) for part, value in parts.items() if part != "path"]
-    has_body = bool(parts.keys() - {"path", "params", "headers"})
+    has_body = bool(parts.keys() - {"path", "params", "headers", "cookies"})
     if method in (_SHORTCUTS_WITH_BODY if has_body else _SHORTCUTS):
         return ast.Call(ast.Attribute(client, method.lower(), ast.Load()), [parts["path"]], keywords)
     return ast.Call(ast.Attribute(client, "request", ast.Load()), [ast.Constant(method), parts["path"]], keywords)

@@ -104,6 +104,7 @@ def _decorators(values: Values, scenario: Scenario, rounds: int, xfail: str | No
 def _imports(used: set[str], sets_path: bool) -> list[list[str]]:
     standard = [
         ("import sys", sets_path),
+        ("from base64 import b64decode", "b64decode" in used),
         ("from functools import partial", "partial" in used),
         ("from pathlib import Path", sets_path),
         ("from time import sleep", "sleep" in used),

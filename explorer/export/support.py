@@ -14,7 +14,7 @@ from explorer.config.variables import VARIABLE
 from explorer.export import lint
 from explorer.export.layout import wrapped
 from explorer.export.values import literal
-from explorer.scenario import functions
+from explorer.scenario import encoding, functions
 
 CONFTEST = "conftest.py"
 
@@ -40,6 +40,7 @@ def support_files(config: Config, folder: Path) -> dict[str, str]:
     package = resources.files("explorer.export") / "api_support"
     files = {f"api_support/{f.name}": f.read_text("utf-8") for f in package.iterdir() if f.name.endswith(".py")}
     return files | {
+        "api_support/encoding.py": inspect.getsource(encoding),
         "api_support/functions.py": inspect.getsource(functions),
         "api_settings.py": _settings(config, folder),
         CONFTEST: _CONFTEST_SOURCE,

@@ -16,11 +16,11 @@ from explorer.scenario import expressions, templates
 from explorer.scenario.model import COPY_INDEX, Scenario
 
 HELPERS = frozenset({
-    "client_fixture", "exclusive", "repeated", "require_success", "secret", "segment", "together", "undo",
-    "undo_each", "until", "xfail",
+    "client_fixture", "exclusive", "repeated", "require_success", "secret", "segment", "styled", "together",
+    "undo", "undo_each", "until", "xfail",
 })  # fmt: skip
 
-_IMPORTS = frozenset({"partial", "sleep", "sys"})
+_IMPORTS = frozenset({"b64decode", "partial", "sleep", "sys"})
 _SPECIAL_TO_PYTEST = frozenset({
     "request", "pytest_plugins", "pytestmark", "setup_function", "setup_module", "teardown_function",
     "teardown_module", "tmp_path_factory",

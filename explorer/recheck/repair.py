@@ -28,7 +28,7 @@ from explorer.verify.examiner import Examiner
 MAX_TURNS = 2  # for one scenario
 ROOM = 20_000
 
-_REQUEST_PARTS = frozenset({"request", "query", "headers", "body", "form", "text", "undo"})
+_REQUEST_PARTS = frozenset({"request", "query", "headers", "cookies", "body", "form", "text", "encoding", "undo"})
 
 
 class _Mend(BaseModel, extra="forbid"):

@@ -13,6 +13,7 @@ from explorer.config.settings import Config
 from explorer.config.variables import VARIABLE
 from explorer.core.secrets import MASK
 from explorer.records.model import Exchange
+from explorer.scenario.encoding import ACCEPT
 from explorer.scenario.model import INVALID
 
 _NOT_TOKEN = re.compile(r"[^\w!#$%&'*+.^`|~-]", re.ASCII)
@@ -36,7 +37,10 @@ def curl_caveat(exchange: Exchange) -> str:
     """Why the command is not quite the request that was sent, if it is not."""
     if _UNSTORED_BODY.search(exchange.request_body):
         return "The body was not stored whole."
-    return f"Put the real value in place of {MASK}." if MASK in exchange.target + exchange.request_body else ""
+    if "\N{REPLACEMENT CHARACTER}" in exchange.request_body:
+        return "Bytes of the body that are not text were not stored."
+    sent = exchange.target + exchange.request_body + _own_cookies(exchange)
+    return f"Put the real value in place of {MASK}." if MASK in sent else ""
 
 
 def _method(exchange: Exchange) -> list[str]:
@@ -68,15 +72,11 @@ def _is_absolute(exchange: Exchange) -> bool:
 
 
 def _headers(exchange: Exchange, config: Config) -> Iterator[str]:
-    options: dict[str, str] = {}
-    if exchange.request_body:
-        options["content-type"] = "-H Content-Type:"  # or curl would call the body a form
-    elif exchange.method in ("POST", "PUT", "PATCH"):
-        options["content-length"] = "-H 'Content-Length: 0'"
+    options = _default_headers(exchange)
     is_home = not _is_absolute(exchange) or exchange.target.startswith(f"{config.url}/")
     configured = {name.lower(): _template_header(name, value) for name, value in config.headers.items() if is_home}
     options |= configured
-    for name, value in exchange.request_headers.items():
+    for name, value in _plain_headers(exchange).items():
         can_be_sent = name and not _NOT_TOKEN.search(name) and not set(value) & set("\r\n\0")
         if can_be_sent and not (MASK in value and name.lower() in configured):
             options[name.lower()] = f"-H {_literal(f'{name}: {value}' if value.strip() else f'{name};')}"
@@ -92,7 +92,36 @@ def _headers(exchange: Exchange, config: Config) -> Iterator[str]:
     if actor and is_home and isinstance(actor.auth, LoginAuth) and (csrf := actor.auth.csrf):
         token = WRONG if exchange.actor == INVALID else f"${{{exchange.actor.upper()}_CSRF}}"
         options[csrf.header.lower()] = _template_header(csrf.header, token)
+    if own_cookies := _own_cookies(exchange):
+        options["cookie"] = _with_cookies(options.get("cookie"), own_cookies)
     yield from options.values()
+
+
+def _default_headers(exchange: Exchange) -> dict[str, str]:
+    """Where curl's defaults are not the runner's."""
+    options = {"accept": f"-H 'Accept: {ACCEPT}'"}
+    if exchange.request_body:
+        options["content-type"] = "-H Content-Type:"  # or curl would call the body a form
+    elif exchange.method in ("POST", "PUT", "PATCH"):
+        options["content-length"] = "-H 'Content-Length: 0'"
+    return options
+
+
+def _plain_headers(exchange: Exchange) -> dict[str, str]:
+    headers = dict(exchange.request_headers)
+    if _own_cookies(exchange):
+        del headers["cookie"]
+    return headers
+
+
+def _own_cookies(exchange: Exchange) -> str:
+    """Those that the step added. The actor's own are recorded as one mask."""
+    return exchange.request_headers.get("cookie", "").removeprefix(MASK).removeprefix("; ")
+
+
+def _with_cookies(option: str | None, cookies: str) -> str:
+    """The shell joins quoted texts that touch, so the actor's header is simply continued."""
+    return option + _literal(f"; {cookies}") if option else f"-H {_literal(f'Cookie: {cookies}')}"
 
 
 def _credential(actor: str, auth: Auth) -> dict[str, str]:

@@ -19,6 +19,9 @@ from explorer.scenario import templates
 from explorer.scenario.evaluation import Scope
 from explorer.scenario.expressions import Kind
 from explorer.scenario.model import UNTIL_INTERVAL, UNTIL_SECONDS, Step, Undo
+from explorer.spec.mismatches import operation_of
+from explorer.spec.model import Operation
+from explorer.spec.step_encoding import with_encoding
 
 
 class Execution:
@@ -32,6 +35,7 @@ class Execution:
         self.scope = Scope(self._kinds, client.actors.field, client.ownership.note_fresh)
         self.scope.values |= parent.scope.values if parent else {}
         self.answers: dict[str, list[Response]] = dict(parent.answers) if parent else {}
+        self._operations: dict[str, Operation] = dict(parent._operations) if parent else {}  # by step
         self._trail: int | None = parent._trail if parent else None
         self.exchanges: list[Exchange] = []
         self._made: list[tuple[Step, Undo | None, Leftover]] = []
@@ -70,6 +74,10 @@ class Execution:
         self._made = [entry for entry in self._made if entry[0].id != step.id]
         await self._note_effects(step)
 
+    def as_run(self, step: Step) -> Step:
+        """The step with all that this run worked out for it, so that it needs no description."""
+        return self._with_encoding(self.with_undo(step))
+
     def with_undo(self, step: Step) -> Step:
         """The step with the undo that this run worked out for it, and the actor who was allowed to send it."""
         for made, undo, leftover in self._made:
@@ -77,6 +85,11 @@ class Execution:
                 actor = None if leftover.actor in step.actors else leftover.actor
                 return step.model_copy(update={"undo": undo.model_copy(update={"actor": actor})})
         return self._parent.with_undo(step) if self._parent else step
+
+    def _with_encoding(self, step: Step) -> Step:
+        """The step with what the description says of how to send it. One that was never sent goes by its template."""
+        operation = self._operations.get(step.id) or operation_of(step, self._context.description)
+        return with_encoding(step, operation, self._context.config.headers)
 
     def _extend_trail(self, step: Step, purpose: Purpose) -> int:
         entry = TrailStep(previous=self._trail, step=step, is_setup=purpose == "setup")
@@ -91,7 +104,10 @@ class Execution:
                 path, payload = self._path(step.path, index), templates.render(step.payload, evaluate)
                 payload["text"] = None if step.text is None else str(payload["text"])
             calls.append(Call(step.actors[index % len(step.actors)], step.method, path, **payload))
-        return calls
+        if match := self._context.description.match(step.method, calls[0].path):
+            self._operations[step.id] = match[0]
+        encoding = self._with_encoding(step).encoding
+        return [replace(call, encoding=encoding) for call in calls]
 
     def _path(self, template: str, index: int) -> str:
         def segment(source: str) -> Any:

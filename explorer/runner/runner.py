@@ -20,7 +20,7 @@ from explorer.scenario.model import Expectation, Scenario, Step, groups_of
 @dataclass(frozen=True)
 class Outcome:
     run: Run
-    scenario: Scenario  # as it ran, with the undo steps that were worked out
+    scenario: Scenario  # as it ran, with the undo steps and encodings that were worked out
     answers: dict[str, list[Response]]
     judged: list[Expectation]
     unavailable: bool = False  # blocked by something that may pass, so worth another run
@@ -56,7 +56,7 @@ class Runner:
             trial = await self._attempt(scenario, None if trial.lease.has_written else shared, is_second=True)
         execution = trial.execution
         as_run = scenario.model_copy(
-            update={part: [execution.with_undo(s) for s in getattr(scenario, part)] for part in ("setup", "steps")}
+            update={part: [execution.as_run(s) for s in getattr(scenario, part)] for part in ("setup", "steps")}
         )
         return Outcome(
             trial.result(), as_run, execution.answers, trial.judged, isinstance(trial.fault, UnavailableError)

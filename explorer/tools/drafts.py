@@ -185,9 +185,10 @@ def _varied(valid: Step, case: Variation) -> Step:
     changes: dict[str, Any] = {
         "query": {name: value for name, value in (valid.query | case.query).items() if value is not None},
         "headers": valid.headers | case.headers,
+        "cookies": valid.cookies | case.cookies,
         "actor": case.actor or valid.actor,
         "request": case.request or valid.request,
     }
     if case.text is not None:
-        return valid.changed(**changes, body=None, form=None, text=case.text)
+        return valid.changed(**changes, body=None, form=None, files=None, text=case.text)
     return valid.with_data(data).changed(**changes)

@@ -91,7 +91,8 @@ class Variation(Input):
     set: dict[str, Any] = Field({}, description="Merged into the body, at any depth")
     unset: Annotated[list[str], BeforeValidator(_listed)] = Field([], description="Body fields to drop; a.b nests")
     query: dict[str, Any] = Field({}, description="Merged; null drops one")
-    headers: dict[str, str] = {}
+    headers: dict[str, Any] = {}
+    cookies: dict[str, Any] = {}
     actor: str | None = Field(None, alias="as")
     request: str | None = None
     body: Any = Field(None, description="Replaces the body")

@@ -18,6 +18,7 @@ class Request:
     headers: dict
     body: bytes
     params: dict = field(default_factory=dict)
+    raw_query: str = ""
 
     @property
     def json(self):
@@ -106,6 +107,7 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         headers = {name.lower(): value for name, value in self.headers.items()}
         request = Request(self.command, url.path, dict(parse_qsl(url.query, keep_blank_values=True)), headers, body)
+        request.raw_query = url.query
         result = self.server.api.answer(request) if self.server.api else DROP
         if result is DROP:
             self.close_connection = True

@@ -1,5 +1,6 @@
 """What the API tests beside this folder share. It needs only pytest and httpx."""
 
+from .encoding import styled
 from .fixtures import client_fixture, exclusive, repeated, xfail
 from .secrets import secret
 from .steps import require_success, segment, together, undo, undo_each, until
@@ -11,6 +12,7 @@ __all__ = [
     "require_success",
     "secret",
     "segment",
+    "styled",
     "together",
     "undo",
     "undo_each",

@@ -12,6 +12,7 @@ import httpx
 
 from .connections import advice, transport
 from .credentials import Credential, sendable
+from .encoding import ACCEPT, cookie_header, form_options, header_texts, query_texts
 from .secrets import reveal
 from .state import BlockedError, current, describe
 
@@ -29,30 +30,46 @@ class Client(httpx.Client):
         url = os.environ.get("EXPLORER_BASE_URL") or settings["url"]
         super().__init__(
             base_url=url,
-            headers=sendable(reveal(settings["headers"])),
+            headers={"Accept": ACCEPT},
             # httpx's jar would withhold a Secure cookie from a local server, so `send` keeps the cookies.
             cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
             timeout=settings["timeout"],
             transport=transport(settings, url),
         )
+        self.headers.update(sendable(reveal(settings["headers"])))
         self.settings = settings
         self.credential = Credential()
         self.renew: Callable[[], Credential] | None = None
         self.was_refused = False
+
+    def request(self, method: str, url: httpx.URL | str, **options: Any) -> httpx.Response:
+        """As in httpx, but without its warning against the cookies of a single request."""
+        sending = {key: options.pop(key) for key in ("auth", "follow_redirects") if key in options}
+        return self.send(self.build_request(method, url, **options), **sending)
 
     def build_request(self, method: str, url: httpx.URL | str, **options: Any) -> httpx.Request:
         target = httpx.URL(f"{str(self.base_url).removesuffix('/')}{url}")
         path = target.raw_path.partition(b"?")[0]
         if not str(target).startswith(str(self.base_url)) or b"//" in path:
             raise BlockedError(f"{method} {url} was not sent: it leaves the base URL or has an empty segment.")
-        if params := options.pop("params", None):
+        params = options.pop("params", None)
+        if params := query_texts(params) if isinstance(params, dict) else params:
             target = target.copy_merge_params(params)
         query = self.credential.query
         if query and not any(name in target.params for name in query):
             parts = (target.query, urlencode(query, quote_via=quote).encode())
             target = target.copy_with(query=b"&".join(filter(None, parts)))
         headers = httpx.Headers(self.credential.headers)
-        headers.update(options.pop("headers", None))
+        form, files = options.get("data") or {}, options.get("files")
+        if isinstance(form, dict) and isinstance(files, dict | None):
+            body, body_headers = form_options(form, files)
+            options |= {"data": None, "files": None} | body
+            headers.update(body_headers)
+        own = options.pop("headers", None)
+        headers.update(header_texts(own) if isinstance(own, dict) else own)
+        cookies = options.pop("cookies", None) or {}
+        if cookie_header("", cookies):
+            headers["Cookie"] = cookie_header(headers.get("Cookie", self.headers.get("Cookie", "")), cookies)
         return super().build_request(method, target, headers=headers, **options)
 
     def send(self, request: httpx.Request, **options: Any) -> httpx.Response:
