@@ -17,20 +17,23 @@ import click
 
 from explorer.core.errors import InputError
 from explorer.core.text import counted, one_line, printable
+from explorer.core.yaml_text import as_yaml
 from explorer.records.events import LEFT_OUT, Event, Notice, Phase
 from explorer.records.leftovers import heaps
 from explorer.records.model import Ending, Finding, Item, Leftover, Spent, Status, Turn
-from explorer.report.coverage import measure
+from explorer.report.blockers import Blocker, blockers
 from explorer.report.evidence import spent_text
 from explorer.scenario.model import Scenario, Step
 
 if TYPE_CHECKING:
+    from explorer.apimap.document import MapDocument
     from explorer.report.coverage import Coverage
     from explorer.session.audit import Audit
     from explorer.session.review import Review
 
 PROGRESS_SECONDS = 5
 MAX_LEFTOVER_LINES = 8
+MAX_BLOCKERS = 3
 
 
 def run_headless(audit: Audit) -> None:
@@ -98,19 +101,26 @@ def _write(text: str, *, err: bool) -> None:
 
 
 def print_summary(review: Review, before_tests: str = "") -> None:
-    session, findings, coverage = review.session, review.findings(), measure(review)
+    session, findings = review.session, review.findings()
     notes = sum(notice.level == "note" for notice in review.notices())
     facts = [
         counted(sum(finding.stands for finding in findings), "finding"),
         *([counted(notes, "note")] if notes else []),
-        f"{coverage.reached} of {counted(coverage.total, 'operation')} reached",
+        str(review.reach()),
         spent_text(session.spent, session.config),
     ]
-    closing = [f"{session.id}: {'; '.join(facts)}.", _ending(review), review.advice(), _next(review, before_tests)]
+    closing = [
+        f"{session.id}: {'; '.join(facts)}.",
+        _ending(review),
+        _reach_caveat(review),
+        review.advice(),
+        _next(review, before_tests),
+    ]
     sections = [
         "\n".join(map(_item_line, review.items())),
         "\n".join(map(finding_line, findings)),
         "\n".join(notice.text for notice in review.notices() if notice.text.startswith(LEFT_OUT)),
+        blockers_text(blockers(review.gaps()), MAX_BLOCKERS),
         leftovers_text(review.leftovers()),
         "\n".join(filter(None, closing)),
     ]
@@ -148,6 +158,40 @@ def _step_line(step: Step) -> str:
 def _item_line(item: Item) -> str:
     detail = ", ".join(item.findings) or one_line(item.reason)
     return f"{item.status:12}{item.number:3}. {one_line(item.text, 100)}{f' ({detail})' if detail else ''}"
+
+
+def blockers_text(found: list[Blocker], limit: int | None = None) -> str:
+    if not found:
+        return ""
+    count = sum(len(blocker.operations) for blocker in found)
+    lines = [f"Not reached ({count:,}):", *(f"  {line}" for blocker in found[:limit] for line in blocker.lines())]
+    if limit and len(found) > limit:
+        lines.append(f"  `explorer coverage` gives {counted(len(found) - limit, 'more cause')}.")
+    return "\n".join(lines)
+
+
+def map_text(review: Review, document: MapDocument) -> str:
+    """YAML throughout, so that any part can be pasted into explorer-map.yaml."""
+    facts = as_yaml(document.model_copy(update={"questions": []}).as_data())
+    questions = blockers_text(blockers(document.questions)).replace("Not reached", "Open questions", 1)
+    comments = [f"The map of {one_line(review.session.api)}: {review.reach()}.", *questions.splitlines()]
+    return "\n".join([f"# {comments[0]}", facts, *(f"# {line}" for line in comments[1:])]).rstrip()
+
+
+def map_summary(review: Review) -> str:
+    session = review.session
+    closing = f"{review.reach()}; {spent_text(session.spent, session.config)}."
+    ending = f"Ended early: {session.reason}" if session.reason else ""
+    return "\n".join(filter(None, [leftovers_text(review.leftovers()), closing, ending]))
+
+
+def _reach_caveat(review: Review) -> str:
+    session, reach = review.session, review.reach()
+    if reach.percent < (session.config.min_reached or 0):
+        return f"Only {reach.percent:.0f}% was reached, and --min-reached asks for {session.config.min_reached:g}%."
+    if reach.falls_short(session):
+        return f"Only {reach.percent:.0f}% was reached, so this audit says little about the rest."
+    return ""
 
 
 def leftovers_text(leftovers: list[Leftover], *, in_full: bool = False) -> str:
@@ -204,4 +248,5 @@ def coverage_text(coverage: Coverage) -> str:
         "Findings that you kept": coverage.findings_kept,
         "Plan items that you kept": coverage.plan_items_kept,
     }
-    return "\n".join([*lines, "", *(f"{name:28}{value}" for name, value in totals.items())])
+    figures = [f"{name:28}{value}" for name, value in totals.items()]
+    return "\n\n".join(filter(None, ["\n".join(lines), blockers_text(coverage.blockers), "\n".join(figures)]))

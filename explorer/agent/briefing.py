@@ -62,9 +62,8 @@ def items_of(toolbox: Toolbox, assignment: Assignment) -> list[Item]:
 
 
 def _gaps(toolbox: Toolbox, keys: set[str]) -> list[Gap]:
-    statuses = toolbox.journal.statuses()
-    gaps = [gap for gap in toolbox.journal.entries(Gap) if gap.operation in keys]
-    return [gap for gap in gaps if not any(200 <= status < 300 for status in statuses.get(gap.operation, ()))]
+    unreached = keys - toolbox.journal.reached()
+    return [gap for gap in toolbox.journal.entries(Gap) if gap.operation in unreached]
 
 
 def _fixtures(toolbox: Toolbox, keys: set[str]) -> list[Fixture]:

@@ -14,6 +14,7 @@ from explorer.cli.findings import findings
 from explorer.cli.group import Commands
 from explorer.cli.init import init
 from explorer.cli.learn import learn
+from explorer.cli.map import map_
 from explorer.cli.mcp import mcp
 from explorer.cli.open import open_
 from explorer.cli.operations import operations
@@ -36,6 +37,7 @@ COMMANDS = (
     findings,
     init,
     learn,
+    map_,
     mcp,
     open_,
     operations,

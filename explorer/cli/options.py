@@ -62,6 +62,10 @@ model_options = _all_of(
 )
 limit_options = _all_of(
     click.option("--writes", type=click.Choice(["none", "own", "any"]), help="[default: own on loopback, else none]"),
+    click.option(
+        "--allow", metavar="PATTERN", multiple=True, help="Send this write although it names nothing of ours."
+    ),
+    click.option("--min-reached", type=click.FloatRange(0, 100), metavar="PERCENT", help="Exit 3 below this reach."),
     click.option("--max-requests", type=click.IntRange(min=1), metavar="N", help="Stop after so many requests."),
     click.option("--max-time", type=POSITIVE, metavar="S", help="Stop after so many seconds."),
     click.option("--rate", type=POSITIVE, metavar="N", help="Most requests a second."),

@@ -17,10 +17,12 @@ from explorer.client.credentials import Credential, sendable
 from explorer.client.expiry import Expiry
 from explorer.client.guard import Guard
 from explorer.client.health import OUTAGE_STATUSES, THROTTLED, Health
+from explorer.client.ledger import Ledger
 from explorer.client.messages import Call, Response
-from explorer.client.ownership import Match, Ownership
+from explorer.client.ownership import Ownership
 from explorer.client.pacing import Pacing
 from explorer.client.recording import Recorder
+from explorer.client.targets import Match, Target, target_of
 from explorer.client.wire import MAX_RESPONSE_BYTES, Gate, Wire
 from explorer.config.auth import LoginAuth
 from explorer.core.errors import ApiDownError, BlockedError, NotSentError, StalledError, StoreError, UnavailableError
@@ -38,16 +40,11 @@ class Cleared:
 
     call: Call
     request: httpx.Request
-    path: str
-    match: Match | None
+    target: Target
     purpose: Purpose
     credential: Credential
     step: str = ""
     trail: int | None = None
-
-    @property
-    def operation(self) -> str:
-        return self.match[0].key if self.match else f"{self.call.method} {self.path}"
 
     @property
     def is_repeatable(self) -> bool:
@@ -61,7 +58,8 @@ class Client:
         config, description, journal = context.config, context.description, context.journal
         self.actors = Actors(config, self.context.secrets, self._log_in, self._ask_for_token)
         self.expiry = Expiry(config, description, self.actors, self._read_with)
-        self.ownership = Ownership(description, self.actors.usernames, self._look_up)
+        self.ledger = Ledger(context.api_map, self.actors.usernames)
+        self._ownership = Ownership(context, self.ledger, self._look_up)
         self.pacing = Pacing(config, journal)
         self._health = Health(
             journal, self.context.secrets, config.timeout, lambda: self.download(f"{config.url}/", ANONYMOUS)
@@ -90,15 +88,23 @@ class Client:
         request = call.build(self.context.config.url, self._headers | credential.headers)
         credential.add_query(request)
         path = self._guard.target(request.url).partition("?")[0]
-        match = self.context.description.match(call.method, path)
+        target = target_of(self.context.api_map, call.method, path, self._match(call.method, path))
         is_login = call.method == "POST" and path in self._login_paths
         try:
             self._guard.check(request, "login" if is_login and self.context.config.covers("POST", path) else purpose)
             if self.context.config.write_mode == "own" and not (call.is_read or vetted or is_login):
-                await self.ownership.check(call, path, match)
+                await self._ownership.check(call, target)
         except BlockedError as refusal:
             raise type(refusal)(self.context.secrets.mask(f"{call.method} {call.path}: {refusal}")) from None
-        return Cleared(call, request, path, match, purpose, credential)
+        return Cleared(call, request, target, purpose, credential)
+
+    def _match(self, method: str, path: str) -> Match | None:
+        """A value spans several segments only where its pattern says so, or it is the key of a record of ours."""
+        if match := self.context.description.match(method, path, guess=False):
+            return match
+        match = self.context.description.match(method, path)
+        spanning = [value for value in match[1].values() if "/" in value] if match else []
+        return match if all(map(self.ledger.is_a_key_of_ours, spanning)) or method == "GET" else None
 
     async def transmit(self, cleared: Cleared, gate: Gate | None = None) -> Response:
         """Send, and outside a scenario send again if the credential turns out to have died."""
@@ -137,7 +143,7 @@ class Client:
             if status == DROPPED:  # the API is up, so this request did it
                 return answer
             if status == THROTTLED or isinstance(fault, StalledError):
-                self._health.note_stall(cleared.operation, str(fault))
+                self._health.note_stall(cleared.target.key, str(fault))
             raise fault
 
     def _require_usable(self, cleared: Cleared) -> None:
@@ -146,7 +152,7 @@ class Client:
         if cleared.purpose not in ("undo", "login") and self._store_fault:
             raise self._store_fault
         if cleared.purpose != "login":
-            self._health.require_responsive(cleared.operation)
+            self._health.require_responsive(cleared.target.key)
 
     @staticmethod
     def _failure(answer: Response) -> BlockedError:
@@ -163,7 +169,7 @@ class Client:
             actor=call.actor,
             method=call.method,
             target=self._guard.target(request.url),
-            operation=cleared.match[0].key if cleared.match else None,
+            operation=cleared.target.key if cleared.target.operation else None,
             purpose=cleared.purpose,
             step=cleared.step,
             trail=cleared.trail,
@@ -175,11 +181,13 @@ class Client:
             exchange.fault = str(fault)
             self._record(exchange, request, None, started)
             raise type(fault)(f"{call.method} {exchange.target}: {exchange.fault}") from None
+        answer.judge(call.succeeds or self.context.api_map.succeeds)
+        exchange.refused = answer.is_refused
         self._record(exchange, request, answer, started)
         answer.exchange = exchange
         cleared.credential.observe(answer)
         if answer.is_success:
-            self.ownership.observe(call, cleared.path, cleared.match, answer)
+            answer.new_keys = self.ledger.observe(call, cleared.target, answer)
         self._health.note_answer(answer)
         if answer.status_code == THROTTLED:
             self.pacing.back_off(answer.headers.get("retry-after"), earlier_tries)
@@ -231,7 +239,7 @@ class Client:
     async def _log_in(self, call: Call) -> Response:
         answer = await self.send(call, "login")
         if answer.is_success:
-            self.ownership.note_actor(answer.data)
+            self.ledger.note_actor(answer.data)
         return answer
 
     async def _read_with(self, call: Call, credential: Credential) -> Response:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from explorer.apimap.api_map import ApiMap
+from explorer.apimap.overlay import Overlay
 from explorer.client.budget import Budget
 from explorer.config.settings import Config
 from explorer.core.secrets import Secrets
@@ -25,6 +27,8 @@ class Context:
     journal: Journal
     budget: Budget = field(default_factory=_unlimited)
     secrets: Secrets = field(default_factory=Secrets)
+    api_map: ApiMap = field(default_factory=ApiMap)
+    overlay: Overlay = field(default_factory=Overlay)
 
     def __post_init__(self) -> None:
         for secret in self.config.secret_values():

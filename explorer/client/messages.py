@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import base64
 import json
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import httpx
 
+from explorer.apimap.model import Handle
 from explorer.client.decoding import parse_json
 from explorer.core.errors import ScenarioError
 from explorer.records.model import Exchange
 from explorer.scenario.encoding import JSON, MULTIPART, cookie_header, form_options, header_texts, query_texts, styled
+from explorer.scenario.evaluation import Scope
+from explorer.scenario.expressions import Kind
 from explorer.scenario.model import READ_METHODS, Encoding
 
 # The key, among a request's extensions, of the cookies that its step added. Unlike a login's, they can be shown.
@@ -35,6 +40,7 @@ class Call:
     text: str | None = None
     cookies: dict[str, Any] = field(default_factory=dict)
     encoding: Encoding = field(default_factory=Encoding)
+    succeeds: str | None = None  # the scenario's own rule, in place of the map's
 
     @property
     def is_read(self) -> bool:
@@ -100,6 +106,27 @@ class Response(httpx.Response):
     """An httpx response that parses its JSON once, and knows its masked record."""
 
     exchange: Exchange
+    is_refused = False  # a 2xx whose body says no
+    new_keys: Sequence[Handle] = ()  # of the record that it made, where no trial has shown them
+
+    @property
+    def is_success(self) -> bool:
+        return super().is_success and not self.is_refused
+
+    @property
+    def is_client_error(self) -> bool:
+        return super().is_client_error or self.is_refused
+
+    @property
+    def is_error(self) -> bool:
+        return super().is_error or self.is_refused
+
+    def judge(self, succeeds: str | None) -> None:
+        """A body that the rule cannot be applied to, such as a download, is no refusal."""
+        if succeeds and self.is_success:
+            scope = Scope({"response": Kind.RESPONSE}, lambda *_: None, lambda _: None)
+            with suppress(ScenarioError):
+                self.is_refused = not scope.evaluate(succeeds, response=self)
 
     @cached_property
     def _parsed(self) -> Any:

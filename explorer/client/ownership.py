@@ -1,240 +1,211 @@
-"""`--writes own`: a write may name only what this audit made, the actors, and ids that do not exist."""
+"""`--writes own`: a write creates a record, or acts on one of the audit's, and names no record of anyone else's."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import dataclass
+from http import HTTPStatus
 from typing import Any
-from urllib.parse import parse_qsl, quote, unquote
+from urllib.parse import parse_qsl, quote
 
+from explorer.apimap.answers import is_link
+from explorer.apimap.model import label_of
+from explorer.apimap.outline import Kind
+from explorer.apimap.paths import fill
+from explorer.client.context import Context
+from explorer.client.ledger import MIN_UNIQUE_LENGTH, Ledger
 from explorer.client.messages import Call, Response
-from explorer.core.errors import BlockedError
-from explorer.core.naming import (
-    PEOPLE,
-    SELF,
-    collection_of,
-    identifier_paths,
-    is_id_name,
-    is_id_value,
-    keyed_noun,
-    noun,
-    records_in,
-    scalars_in,
-    value_at,
-)
-from explorer.spec.model import Description, Operation
+from explorer.client.targets import PathKey, Target
+from explorer.core.errors import BlockedError, TakenError, UnknownWriteError
+from explorer.core.json_paths import leaves, names_in, scalars_in
+from explorer.core.naming import PEOPLE, is_id_name, is_id_value, noun
 
-Match = tuple[Operation, dict[str, str]]
-Name = tuple[str, str]  # a kind of thing, and the id of one
 LookUp = Callable[[str], Awaitable[list[Response]]]  # reads a path as each actor
 
-_FRESH_TEXT = re.compile("x[0-9a-f]{10}")
+MAX_INPUTS_PER_LIST = 1000
+JUST_REMOVED = 1  # seconds in which a key is taken not to have been used again, where nothing can read it
+
 _IMPROBABLE = re.compile(
-    r"-\d+|0|[1-9]\d{6,}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|.*(no.?such|no[nt].?exist|missing|unknown).*",
+    r"-\d+|[1-9]\d{6,}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|.*(no.?such|no[nt].?exist|missing|unknown).*",
     re.IGNORECASE,
 )
-_ABSENT = frozenset({400, 404, 410, 422})
+
+
+@dataclass(frozen=True)
+class _Input:
+    label: str
+    value: str
+    kind: str | None  # of the record that it names, if it names one
 
 
 class Ownership:
-    def __init__(self, description: Description, actor_names: Iterable[str], look_up: LookUp) -> None:
-        self._description = description
+    def __init__(self, context: Context, ledger: Ledger, look_up: LookUp) -> None:
+        self._config = context.config
+        self._description = context.description
+        self._outline = context.api_map.outline
+        self._ledger = ledger
         self._look_up = look_up
-        self._own: set[Name] = set()
-        self._seen: set[Name] = set()
-        self._made_up: set[Name] = set()
-        self._seen_values: set[str] = set()
-        self._fresh: set[str] = set()
-        self._actor_names = set(actor_names)
-        self._actor_ids: set[str] = set()
-        # For each kind of thing with a URL of its own, the operation that reads one, if any does.
-        self._top_level: dict[str, Operation | None] = {}
-        self._item_parameters: dict[str, str] = {}
-        self._collections: set[str] = set()
-        for operation in description.operations:
-            if operation.path.rstrip("/").endswith("}"):
-                if not (above := operation.path.rstrip("/").rpartition("/")[0]).endswith(("}", *SELF)):
-                    self._collections.add(above)
-                kind = collection_of(operation.path)
-                self._item_parameters.setdefault(kind, operation.path_names[-1])
-                if len(operation.path_names) == 1 and not self._top_level.get(kind):
-                    self._top_level[kind] = operation if operation.method == "GET" else None
+        self._made_up: set[tuple[str, str]] = set()
+        self._fixed = {str(value) for _, value in scalars_in(context.config.values)}
 
-    def note_fresh(self, value: str) -> None:
-        if len(value) >= 6:  # anything shorter may well exist already
-            self._fresh.add(value.lower())
-
-    def note_actor(self, body: Any) -> None:
-        """Learn an actor's ids from a response that describes the actor."""
-        self._actor_ids.update(str(value) for key, value in scalars_in(body) if _names_a_person(key, own_id=True))
-        self._actor_names.update(str(value) for key, value in scalars_in(body) if key in ("username", "login"))
-
-    async def check(self, call: Call, path: str, match: Match | None) -> None:
+    async def check(self, call: Call, target: Target) -> None:
         """Raise unless this write stays within the audit's own data."""
-        names = list(_path_names(path, match))
-        anchored = False
-        for position, (kind, value) in enumerate(names):
-            is_last = position == len(names) - 1 and unquote(path).rstrip("/").endswith(value)
-            is_target = is_last and call.method != "POST"
-            hinted = noun(match[0].path_names[position]) if match else ""  # as in /favourites/{book_id}
-            if self._is_ours(kind, value) or self._is_ours(hinted or kind, value):
-                anchored = True
-            elif self._is_actor(kind, value) and not (is_target and kind in self._top_level):
-                continue
-            elif not anchored or kind in self._top_level:
-                await self._require_free(kind, value, self._read_path(match, position, kind, value))
-                anchored = True
-        references = list(self._body_names(call, collection_of(match[0].path if match else path)))
-        for kind, value in references:
-            if not (self._is_ours(kind, value) or self._is_actor(kind, value)):
-                await self._check_reference(kind, value, anchored)
-        if call.method == "DELETE" and not anchored:
-            raise BlockedError("refused: it could delete data that this audit did not create")
-        if match and not anchored and self._is_bulk_update(call, match[0], references):
-            raise BlockedError("refused: it could change a whole collection. Name what this audit created")
+        if target.facts.effect == "read":
+            return
+        is_allowed = self._config.allows(call.method, call.path.partition("?")[0])
+        is_anchored = await self._check_path(call, target)
+        for each in self._inputs(call, target):
+            names_ours = await self._check_input(each, target, is_anchored=is_anchored)
+            is_anchored |= names_ours and (call.method != "DELETE" or self._is_required(each, target))
+        if target.facts.effect == "create":
+            await self._require_unused_key(call, target)
+        elif not (is_anchored or is_allowed):
+            raise UnknownWriteError(
+                "refused: it names nothing that this audit created, so it could change data that this audit"
+                f" did not create. A person can admit it with --allow '{target.key}'"
+            )
 
-    def _is_bulk_update(self, call: Call, operation: Operation, references: list[Name]) -> bool:
-        """A PUT or PATCH of a collection that neither picks some of its members nor brings a new one."""
-        if call.method not in ("PUT", "PATCH") or operation.path.rstrip("/") not in self._collections:
+    async def _check_path(self, call: Call, target: Target) -> bool:
+        """Whether the path names a record of ours, or one that does not exist."""
+        is_anchored = False
+        for key in target.keys:
+            is_target = target.is_item and key is target.keys[-1]
+            kind = self._kind(key.kinds[0])
+            is_global = any(self._kind(each).is_top_level for each in key.kinds)
+            if self._ledger.is_ours(key.kinds, key.value):
+                is_anchored = True
+            elif (self._ledger.is_actor(key.kinds, key.value) and not (is_target and kind.is_top_level)) or (
+                is_anchored and not is_global
+            ):
+                continue
+            elif self._may_be_named(key.kinds, key.value) and (is_anchored or not is_target):
+                if is_target and kind.is_top_level and call.method == "DELETE" and not kind.is_catalogue:
+                    raise _foreign(key.kinds[0], key.value)
+            else:
+                await self._require_free(key.kinds, key.value, self._reader_of(key))
+                is_anchored = True
+        return is_anchored
+
+    async def _check_input(self, each: _Input, target: Target, *, is_anchored: bool) -> bool:
+        """Whether the input names a record of ours, or one that does not exist."""
+        ledger, value = self._ledger, each.value
+        if each.kind is None:
+            return ledger.is_a_key_of_ours(value)
+        kinds, kind = [each.kind], self._kind(each.kind)
+        if ledger.is_ours(kinds, value):
+            return True
+        if ledger.is_actor(kinds, value):
             return False
-        filters = [call.query, dict(parse_qsl(call.path.partition("?")[2]))]
-        picks = [*filters, call.data] if call.method == "PUT" and isinstance(call.data, dict) else filters
-        filtered = {str(value) for _, _, value in _fields(filters)}
-        return not (
-            any(kind == collection_of(operation.path) or value in filtered for kind, value in references)
-            or any(self._is_ours("", str(value)) for _, _, value in _fields(picks))
+        if ledger.came_with_ours(value) and not ledger.existed(kinds, value) and not kind.reader:
+            return len(value) >= MIN_UNIQUE_LENGTH or kind.is_catalogue
+        if self._may_be_named(kinds, value) or (is_anchored and not kind.is_top_level and each.kind not in PEOPLE):
+            return False
+        await self._require_free(kinds, value, fill(kind.reader, [quote(value, safe="")])[4:] if kind.reader else None)
+        return True
+
+    def _may_be_named(self, kinds: list[str], value: str) -> bool:
+        """To refer to an entry of a catalogue, or to what the person gave, is not to change it."""
+        nouns = [kind for kind in kinds if not kind.startswith("/")]
+        is_person = any(each.rpartition("_")[2] in PEOPLE for each in nouns)
+        is_described = bool(self._description.operations)
+        is_catalogue = is_described and not is_person and all(self._kind(each).is_catalogue for each in nouns)
+        return is_catalogue or value in self._fixed
+
+    def _inputs(self, call: Call, target: Target) -> Iterator[_Input]:
+        in_path = [{name: value} for name, value in parse_qsl(call.path.partition("?")[2])]
+        for sent in (call.data, call.query, call.headers, *in_path):
+            for path, value in leaves(sent, per_list=MAX_INPUTS_PER_LIST):
+                label = label_of(path).removesuffix("[]")
+                kind = target.facts.references.get(label) or self._undeclared_kind(names_in(path), target)
+                kind = kind if sent is not call.headers or label in target.facts.references else None
+                yield from (_Input(label, text, kind) for text in _keys_in(value, is_reference=kind is not None))
+
+    def _undeclared_kind(self, names: list[str], target: Target) -> str | None:
+        """`shelf_id` and `{"shelf": {"id": 3}}` name a shelf whether or not the description has them."""
+        if not names or not is_id_name(names[0]):
+            return None
+        nouns = [each for each in map(noun, names[:2]) if each]
+        for each in nouns:
+            known = [kind for kind in self._outline.kinds if f"_{each}".endswith(f"_{kind}")]
+            if known:
+                return max(known, key=len)
+        return noun(names[0]) or target.facts.kinds[-1]
+
+    def _is_required(self, each: _Input, target: Target) -> bool:
+        """A server that ignores an optional filter deletes everything."""
+        operation = target.operation
+        if not operation:
+            return False
+        in_body = operation.body.schema.get("required", ()) if operation.body else ()
+        is_whole_body = each.label.startswith("[]")
+        return (
+            is_whole_body
+            or each.label in in_body
+            or any(p.required and p.name == each.label for p in operation.parameters)
         )
 
-    def observe(self, call: Call, path: str, match: Match | None, answer: Response) -> None:
-        """Learn from a successful response what exists, and what is ours."""
-        template = match[0].path if match else path
-        kind = collection_of(template)
-        if call.method == "POST":
-            for made in self._description.kinds.made_by(match[0]) if match else [kind]:
-                self._claim_created(made, call, answer)
-        elif call.method == "PUT" and template.rstrip("/").endswith("}"):
-            self._own.update(name for name in list(_path_names(path, match))[-1:] if not self._is_actor(*name))
-        elif call.is_read and kind in SELF and "{" not in template and template.rstrip("/").endswith(kind):
-            self.note_actor(answer.data)
-        for parent, key, value in _fields(answer.data):
-            if is_id_name(key) and is_id_value(value):
-                self._seen.add((self._kind_named(parent, key, kind), str(value)))
-                self._seen_values.add(str(value))
+    async def _require_unused_key(self, call: Call, target: Target) -> None:
+        """A creation that chooses its key may replace the record that has it."""
+        facts = target.facts
+        chosen = next((v for name, v in scalars_in(call.data) if name == facts.key_name and is_id_value(v)), None)
+        if chosen is None or not facts.reader or self._ledger.is_ours(facts.kinds, str(chosen)):
+            return
+        if any(self._ledger.is_ours(key.kinds, key.value) for key in target.keys):
+            return
+        keys = [*(key.value for key in target.keys), str(chosen)]
+        if len(keys) == len(facts.reader.path_names):
+            found = await self._found_at(fill(facts.reader, (quote(key, safe="") for key in keys))[4:])
+            if found and not self._ledger.shows_ours(found[0].data):
+                raise TakenError(f"refused: a {facts.kinds[-1]} that this audit did not create has the key {chosen}")
 
-    def _claim_created(self, kind: str, call: Call, answer: Response) -> None:
-        body = answer.data
-        paths = identifier_paths(body, kind, self._item_parameters.get(kind, "id"))
-        values = [value_at(body, path) for path in paths]
-        # A second number, such as a position or a code, could be some other thing's id.
-        keys = [str(value) for index, value in enumerate(values) if index == 0 or not str(value).isdigit()]
-        keys += [str(value_at(body, path)) for path in paths if is_id_name(str(path[-1]))]
-        if location := answer.headers.get("location"):
-            keys.append(location.partition("?")[0].rstrip("/").rpartition("/")[2])
-        if is_id_value(body):
-            keys.append(str(body))
-        if answer.status_code == 201 or not any((kind, key) in self._seen for key in keys):
-            self._own.update((kind, key) for key in keys)
-        sent = {key for key, _ in scalars_in(call.data)}
-        for _, record in records_in(body, kind):  # an owner that the server filled in is the caller
-            self._actor_ids.update(str(v) for key, v in record.items() if key not in sent and _names_a_person(key))
+    def _kind(self, name: str) -> Kind:
+        return self._outline.kinds.get(name) or Kind()
 
-    def _is_ours(self, kind: str, value: str) -> bool:
-        if (kind, value) in self._own:
-            return True
-        lowered = value.lower()
-        parts = [lowered, *_FRESH_TEXT.findall(lowered), *re.split(r"[\W_]+", lowered)]
-        return not self._fresh.isdisjoint(parts)
+    def _reader_of(self, key: PathKey) -> str | None:
+        if self._description.match("GET", key.path, guess=False):
+            return key.path
+        reader = next(filter(None, (self._kind(kind).reader for kind in key.kinds)), None)
+        return fill(reader, [quote(key.value, safe="")])[4:] if reader else None
 
-    def _is_actor(self, kind: str, value: str) -> bool:
-        if value in self._actor_names:
-            return True
-        return value in self._actor_ids and (not value.isdigit() or kind.rpartition("_")[2] in PEOPLE)
+    async def _found_at(self, path: str) -> list[Response]:
+        return [answer for answer in await self._look_up(path) if answer.is_success and _has_content(answer.data)]
 
-    def _body_names(self, call: Call, collection: str) -> Iterator[Name]:
-        in_path = [{name: value} for name, value in parse_qsl(call.path.partition("?")[2])]
-        for parent, key, value in _fields([call.data, call.query, in_path]):
-            if is_id_name(key) or keyed_noun(key) in self._top_level:
-                kind = self._kind_named(parent, key, collection)
-                known = (name for name in self._item_parameters if f"_{kind}".endswith(f"_{name}"))
-                kind = max(known, key=len, default=kind)
-                if kind != collection or is_id_name(key) or call.method != "POST":  # else the new thing's own key
-                    yield from ((kind, found) for found in _ids_in(key, value))
-
-    def _kind_named(self, parent: str, key: str, collection: str) -> str:
-        """`{"shelf": {"id": 3}}` names shelf 3, and a bare `id` one of the collection."""
-        is_thing = noun(parent) in self._top_level or noun(parent) in PEOPLE
-        return keyed_noun(key) or (noun(parent) if is_thing else collection)
-
-    async def _check_reference(self, kind: str, value: str, anchored: bool) -> None:
-        if kind in self._top_level:
-            await self._require_free(kind, value, self._read_path(None, 0, kind, value))
-        elif not anchored and value in self._seen_values and not any(value == own for _, own in self._own):
-            raise _foreign(kind, value)
-
-    def _read_path(self, match: Match | None, position: int, kind: str, value: str) -> str | None:
-        if match and position:
-            operation, values = match
-            end = operation.path.index(last := f"{{{operation.path_names[position]}}}") + len(last)
-            path = re.sub(r"\{([^}]+)\}", lambda slot: quote(values[slot[1]], safe=""), operation.path[:end])
-            if self._description.match("GET", path):
-                return path
-        if reader := self._top_level.get(kind):
-            return re.sub(r"\{[^}]+\}", lambda _: quote(value, safe=""), reader.path)
-        return None
-
-    async def _require_free(self, kind: str, value: str, read_path: str | None) -> None:
-        """Pass a thing that does not exist, or that came about as a side effect of our own writes."""
+    async def _require_free(self, kinds: list[str], value: str, read_path: str | None) -> None:
+        """Pass a record that does not exist, or that came about as a side effect of our own writes."""
+        ledger = self._ledger
         answers = await self._look_up(read_path) if read_path else []
         found = [answer for answer in answers if answer.is_success and _has_content(answer.data)]
-        if any(self._refers_to_ours(answer.data, kind) for answer in found):
-            self._own.add((kind, value))
+        was_removed = ledger.seconds_since_removal(kinds, value)
+        if any(ledger.shows_ours(answer.data) for answer in found) and not ledger.existed(kinds, value):
+            ledger.claim(kinds, [value])
             return
-        denied = bool(answers) and all(a.is_success or a.status_code in _ABSENT for a in answers)
+        if not answers and ledger.came_with_ours(value) and len(value) >= MIN_UNIQUE_LENGTH:
+            return
+        is_denied = bool(answers) and not any(_hides(answer) for answer in answers)
+        was_ours = was_removed is not None and (is_denied or was_removed < JUST_REMOVED or not value.isdecimal())
+        if was_ours and (not found or (was_removed or 0) < JUST_REMOVED):
+            return
         # An API may say 404 for what it hides, so a small number is not believed to be free.
-        believable = _IMPROBABLE.fullmatch(value) or (denied and not value.isdigit())
-        if found or not believable or ((kind, value) in self._seen and (kind, value) not in self._made_up):
-            raise _foreign(kind, value)
-        self._made_up.add((kind, value))  # if the API stores and echoes it, that does not make it real
-
-    def _refers_to_ours(self, body: Any, kind: str) -> bool:
-        records = (record for _, record in records_in(body, kind))
-        return any((noun(key), str(value)) in self._own for record in records for key, value in record.items())
+        is_believable = _IMPROBABLE.fullmatch(value) or (is_denied and not value.isdecimal() and "/" not in value)
+        if found or not is_believable or (ledger.existed(kinds, value) and (kinds[0], value) not in self._made_up):
+            raise _foreign(kinds[0], value)
+        self._made_up.add((kinds[0], value))  # if the API stores and echoes it, that does not make it real
 
 
-def _path_names(path: str, match: Match | None) -> Iterator[Name]:
-    if match:
-        operation, values = match
-        yield from ((collection_of(operation.path, name), values[name]) for name in operation.path_names)
-        return
-    # With no description to go by, a path alternates collections and ids.
-    segments = [segment for segment in path.split("/") if segment and not re.fullmatch(r"api|v\d+", segment)]
-    yield from ((noun(kind), value) for kind, value in zip(segments[::2], segments[1::2], strict=False))
+def _hides(answer: Response) -> bool:
+    return answer.is_server_error or answer.status_code in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
 
 
-def _fields(data: Any) -> Iterator[tuple[str, str, Any]]:
-    """Every scalar in a JSON value, after the key of the object that holds it and its own."""
-    pending = [("", "", data)]
-    while pending:
-        parent, key, item = pending.pop()
-        if isinstance(item, dict):
-            pending += [(key, str(name), inner) for name, inner in item.items()]
-        elif isinstance(item, list | tuple):
-            pending += [(parent, key, inner) for inner in item]
-        else:
-            yield parent, key, item
-
-
-def _ids_in(key: str, value: Any) -> list[str]:
-    """The ids that a lenient server could read: 1.0 and true may both mean 1, and `1,2` two things."""
-    if (value is True and is_id_name(key)) or (isinstance(value, float) and value.is_integer()):
+def _keys_in(value: Any, *, is_reference: bool) -> list[str]:
+    """The keys that a lenient server could read: 1.0 and true may both mean 1, and `1,2` two records."""
+    if is_reference and (value is True or (isinstance(value, float) and value.is_integer())):
         return [str(int(value))]
-    if isinstance(value, str) and is_id_name(key):
+    if is_reference and isinstance(value, str) and is_link(value):
+        return [value.rstrip("/").rpartition("/")[2]]
+    if is_reference and isinstance(value, str):
         return [part.strip() for part in value.split(",") if part.strip()]
     return [str(value)] if is_id_value(value) else []
-
-
-def _names_a_person(key: str, *, own_id: bool = False) -> bool:
-    return is_id_name(key) and (noun(key) in PEOPLE or (own_id and not noun(key)))
 
 
 def _has_content(body: Any) -> bool:

@@ -10,7 +10,7 @@ from explorer.client.credentials import cookies_of
 from explorer.client.messages import OWN_COOKIES, Response
 from explorer.config.auth import WRONG, HeaderAuth, LoginAuth, QueryAuth, TokenAuth, keys_of
 from explorer.config.settings import Config
-from explorer.core.naming import value_at
+from explorer.core.json_paths import value_at
 from explorer.core.secrets import MASK, Secrets, credentials_in, is_secret_name
 from explorer.records.model import Exchange
 from explorer.scenario.encoding import ACCEPT

@@ -27,7 +27,7 @@ from explorer.config.auth import (
 )
 from explorer.config.settings import Config
 from explorer.core.errors import BlockedError, InputError, UnavailableError
-from explorer.core.naming import value_at
+from explorer.core.json_paths import value_at
 from explorer.core.secrets import MIN_ISSUED_LENGTH, Secrets, credentials_in
 from explorer.core.text import one_line
 from explorer.scenario.model import ANONYMOUS

@@ -41,8 +41,8 @@ def load(path: Path | None, flags: Mapping[str, Any] | None = None, headers: Seq
     for key in CERTIFICATE_KEYS:
         if path and isinstance(file := data.get(key), str) and file and not VARIABLE.match(file):
             data[key] = str(path.parent / Path(file).expanduser())
-    if isinstance(data.get("exclude"), list):  # a flag must not lift what the file protects
-        given["exclude"] = [*data["exclude"], *given.get("exclude", [])]
+    # A flag adds to these, so that it cannot lift what the file protects.
+    given |= {key: [*data[key], *given.get(key, [])] for key in ("exclude", "allow") if isinstance(data.get(key), list)}
     try:
         data = Config.model_validate(data | given).model_dump(exclude_unset=True)
     except ValidationError as error:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import json
 import os
 import re
 from collections.abc import Iterator
@@ -33,6 +34,8 @@ class Config(Table):
     spec: str | None = None
     include: list[str] = []
     exclude: list[str] = []
+    allow: list[str] = []
+    values: dict[str, Any] = {}  # by the name of an input, or by a pattern of operations and then by name
     headers: dict[str, str] = {}
     actors: dict[str, ActorConfig] = {}
     ca_bundle: str | None = None
@@ -45,6 +48,7 @@ class Config(Table):
     model_key: str | None = None
     models: Models = Models()
     fail_on: Literal["any", "new"] = "any"
+    min_reached: float | None = Field(None, ge=0, le=100)
     critic: bool = True
     docs: list[str] = []
     prices: dict[str, Price] = {}
@@ -63,10 +67,20 @@ class Config(Table):
     def _is_base_url(cls, url: str | None) -> str | None:
         return url and base_url(url)
 
-    @field_validator("include", "exclude")
+    @field_validator("include", "exclude", "allow")
     @classmethod
     def _are_patterns(cls, patterns: list[str]) -> list[str]:
         return [checked_pattern(pattern) for pattern in patterns]
+
+    @field_validator("values")
+    @classmethod
+    def _are_inputs(cls, values: dict[str, Any]) -> dict[str, Any]:
+        for key, value in values.items():
+            if "/" in key and not isinstance(value, dict):
+                raise ValueError(f'`{key}` names operations, so it takes a table: [values."{key}"]')
+            if "/" in key:
+                checked_pattern(key)
+        return dict(json.loads(json.dumps(values, default=lambda moment: moment.isoformat())))  # TOML has dates
 
     @field_validator("actors")
     @classmethod
@@ -120,6 +134,18 @@ class Config(Table):
         """Whether a request or an operation is part of the audit."""
         included = not self.include or any(matches(pattern, method, path) for pattern in self.include)
         return included and not self.forbids(method, path)
+
+    def allows(self, method: str, path: str) -> bool:
+        """Whether `allow` admits a write that names nothing of the audit's."""
+        return any(matches(pattern, method, path) for pattern in self.allow)
+
+    def value_for(self, operation: str, name: str) -> Any:
+        """What `[values]` fixes for an input, or None."""
+        method, _, path = operation.partition(" ")
+        for pattern, table in self.values.items():
+            if "/" in pattern and name in table and matches(pattern, method, path):
+                return table[name]
+        return self.values.get(name)
 
     def reveal(self, value: Any) -> Any:
         """`value` with each `${NAME}` replaced by its secret."""

@@ -17,6 +17,14 @@ class BlockedError(ExplorerError):
     """A request was not sent, or got no answer that says anything about the API."""
 
 
+class UnknownWriteError(BlockedError):
+    """A write names nothing of the audit's, and nobody has allowed it."""
+
+
+class TakenError(BlockedError):
+    """A creation chose a key that an existing record has. Another try may choose a free one."""
+
+
 class UnavailableError(BlockedError):
     """The API is down, or asks us to slow down."""
 

@@ -1,52 +1,52 @@
-"""The writes that probes leave alone, because they could change what was there before or escape clean-up."""
+"""The writes that are never tried, because they could change what was there before or escape clean-up."""
 
 from __future__ import annotations
 
-from explorer.core.naming import collection_of, noun, singular
+from explorer.apimap.api_map import ApiMap
+from explorer.apimap.model import Source
 from explorer.core.text import words
-from explorer.discover.catalog import Catalog, is_item, shape
-from explorer.discover.search import Attempt
-from explorer.spec.kinds import Kinds
-from explorer.spec.model import Operation
+from explorer.discover.attempts import Attempt
+from explorer.discover.knowledge import Knowledge
 
-_COMPUTING = frozenset({
-    "search", "query", "validate", "check", "preview", "render", "calculate", "convert", "quote", "estimate", "lookup",
-})  # fmt: skip
+UNKNOWN_WRITE = "it names nothing that the audit created, so it could change existing data"
 
 
-def objection(catalog: Catalog, operation: Operation, attempt: Attempt) -> str | None:
-    if attempt.step.is_read:
+def objection(known: Knowledge, attempt: Attempt) -> str | None:
+    operation, address = attempt.operation, attempt.plan.address
+    effect = known.api_map.outline.effect(operation)
+    if effect == "read" or known.config.allows(operation.method, operation.path):
         return None
-    if any(
-        words(f.name)[:1] == ["new"] and words(f.name)[1:] in (["name"], ["owner"])
-        for f in attempt.sketch.sent.values()
-    ):
-        return "it would move the thing out of reach of clean-up"
-    sources = [*attempt.plan.address, *(attempt.sketch.sources if operation.method == "POST" else [])]
-    if any(source.is_new or (source.needs and not source.person and not source.is_borrowed) for source in sources):
-        return None
-    if operation.method == "POST" and (
-        is_collection(catalog, operation) or collection_of(operation.path) in _COMPUTING
-    ):
-        return None
-    return "it names nothing that the audit created, so it could change existing data"
+    if any(words(field.name) in (["new", "name"], ["new", "owner"]) for field in attempt.draft.sent.values()):
+        return "it would move the record out of reach of clean-up"
+    first_own = next((index for index, source in enumerate(address) if source.is_ours), len(address))
+    if not all(_may_hold_ours(known, source) for source in address[:first_own]):
+        return "it would write inside a record that the audit did not create"
+    if operation.method == "DELETE" and address and address[-1].is_borrowed and address[-1].resource:
+        is_under_ours = first_own < len(address) and bool(address[-1].resource.recipe.address)
+        return None if is_under_ours else "it would delete a record that the audit did not create"
+    return None if effect == "create" or is_anchored(attempt) else UNKNOWN_WRITE
 
 
-def is_collection(catalog: Catalog, operation: Operation) -> bool:
-    """Whether a POST looks as if it creates something."""
-    last = shape(operation.path).rpartition("/")[2]
-    is_plural = bool(words(last)) and singular(words(last)[-1]) != words(last)[-1] and noun(last) != "setting"
-    below = f"{shape(operation.path)}/{{}}"
-    return is_plural or "201" in operation.responses or any(shape(o.path) == below for o in catalog.operations)
+def is_anchored(attempt: Attempt) -> bool:
+    """An optional input is no anchor: a server that ignores it acts on everything."""
+    required = [field.source for field in attempt.draft.sent.values() if field.source and field.required]
+    return any(source.is_ours for source in (*attempt.plan.address, *required))
 
 
-def undeletable(catalog: Catalog, kinds: Kinds) -> list[str]:
-    """The operations that create something at the top level for which there is no DELETE."""
-    deletes = [shape(o.path) for o in catalog.operations if o.method == "DELETE" and is_item(o)]
-    deletable = {collection_of(path.replace("{}", "{x}")) for path in deletes}
-    return [
-        operation.key
-        for operation in catalog.operations
-        if operation.method == "POST" and not operation.path_names and is_collection(catalog, operation)
-        if deletable.isdisjoint(kinds.made_by(operation))
-    ]
+def _may_hold_ours(known: Knowledge, container: Source) -> bool:
+    """A container that the person named, or that nothing can create."""
+    if not container.is_borrowed or container.is_fixed or known.config.write_mode == "any":
+        return True
+    return container.resource.is_catalogue if container.resource else bool(container.needs)
+
+
+def undeletable(api_map: ApiMap) -> list[str]:
+    """The operations that create something at the top level that nothing deletes."""
+    outline = api_map.outline
+    found = []
+    for operation in api_map.operations:
+        facts = outline.facts[operation.key]
+        is_deleted = any(outline.kinds[kind].is_deleted for kind in facts.kinds if kind in outline.kinds)
+        if facts.effect == "create" and not operation.path_names and not is_deleted:
+            found.append(operation.key)
+    return found

@@ -1,243 +1,277 @@
-"""Reaching as many operations as possible, in rounds: each success opens the way to others."""
+"""Reaching as many operations as possible, and keeping what that taught."""
 
 from __future__ import annotations
 
-import asyncio
-import json
-from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from explorer.apimap.document import OperationEntry
+from explorer.apimap.model import Crash, Recipe
 from explorer.core.errors import BlockedError, ScenarioError
-from explorer.core.naming import collection_of
-from explorer.discover import caution, paths
-from explorer.discover.catalog import Catalog, Recipe, is_item, shape
+from explorer.discover import refining, side_effects, storing
+from explorer.discover.attempts import STEP_ID, Attempt, Plan
+from explorer.discover.casting import reservation
+from explorer.discover.gaps import WRITES_ARE_OFF, gaps_of, wanted_kinds
+from explorer.discover.knowledge import Knowledge
 from explorer.discover.lessons import Lessons
 from explorer.discover.moves import moves_of
-from explorer.discover.parent_pool import ParentPool
+from explorer.discover.outcome import success_rule
 from explorer.discover.people import login_step, meet_actors
-from explorer.discover.references import is_kind, wanted_kind
-from explorer.discover.search import KEY, STEP_ID, Attempt, Plan, Search
+from explorer.discover.schedule import Round, Schedule
+from explorer.discover.search import Search
+from explorer.discover.suggestions import Suggestion
+from explorer.discover.trials import Bench, Trials
 from explorer.records.events import Phase
-from explorer.records.model import Gap
-from explorer.runner.execution import Execution
 from explorer.runner.runner import Runner
-from explorer.runner.shared_setup import SharedSetup
 from explorer.runner.workers import defects_contained
 from explorer.scenario.fixture import Fixture, Use
-from explorer.scenario.model import READ_METHODS, Step
+from explorer.scenario.model import READ_METHODS
 from explorer.spec.mismatches import operation_of
-from explorer.spec.model import Operation
-
-MAX_ROUNDS = 6  # for one operation
 
 
 class Learner:
-    def __init__(self, catalog: Catalog, runner: Runner) -> None:
-        context = runner.context
-        self._catalog = catalog
+    def __init__(self, runner: Runner) -> None:
         self._runner = runner
-        self._config = context.config
-        self._journal = context.journal
-        self._parents = ParentPool(catalog, runner)
-        self.lessons = Lessons(catalog, context.description.kinds, runner.cleanup)
-        self._new_search = partial(
-            Search, catalog, users=self._config.actors_in("user"), admins=self._config.actors_in("admin")
-        )
-        self.searches = {operation.key: self._new_search(operation) for operation in catalog.operations}
-        self._creators = {o for o in catalog.operations if o.method == "POST" and caution.is_collection(catalog, o)}
-        self._makeable = {collection_of(operation.path) for operation in self._creators}
-        self._outlooks: dict[str, list[str]] = defaultdict(list)  # what each round of a search had to go on
-        self._for_reads: dict[str, tuple[SharedSetup, asyncio.Lock]] = {}
+        self._context = runner.context
+        self._map = runner.context.api_map
+        self._known = Knowledge(runner.context)
+        self._trials = Trials(self._known, runner)
+        self._lessons = Lessons(self._known)
+        self._schedule = Schedule(self._known)
+        self._searches = {operation.key: Search(self._known, operation) for operation in self._map.operations}
+        self._suggestions: dict[str, Suggestion] = {}  # by search
+        self._successes: dict[Recipe, Attempt] = {}  # of the recipes that have not been refined
+        self._looked_after: set[tuple[str, str]] = set()
+        self._has_begun = False
+        self._is_complete = False
 
     async def learn(self) -> None:
         """Go on until no operation has anything new to try. It may be called again once more is known."""
+        self._is_complete = False
         try:
-            if not self._catalog.people:
-                await meet_actors(self._catalog, self._runner)
-            while wave := self._next_wave(patient=True) or self._next_wave(patient=False):
-                await self._parents.side_by_side(self._search, wave)
+            if not self._has_begun:
+                await self._begin()
+            while await self._next_wave():
+                continue
+            self._report_unused_suggestions()
+            self._is_complete = True
         finally:
-            while self._for_reads:
-                await self._for_reads.popitem()[1][0].close()
-            self._store_fixtures()
-            for operation in self._catalog.operations:
-                if operation.key not in self._catalog.recipes:
-                    reason = self._catalog.gaps.get(
-                        operation.key, "the budget ran out, or a fault came, before it was tried"
-                    )
-                    self._journal.put(Gap(operation=operation.key, reason=reason), key=operation.key)
+            await self._trials.close()
+            self._map.gaps = gaps_of(self._known, [search for search in self._open() if not search.move])
+            storing.store(self._context, is_complete=self._is_complete)
 
     async def learn_from(self, fixture: Fixture) -> bool:
         """Take the steps of a working fixture as recipes for operations without one. Says whether any was new."""
-        known = len(self._catalog.recipes)
+        known = len(self._map.recipes)
         for index, step in enumerate(fixture.steps):
-            operation = operation_of(step, self._runner.context.description)
-            search = self.searches.get(operation.key) if operation else None
-            if search and search.operation.key not in self._catalog.recipes and step.times == 1:
+            operation = operation_of(step, self._context.description)
+            search = self._searches.get(operation.key) if operation else None
+            if search and search.name not in self._map.recipes and step.times == 1:
                 given = fixture.given
                 if index:
-                    earlier = Fixture(
-                        name=self._catalog.new_name(f"before_{step.id}"), given=given, steps=fixture.steps[:index]
-                    )
-                    self._catalog.fixtures[earlier.name], given = earlier, [Use(use=earlier.name)]
-                await self._search(search, search.follow(step, given))
-        if len(self._catalog.recipes) > known:
+                    name = self._map.new_name(f"before_{step.id}")
+                    self._map.fixtures[name] = Fixture(name=name, given=given, steps=fixture.steps[:index])
+                    given = [Use(use=name)]
+                self._suggestions[search.name] = Suggestion(OperationEntry.of_step(step, given), "model")
+                await self._follow(search)
+        if len(self._map.recipes) > known:
             await self.learn()
-        return len(self._catalog.recipes) > known
+        return len(self._map.recipes) > known
 
-    def crashes(self) -> list[tuple[Operation, Attempt]]:
+    async def refine(self, recipes: list[Recipe], workers: int) -> None:
+        """Learn what probes need of these recipes, beyond what it took to reach them."""
+        trials = Trials(self._known, self._runner)
+        try:
+            await trials.parents.side_by_side(partial(self._refine, trials), recipes, workers)
+        finally:
+            await trials.close()
+        if workers > 1:
+            storing.store(self._context, is_complete=self._is_complete)
+
+    def settled(self) -> list[Recipe]:
+        """The recipes whose resources have had each of their own operations tried."""
+        waiting = set()
+        for search in self._open():
+            if not self._schedule.was_tried(search):
+                waiting.add(self._map.outline.facts[search.operation.key].kinds[0])
+        recipes = self._map.recipes.values()
+        return [r for r in recipes if self._map.outline.facts[r.operation.key].kinds[0] not in waiting]
+
+    def crashes(self) -> list[Crash]:
         """For each operation that answered 5xx while it was being learnt, the first request that made it."""
-        failures = ((s.operation, (a for a in s.failures.values() if a.status >= 500)) for s in self.searches.values())
-        return [(operation, attempt) for operation, attempts in failures if (attempt := next(attempts, None))]
+        found = []
+        for search in self._searches.values():
+            crashed = [a for a in search.failures.values() if a.status >= 500 and a.is_as_described]
+            found += [Crash(search.operation, attempt.given, attempt.step) for attempt in crashed[:1]]
+        return found
 
-    def _store_fixtures(self) -> None:
-        """Keep what makes or changes something, and what those need."""
-        catalog = self._catalog
-        made = [thing.name for thing in catalog.things.values() if not thing.is_borrowed]
-        names = made + [recipe.name for recipe in catalog.recipes.values() if recipe.role == "action" and recipe.given]
-        names += [move.name for move in catalog.moves.values()]
-        needed = {step.id for name in names for step in catalog.setup([name])}
-        for name, fixture in catalog.fixtures.items():
-            if needed.intersection(step.id for step in fixture.steps):
-                self._journal.put(fixture, key=name)
+    async def _begin(self) -> None:
+        self._has_begun = True
+        overlay, config = self._known.overlay, self._context.config
+        earlier = storing.earlier_map(self._context)
+        self._schedule.settled = earlier.unreached
+        self._suggestions = {
+            name: Suggestion(e, e.source or "trial", is_stored=True) for name, e in earlier.recipes.items()
+        }
+        self._suggestions |= {name: Suggestion(entry, "person") for name, entry in overlay.recipes.items()}
+        stored_names = {search: entry.name for search, entry in earlier.recipes.items() if entry.name}
+        for search_name, name in (stored_names | overlay.names).items():
+            if self._map.is_free(name):
+                self._map.reserve(name)
+                self._lessons.names[search_name] = name
+        for search in self._searches.values():
+            is_write = search.operation.method not in READ_METHODS and not self._login(search)
+            search.obstacle = (
+                WRITES_ARE_OFF if is_write and config.write_mode == "none" else search.operation.unsupported
+            )
+        if not self._map.succeeds:
+            self._map.succeeds = await success_rule(self._known, self._runner)
+        await meet_actors(self._known, self._runner)
+        for key in self._known.actor_keys:
+            self._runner.client.ledger.note_actor_key(key)
 
-    def _next_wave(self, *, patient: bool) -> list[Search]:
-        """Creations first, as everything else needs them; second tries last, when most is known."""
-        ranked: dict[tuple[int, int], list[tuple[Search, str]]] = defaultdict(list)
-        for key, search in self.searches.items():
-            tried = self._outlooks[key]
-            if key in self._catalog.recipes or key in self._catalog.moves or len(tried) >= MAX_ROUNDS:
-                continue
-            outlook = self._outlook(search, patient)
-            if outlook and outlook not in tried:
-                ranked[(bool(tried), self._tier(search.operation))].append((search, outlook))
-        wave = ranked[min(ranked)] if ranked else []
-        for search, outlook in wave:
-            self._outlooks[search.name].append(outlook)
-        return [search for search, _ in wave]
+    def _open(self) -> list[Search]:
+        reached = self._map.recipes.keys() | self._map.moves.keys()
+        return [search for name, search in self._searches.items() if name not in reached]
 
-    def _tier(self, operation: Operation) -> int:
-        if operation.method in READ_METHODS:
-            known = self._catalog.addresses.get(shape(operation.path), [])
-            return -1 if any(address[-1].needs and not address[-1].thing for address in known) else 3  # a side effect
-        if operation in self._creators:
-            return 0
-        return 4 if operation.method == "DELETE" else 1 if operation.method == "PUT" and is_item(operation) else 2
+    async def _next_wave(self) -> bool:
+        side_by_side, schedule = self._trials.parents.side_by_side, self._schedule
+        for key in self._known.take_outdated():
+            schedule.reopen(self._searches[key])
+        searches = [search for search in self._open() if not search.obstacle]
+        suggested = [search for search in searches if search.name in self._suggestions]
+        if ready := [search for search in suggested if self._suggestions[search.name].is_ready(self._map)]:
+            tier = min(schedule.tier(search.operation) for search in ready)
+            await side_by_side(self._follow, [s for s in ready if schedule.tier(s.operation) is tier])
+            return True
+        for search in searches:
+            search.was_considered = True
+        own = [search for search in searches if search not in suggested]
+        wave = schedule.first_tries(own, patient=True) or schedule.first_tries(own, patient=False)
+        wave = wave or schedule.second_tries(own, creations=True)
+        if not wave and (await self._recast_reserved() or await self._find_side_effects(own)):
+            return True
+        wave = wave or schedule.second_tries(own, creations=False)
+        if not wave and suggested:  # what they need never came, so they are searched for like any other
+            self._drop(suggested[0], "what it is `given` could not be made")
+            return True
+        await side_by_side(self._run, wave)
+        return bool(wave)
 
-    def _outlook(self, search: Search, patient: bool) -> str | None:
-        """What a search would now have to go on; None, with the reason noted, if it cannot start."""
-        operation, gaps = search.operation, self._catalog.gaps
-        if self._config.write_mode == "none" and operation.method not in READ_METHODS and not self._login(operation):
-            gaps[operation.key] = "writes are off"
+    async def _run(self, each: Round) -> None:
+        search = each.search
+        async with self._trials.bench() as bench:
+            with defects_contained(self._context, f"Learning {search.operation.key}"):
+                if login := self._login(search):
+                    with suppress(BlockedError, ScenarioError):
+                        await self._send(search, bench, login)
+                    search.closest = login
+                else:
+                    search.begin(partial(self._send, search, bench), each.requests)
+                    await search.run(each.firsts)
+        self._context.journal.announce(Phase("learning", len(self._map.recipes), len(self._map.operations)))
+
+    async def _follow(self, search: Search) -> None:
+        suggestion = self._suggestions[search.name]
+        async with self._trials.bench() as bench:
+            try:
+                attempt = self._login(search) or suggestion.attempt(search, self._map)
+                if attempt:
+                    await self._send(search, bench, attempt)
+                fault = attempt.reason if attempt else "nothing was found for its path"
+            except (BlockedError, ValueError) as error:
+                fault = str(error)
+        if recipe := self._map.recipes.get(search.name) or self._map.moves.get(search.name):
+            recipe.origin, recipe.left_out = suggestion.origin, list(suggestion.entry.left_out)
+            recipe.refused = list(suggestion.entry.refused)
+            del self._suggestions[search.name]
+        else:
+            self._drop(search, fault)
+        self._context.journal.announce(Phase("learning", len(self._map.recipes), len(self._map.operations)))
+
+    def _drop(self, search: Search, fault: str) -> None:
+        suggestion = self._suggestions.pop(search.name)
+        if suggestion.origin == "person" and not suggestion.is_stored:
+            self._known.overlay.complain_of_recipe(search.name, fault)
+
+    def _report_unused_suggestions(self) -> None:
+        for name in list(self._suggestions):
+            if search := self._searches.get(name):
+                self._drop(search, search.obstacle or "it was not tried")
+
+    async def _send(self, search: Search, bench: Bench, attempt: Attempt) -> None:
+        """Perform an attempt, and learn from its success before cleaning up."""
+        async with bench.perform(attempt) as trial:
+            if not attempt.succeeded:
+                return
+            if search.move:
+                await self._lessons.learn_move(trial, search.name, search.move)
+            elif recipe := await self._lessons.learn(trial):
+                recipe.refused = search.refused_before(attempt)
+                recipe.reserved = reservation(self._known, recipe.operation)
+                self._successes[recipe] = attempt
+                for further in (Search(self._known, search.operation, move) for move in moves_of(recipe)):
+                    self._searches.setdefault(further.name, further)
+            else:
+                raise BlockedError("what it accepted was a coincidence")
+
+    def _login(self, search: Search) -> Attempt | None:
+        config = self._context.config
+        step = login_step(config, config.default_actor, STEP_ID) if config.actors else None
+        if not step or step.request != search.operation.key:
             return None
-        drafts = [search.draft(plan) for plan in search.plans()]
-        if not drafts:
-            gaps[operation.key] = f"nothing was found for its {{{self._unfilled(operation)}}}"
-            return None
-        unmet = (f for f in drafts[0].sketch.sent.values() if not f.source and not isinstance(f.value, dict | list))
-        awaited = self._makeable - {collection_of(operation.path)}
-        if patient and any(is_kind(wanted_kind(field.name, operation)[0], awaited) for field in unmet):
-            return None
-        objections = [caution.objection(self._catalog, operation, draft) for draft in drafts]
-        if all(objections) and not self._login(operation):
-            gaps[operation.key] = objections[0] or ""
-            return None
-        preparations = [recipe.name for recipe in search.preparations(search.closest or drafts[0])]
-        return json.dumps([[[draft.step.as_data(), draft.given] for draft in drafts], preparations], default=str)
-
-    def _unfilled(self, operation: Operation) -> str:
-        known = [bool(self._catalog.addresses.get(prefix)) for prefix in paths.prefix_shapes(operation)]
-        last = max((index for index, is_known in enumerate(known) if is_known), default=-1)
-        return operation.path_names[min(last + 1, len(known) - 1)]
-
-    def _login(self, operation: Operation) -> Attempt | None:
-        actor = self._config.default_actor
-        step = login_step(self._config, actor, STEP_ID) if self._config.actors else None
-        if not step or step.request != operation.key:
-            return None
-        attempt = self.searches[operation.key].draft(Plan((), step.actors[0]))
-        attempt.step, attempt.sketch.fields = step, []  # probing its fields could lock the actor out
+        attempt = replace(search.attempt(Plan((), step.actors[0])), step=step, given=[])
+        attempt.draft.fields, attempt.draft.sent = [], {}  # probing its fields could lock the actor out
         return attempt
 
-    async def _search(self, search: Search, suggested: Attempt | None = None) -> None:
-        stages: dict[str, SharedSetup] = {}
-        try:
-            with defects_contained(self._runner.context, f"Learning {search.operation.key}"):
-                await self._reach(search, stages, suggested)
-        finally:
-            for stage in stages.values():
-                await stage.close()
-        self._journal.announce(Phase("learning", len(self._catalog.recipes), len(self._catalog.operations)))
+    async def _recast_reserved(self) -> bool:
+        """Hand to an administrator what a user got away with, now that its marks are known to reserve it."""
+        config, has_changed = self._context.config, False
+        for recipe, success in list(self._successes.items()):
+            if recipe.reserved or recipe.actor not in config.actors_in("user") or not config.actors_in("admin"):
+                continue
+            recipe.reserved = reservation(self._known, recipe.operation)
+            if recipe.reserved:
+                admin = config.actors_in("admin")[0]
+                attempt = self._searches[recipe.operation.key].attempt(replace(success.plan, actor=admin))
+                async with self._trials.bench() as bench:
+                    with suppress(BlockedError, ScenarioError):
+                        await _perform(bench, attempt)
+                if attempt.succeeded:
+                    recipe.step, self._successes[recipe], has_changed = recipe.step.changed(actor=admin), attempt, True
+                    if recipe.name in self._map.fixtures:
+                        self._map.offer(recipe)
+        return has_changed
 
-    async def _reach(self, search: Search, stages: dict[str, SharedSetup], suggested: Attempt | None) -> None:
-        operation = search.operation
-        if success := suggested or self._login(operation):
-            with suppress(BlockedError, ScenarioError):
-                await self._send(search, stages, success)
-        else:
-            success = await search.run(partial(self._send_if_safe, search, stages))
-        if search.move:
-            if success and success.answer:
-                self.lessons.learn_move(search, success, success.answer)
-        elif success and (recipe := self._catalog.recipes.get(operation.key)):
-            recipe.refused = search.refused
-            if not suggested:
-                await self._enrich(search, stages, recipe, success)
-            for further in (self._new_search(operation, move=move) for move in moves_of(recipe)):
-                self.searches.setdefault(further.name, further)
-        elif search.closest and not success:
-            self._catalog.gaps[operation.key] = search.closest.reason
+    async def _find_side_effects(self, searches: list[Search]) -> bool:
+        wanted = {kind for search in searches for kind in wanted_kinds(self._known, search)}
+        known = len(self._map.resources)
 
-    async def _enrich(self, search: Search, stages: dict[str, SharedSetup], recipe: Recipe, success: Attempt) -> None:
-        def named(attempt: Attempt) -> Step:
-            return attempt.step.renamed({STEP_ID: recipe.name, KEY: f"{recipe.name}_key"}).changed(
-                undo=recipe.step.undo
-            )
+        async def look(lister: Recipe) -> None:
+            for write in side_effects.likely_causes(self._trials, lister):
+                if (lister.name, write.name) not in self._looked_after:
+                    self._looked_after.add((lister.name, write.name))
+                    if await side_effects.find_after(self._trials, lister, write):
+                        return
 
-        send = partial(self._send_if_safe, search, stages)
-        if recipe.role in ("create", "update") and (rich := await search.enrich(success, send)):
-            recipe.rich, recipe.rich_given = named(rich), rich.given
-        for other in await search.other_branches(success, send):
-            variant = replace(recipe, step=named(other), given=other.given, fields=other.sketch.fields, rich=None)
-            recipe.variants.append(variant)
+        with defects_contained(self._context, "Looking for side effects"):
+            await self._trials.parents.side_by_side(look, side_effects.unexplained_lists(self._trials, wanted))
+        return len(self._map.resources) > known
 
-    async def _send_if_safe(self, search: Search, stages: dict[str, SharedSetup], attempt: Attempt) -> None:
-        if objection := caution.objection(self._catalog, search.operation, attempt):
-            raise BlockedError(objection)
-        await self._send(search, stages, attempt)
-
-    async def _send(self, search: Search, stages: dict[str, SharedSetup], attempt: Attempt) -> None:
-        """Perform an attempt on shared set-up, and learn from its first success before cleaning up."""
-        operation, step = search.operation, attempt.step
-        execution = self._runner.begin(await self._ready(stages, attempt))
-        try:
-            known = self._catalog.recipes.get(operation.key)
-            if known and known.step.undo:
-                step = step.changed(undo=known.step.renamed({known.name: STEP_ID, f"{known.name}_key": KEY}).undo)
-            await execution.perform([step])
-            attempt.answer = answer = execution.answers[STEP_ID][0]
-            if answer.is_success and not known:
-                recipe = self.lessons.learn(operation, attempt, answer)
-                await execution.reconsider(recipe.step.renamed({recipe.name: STEP_ID, f"{recipe.name}_key": KEY}))
-        finally:
-            await execution.clean_up()
-        if not step.is_read and (attempt.succeeded or attempt.status >= 500):
-            await stages[_signature(attempt.given)].spoil()
-
-    async def _ready(self, stages: dict[str, SharedSetup], attempt: Attempt) -> Execution:
-        signature = _signature(attempt.given)
-        named = [source.thing for source in attempt.plan.address if source.thing][-1:]
-        volatile = [thing.name for thing in (*named, *(s.thing for s in attempt.sketch.sources)) if thing]
-        setup = self._catalog.setup(attempt.given)
-        if not attempt.step.is_read:
-            lend = partial(self._parents.lend, setup, [attempt.step])
-            return await stages.setdefault(signature, SharedSetup(self._runner, setup, volatile, lend)).ready()
-        stage, making = self._for_reads.setdefault(signature, (SharedSetup(self._runner, setup), asyncio.Lock()))
-        async with making:
-            return await stage.ready()
+    async def _refine(self, trials: Trials, recipe: Recipe) -> None:
+        if not (success := self._successes.pop(recipe, None)) or (not recipe.fields and not recipe.is_read):
+            return
+        search = self._searches[recipe.operation.key]
+        async with trials.bench() as bench:
+            with defects_contained(self._context, f"Learning {recipe.operation.key}"):
+                if recipe.role == "list":
+                    await refining.find_listed(trials, recipe)
+                if recipe.role in ("create", "update"):
+                    await refining.enrich(search, partial(_perform, bench), recipe, success)
+                await refining.find_variants(search, partial(_perform, bench), recipe, success)
 
 
-def _signature(given: list[Use]) -> str:
-    return json.dumps([use.as_data() for use in given])
+async def _perform(bench: Bench, attempt: Attempt) -> None:
+    async with bench.perform(attempt):
+        pass

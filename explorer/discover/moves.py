@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from explorer.core.naming import STATUS_WORDS, value_at
+from explorer.apimap.model import Field, InputKey, Recipe, Source
+from explorer.core.json_paths import leaves, value_at
+from explorer.core.naming import STATUS_WORDS
 from explorer.core.text import words
-from explorer.discover.catalog import Recipe
-from explorer.discover.request_draft import Choices, Key
+from explorer.discover.request_draft import Choices
 
 MAX_MOVES = 8  # of one operation
 _SWITCHES = STATUS_WORDS | {"action", "transition", "event", "command"}
@@ -15,25 +16,35 @@ _SWITCHES = STATUS_WORDS | {"action", "transition", "event", "command"}
 
 @dataclass(frozen=True)
 class Move:
-    key: Key
-    value: str
+    key: InputKey
+    label: str
 
     @property
     def choices(self) -> Choices:
-        return Choices(sent={self.key: True}, hinted={self.key: self.value})
+        return Choices().with_value(self.key, Source(self.label))
 
     def is_sent_in(self, data: object) -> bool:
-        return bool(value_at(data, self.key[1]) == self.value)
+        return bool(value_at(data, self.key[1]) == self.label)
 
 
 def moves_of(recipe: Recipe) -> list[Move]:
-    """Those that an update or action offers, apart from one that leaves the thing as it was made."""
-    thing = recipe.target
-    if recipe.role not in ("update", "action") or not thing or thing.is_borrowed:
+    """Those that an update or action offers, apart from one that leaves the record as it was made."""
+    resource = recipe.target
+    if recipe.role not in ("update", "action") or not resource or resource.is_borrowed:
         return []
-    for field in recipe.fields:
-        if field.place == "body" and len(field.path) == 1 and _SWITCHES.intersection(words(field.name)[-1:]):
-            offered = [value for value in field.schema.get("enum", ()) if isinstance(value, str) and words(value)]
-            others = [value for value in offered if "${" not in value and value != thing.record.get(field.name)]
-            return [Move(("body", field.path), value) for value in others[:MAX_MOVES]]
+    shown = {path[-1]: value for path, value in reversed(list(leaves(resource.record))) if path}
+    chosen_at_first = {f.name for f in resource.recipe.fields if f.required}
+    switches = [field for field in recipe.fields if _is_choice(field)]
+    # A choice that the record shows and its creation need not give is the server's to move.
+    likely = [field for field in switches if _SWITCHES.intersection(words(field.name)[-1:])]
+    taken = {field.name for field in resource.recipe.fields}
+    possible = [field for field in switches if field.name in shown and field.name not in taken | chosen_at_first]
+    for field in (likely or possible)[:1]:
+        offered = [value for value in field.schema["enum"] if isinstance(value, str) and words(value)]
+        others = [value for value in offered if "${" not in value and value != shown.get(field.name)]
+        return [Move(field.key, value) for value in others[:MAX_MOVES]]
     return []
+
+
+def _is_choice(field: Field) -> bool:
+    return field.place == "body" and len(field.schema.get("enum", ())) > 1 and 0 not in field.path

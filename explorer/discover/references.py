@@ -1,128 +1,332 @@
-"""Fields of a request that refer to another thing."""
+"""What an input may refer to. Links come first, then what its name suggests; the rest are guesses for a trial."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
 
-from explorer.core.naming import (
-    KEY_ENDINGS,
-    PEOPLE,
-    collection_of,
-    identifier_paths,
-    is_id_name,
-    is_id_value,
-    noun,
-    value_at,
-)
+from explorer.apimap.answers import is_link
+from explorer.apimap.handles import spellings
+from explorer.apimap.model import Address, Handle, InputPlace, Resource, Source
+from explorer.apimap.paths import is_item
+from explorer.core.json_paths import JsonPath, last_name, names_in, value_at
+from explorer.core.naming import ID_WORDS, PEOPLE, VERSIONS, is_id_name, is_id_value, noun
 from explorer.core.text import words
-from explorer.discover.catalog import Address, Catalog, Resource, Source, is_item
+from explorer.discover.knowledge import Knowledge
+from explorer.discover.subkinds import of_type, typed_as
+from explorer.discover.wanted import EXACT, NARROWER, WIDER, Wanted, affinity, wanted_by
 from explorer.scenario import templates
 from explorer.scenario.fixture import Use
 from explorer.spec.model import Operation
 from explorer.spec.schemas import Schema, json_type, types_of
+from explorer.spec.values import FREE_TEXT
 
-VERSIONS = frozenset({"sha", "version", "revision", "rev", "etag"})
-_ROLES = PEOPLE | {"assignee", "reviewer", "recipient", "collaborator"}
+MAX_LIKELY = 3
+MAX_GUESSES = 10
+
+_ROLES = PEOPLE | {"assignee", "reviewer", "recipient", "collaborator", "follower", "following"}
+_LOGINS = frozenset({"username", "login", "handle"})
+_OTHERS = frozenset({"to", "recipient", "reviewer", "new"})
+
+
+@dataclass(frozen=True)
+class Input:
+    place: InputPlace | Literal["path"]
+    path: JsonPath
+    schema: Schema
+    required: bool
+    siblings: tuple[str, ...] = ()  # the constants beside it, or the noun before it in a path
+    may_be_null: bool = False
+
+    @property
+    def name(self) -> str:
+        return last_name(self.path)
+
+    @property
+    def wanted(self) -> Wanted:
+        wanted = wanted_by(self.path, self.siblings)
+        return replace(wanted, nouns=(*wanted.nouns, *self.siblings)) if self.place == "path" else wanted
+
+    @property
+    def can_refer(self) -> bool:
+        types = types_of(self.schema) - {"null"}
+        is_constant = "enum" in self.schema or "const" in self.schema
+        is_time = self.schema.get("format") in ("date", "date-time", "binary")
+        return not (is_constant or is_time) and (not types or bool(types & {"string", "integer", "number"}))
+
+    @property
+    def is_plainly_a_key(self) -> bool:
+        return self.place == "path" or self.wanted.is_id or self.schema.get("format") == "uuid"
 
 
 class References:
-    """Resolves the fields of one request. Two that refer to one kind get two instances of it."""
+    """Resolves the inputs of one request, so that they share their parents."""
 
-    def __init__(self, catalog: Catalog, operation: Operation, address: Address, actor: str) -> None:
-        self._catalog = catalog
+    def __init__(self, known: Knowledge, operation: Operation, address: Address, actor: str) -> None:
+        self._known = known
+        self._map = known.api_map
         self._operation = operation
         self._address = address
         self._actor = actor
-        self._found: dict[str, list[Source]] = {}
-        self._uses = Counter(source.thing.name for source in address if source.thing)
+        self._named = [source.resource for source in address if source.resource]
+        self._in_setup = self._map.needed_by(use for source in address for use in source.needs)
+        self._taken: dict[str, str] = {}  # the input that each resource was given to
 
-    def sources(self, name: str, schema: Schema) -> list[Source]:
-        """Likeliest first."""
-        if name not in self._found:
-            self._found[name] = self._resolve(name, schema)
-        return self._found[name]
+    def take(self, wanted: Input, source: Source) -> None:
+        """Note what an input sends."""
+        self._in_setup |= self._map.needed_by(source.needs)
+        if source.resource:
+            self._taken.setdefault(source.resource.name, "/".join(names_in(wanted.path)))
 
-    def _resolve(self, name: str, schema: Schema) -> list[Source]:
-        if "enum" in schema or types_of(schema) & {"boolean", "object"}:
+    def likely(self, wanted: Input) -> list[Source]:
+        if not wanted.can_refer:
             return []
-        kind, key = wanted_kind(name, self._operation)
-        people = self._people(name, kind, schema)
-        return people or list(filter(None, [self._thing(name, kind, key, schema) or self._field_of_parent(name)]))
+        found = [*self._linked(wanted), *self._people(wanted), *self._repeated(wanted)]
+        for resource in self._by_name(wanted)[:MAX_LIKELY]:
+            found += self._naming(resource, wanted)[:1]
+        return self._of_type(wanted, found) or found or list(self._mentioned(wanted))[:MAX_LIKELY]
 
-    def _thing(self, name: str, kind: str, key: str, schema: Schema) -> Source | None:
-        target = self._address[-1].thing if self._address and is_item(self._operation) else None
-        candidates = [t for t in self._catalog.things.values() if is_kind(kind, t.kinds) and self._can_use(t)]
-        for thing in sorted(candidates, key=lambda thing: (thing.is_borrowed, -len(thing.recipe.address))):
-            if thing is target and key != "id":
-                continue  # the thing's own name, not a reference
-            for path in identifier_paths(thing.record, thing.kinds[-1], key):
-                if json_type(value_at(thing.record, path)) in (types_of(schema) or {"string", "integer"}):
-                    return self._instance(thing, thing.source(*path), is_own=noun(name) in thing.kinds)
-            if thing.key and not thing.record:  # known only by its Location
-                is_number = "integer" in types_of(schema)
-                template = f"${{int({thing.key.template[2:-1]})}}" if is_number else thing.key.template
-                return self._instance(thing, replace(thing.key, template=template), is_own=noun(name) in thing.kinds)
-        return None
+    def _is_circular(self, needs: Iterable[Use]) -> bool:
+        """Whether it takes this very operation to get it."""
+        own = self._map.recipes.get(self._operation.key)
+        return own is not None and own.name in self._map.needed_by(needs)
 
-    def _people(self, name: str, kind: str, schema: Schema) -> list[Source]:
-        is_within = any(source.thing and PEOPLE.isdisjoint(source.thing.kinds) for source in self._address)
-        is_login = kind in ("username", "login") and is_within and not is_item(self._operation)
-        if kind.rpartition("_")[2] not in _ROLES and not is_login:
+    def _of_type(self, wanted: Input, found: list[Source]) -> list[Source]:
+        """Where no resource is called so, one that can be made as that type. The nearest in name goes first."""
+        kind = next(iter(wanted.wanted.nouns), "")
+        is_called_so = any(source.person or (source.resource and kind in source.resource.kinds) for source in found)
+        has_its_own_paths = affinity(kind, self._map.outline.kinds) >= NARROWER
+        if is_called_so or has_its_own_paths or wanted.place == "path" or not wanted.is_plainly_a_key:
             return []
-        by_id = is_id_name(name) or "integer" in types_of(schema)
-        if not by_id and kind in ("author", "customer", "client", "recipient"):
-            return []  # a name in free text, such as a book's author
-        is_other = bool({"to", "recipient", "reviewer", "new"} & set(words(name)))
-        order = sorted(self._catalog.people, key=lambda person: (person == self._actor) == is_other)
-        return list(filter(None, (self._catalog.people[person].get("id" if by_id else "name") for person in order[:2])))
+        typed = [r for r in self._map.resources.values() if typed_as(r, kind) and self._can_use(r)]
+        holders = {noun(name) for name in names_in(wanted.path)}
+        typed.sort(key=lambda r: (holders.isdisjoint(r.kinds), self._clashes(r), -len(r.recipe.given)))
+        return [of_type(self._map, source, kind) for r in typed[:MAX_LIKELY] for source in self._sources(r, wanted)[:1]]
 
-    def _can_use(self, thing: Resource) -> bool:
-        if thing.recipe.operation is self._operation:
+    def others(self, wanted: Input) -> Iterator[Source]:
+        """Further instances of what is likely, and its other handles."""
+        if not wanted.can_refer:
+            return
+        resources = self._by_name(wanted)[:MAX_LIKELY]
+        for resource in resources[:1]:
+            if resource.name in self._in_setup and not resource.is_borrowed:
+                for source in self._sources(resource, wanted)[:1]:
+                    yield from (source, another(source), another(source, apart=True))
+        yield from self._mentioned(wanted)
+        for resource in resources:
+            yield from self._sources(resource, wanted)[:3]
+        yield from self._as_it_was(wanted)
+
+    def guesses(self, wanted: Input) -> list[Source]:
+        """Anything of ours or of a catalogue's that fits. What the input's description names comes first."""
+        if not wanted.can_refer or self.awaits_its_creation(wanted):
+            return []
+        said = {noun(word) for word in words(str(wanted.schema.get("description", "")))}
+        resources = [resource for resource in self._map.resources.values() if self._can_use(resource)]
+        resources.sort(key=lambda r: (said.isdisjoint(r.kinds), not self._is_family(r), r.is_borrowed))
+        choices = [self._sources(resource, wanted, as_it_is=True) for resource in resources]
+        found = [sources[0] for sources in choices if sources]
+        found += [source for person in self._map.people for source in self._person(person, wanted)][:2]
+        found += [m.source for m in self._map.mentions if self._spelt(Handle("", "", m.sample), wanted)]
+        found += [source for sources in choices for source in sources[1:3]]
+        return [replace(source, is_guess=True) for source in found[:MAX_GUESSES]]
+
+    def awaits_its_creation(self, wanted: Input) -> bool:
+        """Whether it plainly names a kind of record that an operation would create, so that no other will do."""
+        created = [name for name, kind in self._map.outline.kinds.items() if kind.is_created]
+        made = {kind for r in self._map.resources.values() if not r.is_borrowed and not r.homes for kind in r.kinds}
+        nouns = wanted.wanted.nouns[: 2 if wanted.place == "path" else 1]
+        return wanted.is_plainly_a_key and any(affinity(each, created) and each not in made for each in nouns)
+
+    def _linked(self, wanted: Input) -> Iterator[Source]:
+        yield from self._known.links.get((self._operation.key, wanted.name), ())
+
+    def _by_name(self, wanted: Input) -> list[Resource]:
+        scored = [(self._score(resource, wanted), resource) for resource in self._map.resources.values()]
+        fitting = [(score, r) for score, r in scored if score and self._can_use(r) and self._sources(r, wanted)]
+
+        def order(pair: tuple[float, Resource]) -> tuple[float, ...]:
+            score, resource = pair
+            shared = len(self._map.needed_by([Use(use=resource.name)]) & self._in_setup)
+            is_new = resource.name not in self._in_setup
+            return resource.is_borrowed, -score, self._clashes(resource), is_new, -shared
+
+        return [resource for _, resource in sorted(fitting, key=order)]
+
+    def _score(self, resource: Resource, wanted: Input) -> float:
+        if self._known.referred.get(wanted.name) is resource:
+            return EXACT
+        names = wanted.wanted
+        is_keyed = wanted.is_plainly_a_key or (wanted.required and "integer" in types_of(wanted.schema))
+        for distance, each in enumerate(names.nouns):
+            score = affinity(each, resource.kinds) or (NARROWER if each == resource.alias and wanted.required else 0)
+            if score > WIDER or (score == WIDER and is_keyed):
+                return score - distance / 10
+        if wanted.name == self._known.layout.folder_key(self._operation) and self._is_family(resource):
+            return EXACT
+        is_inside = wanted.place == "path" and bool(self._named) and bool(resource.recipe.address)
+        own_names = [handle.name for handle in resource.handles[: 3 if is_inside else 1]]
+        if wanted.name in own_names and not names.is_bare:
+            return NARROWER  # the name of its key, whatever that means
+        return WIDER / 2 if names.is_bare and self._is_subject(resource, wanted) else 0
+
+    def _is_subject(self, resource: Resource, wanted: Input) -> bool:
+        """Whether a bare `id` or `code` would be this resource's: in its own update, or in its folder of calls."""
+        if wanted.place == "path" or self._map.outline.effect(self._operation) == "create":
             return False
-        roots = [source.thing for source in thing.recipe.address if source.thing][:1]
-        if thing.is_borrowed and not roots:
-            return self._operation.method == "GET"
-        if not (roots and self._uses):
-            return True
-        return any(step.id == roots[0].name for step in self._catalog.setup(self._uses))
+        if self._named:
+            is_own_key = resource is self._named[-1] and is_item(self._operation) and wanted.wanted.is_id
+            is_attached = self._operation.method == "PUT" and not is_item(self._operation)
+            return is_own_key or (is_attached and noun(self._operation.path.rpartition("/")[2]) in resource.kinds)
+        is_its_key = wanted.wanted.is_id or any(handle.name == wanted.name for handle in resource.handles[:1])
+        return is_its_key and self._is_family(resource)
 
-    def _instance(self, thing: Resource, source: Source, *, is_own: bool) -> Source:
-        self._uses[thing.name] += 1
-        if self._uses[thing.name] == 1 or is_own or thing.is_borrowed:
-            return source
-        other = f"other_{thing.name}"
-        template = templates.rename(source.template, {thing.name: other})
-        return replace(source, template=template, needs=(Use(use=thing.name, id=other),))
+    def _is_family(self, resource: Resource) -> bool:
+        spoken = f"_{'_'.join(map(noun, words(self._operation.path)))}_"
+        return any(f"_{kind}_" in spoken for kind in resource.kinds)
 
-    def _field_of_parent(self, name: str) -> Source | None:
-        """What a change must repeat: a version token, or the key that the thing's URL is made of."""
-        thing = self._address[-1].thing if self._address else None
-        is_key = thing and name in thing.key_fields and self._operation.method == "PUT" and is_item(self._operation)
-        if thing and (name in VERSIONS or is_key) and is_id_value(thing.record.get(name)):
-            return thing.source(name)
-        return None
+    def _can_use(self, resource: Resource) -> bool:
+        if resource.recipe.operation is self._operation or self._is_circular([Use(use=resource.name)]):
+            return False
+        parents = [source.resource for source in resource.recipe.address if source.resource]
+        is_read = self._map.outline.effect(self._operation) == "read"
+        if resource.is_borrowed and all(parent.is_borrowed for parent in parents):
+            return resource.is_catalogue or is_read
+        if resource.is_borrowed and not (is_read or self._named):
+            return False  # a list under a record of ours may show anybody's records
+        # What lives under one parent is of no use under another.
+        is_elsewhere = bool(parents and self._named) and parents[0].name not in self._in_setup
+        return not is_elsewhere
+
+    def _clashes(self, resource: Resource) -> bool:
+        """Whether it would bring a second parent of a kind that the request already has one of."""
+        resources = self._map.resources
+        present = {kind for name in self._in_setup if name in resources for kind in resources[name].kinds}
+        brought = self._map.needed_by([Use(use=resource.name)]) - self._in_setup
+        return any(present.intersection(resources[name].kinds) for name in brought if name in resources)
+
+    def _naming(self, resource: Resource, wanted: Input) -> list[Source]:
+        """Two inputs that refer to one kind get two instances of it."""
+        sources = self._sources(resource, wanted, as_it_is=not wanted.wanted.ending and not wanted.is_plainly_a_key)
+        if resource.is_borrowed or wanted.place == "path" or not self._needs_another(resource, wanted):
+            return sources
+        return [another(source) for source in sources]
+
+    def _needs_another(self, resource: Resource, wanted: Input) -> bool:
+        is_plainly_named = wanted.wanted.is_bare or wanted.wanted.nouns[0] in resource.kinds
+        if self._taken.get(resource.name, "") not in ("", "/".join(names_in(wanted.path))):
+            return wanted.place == "body" and not is_plainly_named
+        if resource in self._named:
+            return not is_plainly_named
+        # An action that takes what its target was made with, as a move to a slot does, means a different one.
+        target = self._named[-1] if self._named else None
+        is_action = self._operation.method == "POST" and self._map.outline.effect(self._operation) == "action"
+        return bool(target and is_action and wanted.required and resource in target.recipe.touched)
+
+    def _sources(self, resource: Resource, wanted: Input, *, as_it_is: bool = False) -> list[Source]:
+        """`as_it_is` leaves out handles of another type, for an input that may well be no reference."""
+        is_own_name = bool(self._named) and resource is self._named[-1] and wanted.wanted.ending == "name"
+        if is_own_name and is_item(self._operation) and wanted.place == "body":
+            return []
+        in_url = resource.key_fields if wanted.place == "path" else set()
+        handles = sorted(resource.handles, key=lambda handle: (_distance(handle, wanted), handle.name not in in_url))
+        types = types_of(wanted.schema)
+        if as_it_is:
+            is_prose = wanted.name in FREE_TEXT and not wanted.required
+            handles = [h for h in handles if not is_prose and (not types or json_type(h.sample) in types)]
+        return [resource.source_of(text) for handle in handles for text in self._spelt(handle, wanted)]
+
+    def _spelt(self, handle: Handle, wanted: Input) -> list[str]:
+        return list(spellings(handle, wanted.schema, is_path=wanted.place == "path", is_typed=wanted.place == "body"))
+
+    def _mentioned(self, wanted: Input) -> Iterator[Source]:
+        names = wanted.wanted
+        ranked = []
+        for mention in self._map.mentions:
+            shown = wanted_by(mention.path)
+            is_same_name = last_name(mention.path) == wanted.name and not names.is_bare
+            is_same_noun = (bool(names.ending) or wanted.place == "path") and any(
+                affinity(each, names.nouns[:2]) >= NARROWER for each in shown.nouns[:1]
+            )
+            if 0 in mention.path and not mention.source.is_borrowed:  # a part of the record, named by its list
+                is_same_noun |= any(affinity(each, map(noun, names_in(mention.path)[1:2])) for each in names.nouns[:1])
+            if (is_same_name or is_same_noun) and self._spelt(Handle("", "", mention.sample), wanted):
+                brought = self._map.needed_by(mention.source.needs)
+                is_near = not self._named or self._named[0].name in brought
+                if is_near and not self._is_circular(mention.source.needs):
+                    ranked.append(((mention.source.is_borrowed, len(brought - self._in_setup)), mention.source))
+        is_read = self._map.outline.effect(self._operation) == "read"
+        usable = [pair for pair in ranked if is_read or self._named or not pair[1].is_borrowed or wanted.required]
+        yield from (source for _, source in sorted(usable, key=lambda pair: pair[0]))
+
+    def _people(self, wanted: Input) -> list[Source]:
+        nouns = [each.rpartition("_")[2] for each in wanted.wanted.nouns[:2]]
+        is_within = any(PEOPLE.isdisjoint(resource.kinds) for resource in self._named)
+        is_login = bool(_LOGINS.intersection(nouns[:1])) and (
+            wanted.place == "path" or (is_within and not is_item(self._operation))
+        )
+        roles = _ROLES.intersection(nouns if wanted.place == "path" or wanted.wanted.is_bare else nouns[:1])
+        if not (roles or is_login):
+            return []
+        made = [r for r in self._map.resources.values() if roles.intersection(r.kinds) and not r.is_borrowed]
+        if made and "user" not in roles and wanted.place != "path":
+            return []  # customers that the API lets us create are not its actors
+        if not wanted.is_plainly_a_key and roles & {"author", "customer", "client", "recipient"}:
+            return []  # a name in free text, such as a book's author
+        others_first = self._means_another_person(wanted)
+        order = sorted(self._map.people, key=lambda person: (person == self._actor) == others_first)
+        return [source for person in order[:2] for source in self._person(person, wanted)[:1]]
+
+    def _means_another_person(self, wanted: Input) -> bool:
+        if wanted.place != "path":
+            return any(_OTHERS.intersection(words(name)) for name in names_in(wanted.path))
+        is_last = wanted.name == self._operation.path_names[-1]
+        return is_last and bool(self._address) and self._operation.method != "GET"
+
+    def _person(self, person: str, wanted: Input) -> list[Source]:
+        by_id = wanted.wanted.is_id or "integer" in types_of(wanted.schema) or wanted.schema.get("format") == "uuid"
+        known = self._map.people[person]
+        return [known[key] for key in (("id",) if by_id else ("name", "id")) if key in known]
+
+    def _repeated(self, wanted: Input) -> Iterator[Source]:
+        """What a change must repeat: a version token, or the key that the record's URL is made of."""
+        resource = self._address[-1].resource if self._address else None
+        if not resource or wanted.place == "path":
+            return
+        is_put = self._operation.method == "PUT" and is_item(self._operation)
+        if wanted.name in VERSIONS or (is_put and wanted.name in resource.key_fields):
+            yield from self._as_it_was(wanted)
+        if wanted.name.lower() == "if-match" and wanted.required and "etag" in resource.recipe.answer.headers:
+            yield resource.source_of(f"{resource.name}.headers['etag']")
+
+    def _as_it_was(self, wanted: Input) -> Iterator[Source]:
+        for resource in self._named[-1:]:
+            if is_id_value(resource.record.get(wanted.name)):
+                yield resource.source(wanted.name)
+            elif wanted.path[: len(resource.record_path)] == resource.record_path:
+                inner = wanted.path[len(resource.record_path) :]
+                if is_id_value(value_at(resource.record, inner)):
+                    yield resource.source(*inner)
 
 
-def wanted_kind(name: str, operation: Operation) -> tuple[str, str]:
-    """The kind of thing that a field of this name would refer to, and by which of its keys."""
-    parts = words(name)
-    if is_id_name(name):
-        return noun(name), "id"
-    if len(parts) > 1 and parts[-1] in KEY_ENDINGS:
-        return noun("_".join(parts[:-1])), parts[-1]
-    if (
-        parts
-        and parts[0] in KEY_ENDINGS
-        and operation.path_names
-        and operation.method == "PUT"
-        and not is_item(operation)
-    ):
-        return collection_of(operation.path), name  # PUT /things/{id}/voucher {"code": ...}
-    return noun(name), "id"
+def _distance(handle: Handle, wanted: Input) -> int:
+    """How far a handle is from what the input's name, format or description asks for."""
+    ending, own = wanted.wanted.ending, words(handle.name)[-1:]
+    if ending in ("uri", "url", "href") or wanted.schema.get("format") in ("uri", "uri-reference", "iri-reference"):
+        return 0 if is_link(handle.sample) else 2
+    if handle.name == wanted.name or (ending and ending not in ID_WORDS and own == [ending]):
+        return 0
+    says_name = not ending and "name" in words(str(wanted.schema.get("description", "")))
+    return 0 if says_name and own == ["name"] and not is_id_name(wanted.name) else 1
 
 
-def is_kind(kind: str, known: Iterable[str]) -> bool:
-    """`parent_folder` is a `folder`."""
-    return bool(kind) and any(f"_{kind}".endswith(f"_{name}") for name in known)
+def another(source: Source, *, apart: bool = False) -> Source:
+    """The same reference to a second instance. One that is `apart` has parents of its own."""
+    assert source.resource
+    name, other = source.resource.name, f"other_{source.resource.name}"
+    parents = [use.use for use in source.resource.recipe.given if not use.id] if apart else []
+    own_parents = [Use(use=parent, id=f"other_{parent}") for parent in parents]
+    instance = Use(use=name, id=other, using={parent: f"other_{parent}" for parent in parents})
+    template = templates.rename(source.template, {name: other, f"{name}_key": f"{other}_{name}_key"})
+    return replace(source, template=template, needs=(*own_parents, instance))

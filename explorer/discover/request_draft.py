@@ -1,56 +1,71 @@
-"""A request in the making: which optional fields it sends, and which value it tries for each field."""
+"""A request in the making: which optional fields it sends, and which value it tries for each input."""
 
 from __future__ import annotations
 
-import copy
-import json
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from explorer.core.naming import JsonPath, is_id_name
+from explorer.apimap.model import Address, Field, InputKey, Source, label_of
+from explorer.core.json_paths import last_name
 from explorer.core.text import words
-from explorer.discover import prose, values
-from explorer.discover.catalog import Field, Source
-from explorer.discover.references import References
-from explorer.scenario.model import Step, Upload
+from explorer.discover import dates
+from explorer.discover.draft import constants_in
+from explorer.discover.knowledge import Knowledge
+from explorer.discover.references import Input, References
+from explorer.discover.uploads import is_upload, uploads
+from explorer.scenario import templates
+from explorer.scenario.model import Step
+from explorer.spec import prose, values
 from explorer.spec.model import Operation
-from explorer.spec.schemas import Schema, properties_of, types_of
+from explorer.spec.schemas import Schema, is_nullable, properties_of, types_of
 
 MAX_DEPTH = 4
 MAX_FIELDS = 150
-
-Place = Literal["body", "query", "header"]
-Key = tuple[Place, JsonPath]
+SHARED_TEXT = "sample"  # by which one input names an entry of a list in the same request
 
 _ENABLING = frozenset({"init", "initialize", "enabled", "enable", "active", "published", "private"})
 _OWN_HEADERS = frozenset({"authorization", "content-type", "accept", "cookie", "content-length", "host"})
 
 
-@dataclass
+@dataclass(frozen=True)
 class Choices:
-    """The decisions that corrections revise."""
+    """The decisions that a search revises."""
 
-    sent: dict[Key, bool] = field(default_factory=dict)  # optional fields that are on or off
-    option: dict[Key, int] = field(default_factory=dict)
-    hinted: dict[Key, Any] = field(default_factory=dict)  # values and fields that an error message asked for
+    sent: Mapping[InputKey, bool] = field(default_factory=dict)  # optional fields that are on or off
+    values: Mapping[InputKey, Source] = field(default_factory=dict)
+    undeclared: tuple[str, ...] = ()  # fields that the description forgot
     everything: bool = False
+    all_fresh: bool = False  # fresh text even where there is an example
     branch: int = 0
+    timing: int = 0
 
-    def copy(self) -> Choices:
-        return copy.deepcopy(self)
+    def sending(self, keys: list[InputKey]) -> Choices:
+        """With these fields on, and all that hold them."""
+        holders = {(place, path[:end]): True for place, path in keys for end in range(1, len(path) + 1)}
+        return replace(self, sent={**self.sent, **holders})
+
+    def without(self, keys: list[InputKey]) -> Choices:
+        return replace(self, sent={**self.sent, **dict.fromkeys(keys, False)})
+
+    def with_value(self, key: InputKey, source: Source) -> Choices:
+        return replace(self.sending([key]), values={**self.values, key: source})
 
 
 class RequestDraft:
-    def __init__(self, operation: Operation, references: References, choices: Choices) -> None:
+    def __init__(self, known: Knowledge, operation: Operation, address: Address, actor: str, choices: Choices) -> None:
+        self.operation = operation
+        self.references = References(known, operation, address, actor)
         self.fields: list[Field] = []
-        self.sent: dict[Key, Field] = {}
-        self.alternatives: dict[Key, int] = {}  # how many values there are to try
+        self.sent: dict[InputKey, Field] = {}
+        self.inputs: dict[InputKey, Input] = {}  # the fields that hold one plain value
+        self.files: set[InputKey] = set()
+        self.dates: set[InputKey] = set()
         self.branches = 1  # the most alternatives that any oneOf in it has
-        self._operation = operation
-        self._references = references
+        self._config = known.config
         self._choices = choices
-        self.query = self._parameters("query")
-        self.headers = {name: str(value) for name, value in self._parameters("header").items()}
+        self._references_drafted = known.api_map.outline.facts[operation.key].references
+        self._parameters = {place: self._parameters_in(place) for place in ("header", "cookie", "query")}
         self.body = self._body()
 
     @property
@@ -58,119 +73,168 @@ class RequestDraft:
         return [field.source for field in self.sent.values() if field.source]
 
     def step(self, **given: Any) -> Step:
-        body = self._operation.body
-        payload: dict[str, Any] = {"query": self.query, "headers": self.headers}
+        body = self.operation.body
+        parts: dict[str, Any] = {
+            "query": self._parameters["query"],
+            "headers": self._parameters["header"],
+            "cookies": self._parameters["cookie"],
+        }
         if body and body.kind == "text":
-            media_type = "application/octet-stream" if "*" in body.media_type else body.media_type
-            payload |= {"text": "${unique()}", "headers": self.headers | {"Content-Type": media_type}}
+            parts["text"] = self.body if isinstance(self.body, str) else "${unique()}"
         elif body and body.kind != "json" and isinstance(self.body, dict):
-            files = {name: Upload() for name in self.body if _is_file(self.sent[("body", (name,))].schema)}
-            form = {name: _form_value(value) for name, value in self.body.items() if name not in files}
-            payload |= {"form": form, "files": files or None}
+            uploaded = {path[0] for _, path in self.files}
+            parts["form"] = {name: value for name, value in self.body.items() if name not in uploaded}
+            parts["files"] = {name: value for name, value in self.body.items() if name in uploaded} or None
         else:
-            payload["body"] = self.body
-            if body and body.media_type.endswith("+json"):
-                payload["headers"] = self.headers | {"Content-Type": body.media_type}
-        return Step.model_validate(given | payload)
+            parts["body"] = self.body
+        return Step.model_validate(given | parts)
 
-    def _parameters(self, place: Literal["query", "header"]) -> dict[str, Any]:
-        found = {}
-        for parameter in self._operation.parameters:
-            if parameter.location == place and parameter.name.lower() not in _OWN_HEADERS:
-                schema = prose.with_stated_limits(parameter.schema, parameter.description)
-                key: Key = (place, (parameter.name,))
-                wanted = self._choices.sent.get(key, parameter.required)
-                value = self._value(key, schema, parameter.required, wanted)
-                if wanted:
-                    found[parameter.name] = value
-        return found
+    def plain_options(self, wanted: Input) -> list[Any]:
+        """Values that refer to nothing, best first."""
+        if (wanted.place, wanted.path) in self.files:
+            return uploads(f"{wanted.schema} {prose.text_of(self.operation)} {self.operation.body}")
+        nothing = [None] if wanted.place == "body" and wanted.may_be_null else []
+        if self.names_a_record(wanted) and types_of(wanted.schema) & {"integer", "number"}:
+            return [*nothing, values.absent_key(wanted.schema)]  # a small number would name somebody's record
+        options = values.options(wanted.name, wanted.schema)
+        options = [*nothing, *options] if wanted.is_plainly_a_key else [*options, *nothing]
+        return sorted(options, key=lambda option: not values.is_fresh(option)) if self._choices.all_fresh else options
+
+    def names_a_record(self, wanted: Input) -> bool:
+        is_drafted = label_of(wanted.path).removesuffix("[]") in self._references_drafted
+        return wanted.can_refer and (wanted.is_plainly_a_key or is_drafted)
+
+    def _parameters_in(self, place: Literal["query", "header", "cookie"]) -> dict[str, Any]:
+        schemas, required = {}, []
+        for parameter in self.operation.parameters:
+            if parameter.location == place and not (place == "header" and parameter.name.lower() in _OWN_HEADERS):
+                limited = prose.with_stated_limits(parameter.schema, parameter.description)
+                schemas[parameter.name] = values.described(limited, parameter.description)
+                required += [parameter.name] if parameter.required else []
+        for chosen_place, path in self._choices.values:
+            if chosen_place == place:  # a standard header, which a description need not list
+                schemas.setdefault(str(path[0]), {"type": "string"})
+        return self._members((place, ()), schemas, required, wanted=True)
 
     def _body(self) -> Any:
-        body = self._operation.body
-        hinted = {path[0]: value for (place, path), value in self._choices.hinted.items() if place == "body"}
+        body = self.operation.body
         if not body:
-            return None
-        value = self._value(("body", ()), body.schema or {"type": "object"}, required=True, wanted=True)
-        for name in hinted if isinstance(value, dict) else ():
-            if not any(name in field.path for field in self.fields):  # the description forgot it
-                value[name] = self._value(("body", (name,)), {}, required=True, wanted=True)
-        return value
+            return self._members(("body", ()), {}, [], wanted=True) or None
+        default: Schema = {"type": "string" if body.kind == "text" else "object"}
+        return self._value(Input("body", (), body.schema or default, required=True), wanted=True)
 
-    def _value(self, key: Key, schema: Schema, required: bool, wanted: bool) -> Any:
-        place, path = key
-        schema = prose.with_stated_limits(self._branch(schema))
-        name = next((part for part in reversed(path) if isinstance(part, str)), "")
-        types, source = types_of(schema), None
-        index = len(self.fields)
-        if "object" in types and "enum" not in schema:
-            value: Any = self._object(key, schema, wanted)
-        elif "array" in types:
-            items = schema.get("items") or {"type": "string"}
-            count = max(1, min(int(schema.get("minItems", 1)), 20)) if len(path) < MAX_DEPTH else 0
-            value = [self._value((place, (*path, 0)), items, True, wanted)] * count if count else []
+    def _value(self, given: Input, wanted: bool, moment: str | None = None) -> Any:
+        assert given.place != "path"
+        key: InputKey = (given.place, given.path)
+        may_be_null = given.required and is_nullable(given.schema)
+        given = replace(given, schema=prose.with_stated_limits(self._branch(given.schema)), may_be_null=may_be_null)
+        types, index = types_of(given.schema), len(self.fields)
+        source = self._fixed(key) or self._choices.values.get(key)
+        if source is None and "object" in types and "enum" not in given.schema:
+            source = Source(self._object(key, given.schema, wanted))
+        elif source is None and "array" in types:
+            source = Source(self._array(given, wanted))
         else:
-            sources = self._references.sources(name, schema) if name and place != "header" else []
-            options = [*(source.template for source in sources), *values.options(name, schema)]
-            if self._choices.hinted.get(key) is not None:
-                options.insert(0, self._choices.hinted[key])
-            self.alternatives[key] = len(sources if sources and is_id_name(name) else options)
-            value = options[min(self._choices.option.get(key, 0), len(options) - 1)]
-            source = next((source for source in sources if value is source.template), None)
-        if path:
-            self.fields.insert(index, made := Field(place, path, schema, required, value, source))
+            source = self._scalar(key, given, source, moment)
             if wanted:
-                self.sent[key] = made
-        return value
+                self.references.take(given, source)
+        if given.path:
+            reference = source if source.is_reference else None
+            self.fields.insert(index, Field(*key, given.schema, given.required, source.template, reference))
+            if wanted:
+                self.sent[key] = self.fields[index]
+        return source.template
 
-    def _object(self, key: Key, schema: Schema, wanted: bool) -> dict[str, Any]:
+    def _fixed(self, key: InputKey) -> Source | None:
+        if not key[1] or isinstance(key[1][-1], int):
+            return None
+        for name in (label_of(key[1]), last_name(key[1])):
+            if (value := self._config.value_for(self.operation.key, name)) is not None:
+                return Source(templates.escape(value), is_fixed=True, is_borrowed=True)
+        return None
+
+    def _scalar(self, key: InputKey, given: Input, chosen: Source | None, moment: str | None) -> Source:
+        self.inputs[key] = given
+        if given.place == "body" and self._is_file(given.schema):
+            self.files.add(key)
+        elif moment:
+            self.dates.add(key)
+            return chosen or Source(moment)
+        elif not chosen and given.name:
+            chosen = next(iter(self.references.likely(given)), None)
+        return chosen or Source(self.plain_options(given)[0])
+
+    def _array(self, given: Input, wanted: bool) -> list[Any]:
+        if len(given.path) >= MAX_DEPTH + 2 or (len(given.path) >= MAX_DEPTH and not given.required):
+            return []
+        items = given.schema.get("items") or {"type": "string"}
+        count = max(1, min(int(given.schema.get("minItems", 1)), 20))
+        first = self._value(replace(given, path=(*given.path, 0), schema=items, required=True), wanted)
+        choices = [choice for choice in templates.escape(items.get("enum", [])) if choice != first]
+        later = templates.map_strings(first, lambda text: "${unique()}" if text == SHARED_TEXT else text)
+        return [first, *choices, *[later] * count][:count]
+
+    def _object(self, key: InputKey, schema: Schema, wanted: bool) -> dict[str, Any]:
+        properties, others = properties_of(schema), schema.get("additionalProperties", True)
+        if not properties and isinstance(others, dict) and others:  # a map, whose keys may be a fixed few
+            names = schema.get("propertyNames", {}).get("enum", ["note"])
+            properties = {name: others for name in names if isinstance(name, str)}
+        elif not properties and key[1]:
+            return {"note": "${unique()}"} if others is not False else {}
+        writable = {name: inner for name, inner in properties.items() if not inner.get("readOnly")}
+        return self._members(key, writable, list(schema.get("required", ())), wanted)
+
+    def _members(self, key: InputKey, schemas: dict[str, Schema], required: list[str], wanted: bool) -> dict[str, Any]:
         place, path = key
-        properties, found = properties_of(schema), {}
-        if not properties:
-            is_free = schema.get("additionalProperties", True) in (True, {})
-            return {"note": "${unique()}"} if is_free and path else {}
-        for name, inner in properties.items():
-            required = name in schema.get("required", ())
-            too_many = not required and (len(path) >= MAX_DEPTH - 1 or len(self.fields) > MAX_FIELDS)
-            if inner.get("readOnly") or too_many or len(path) > 2 * MAX_DEPTH:
+        if key in (("body", ()), ("body", (0,))):
+            required = [*required, *self._choices.undeclared]
+            schemas = {name: {} for name in self._choices.undeclared} | schemas
+        moments = dates.schedule(schemas, required, dates.TIMINGS[self._choices.timing])
+        siblings = tuple(constants_in(schemas))
+        found = {}
+        for name in sorted(schemas, key=lambda name: name not in required):  # so that they choose the parents
+            too_many = len(path) >= MAX_DEPTH - 1 or len(self.fields) > MAX_FIELDS
+            if (too_many and name not in required) or len(path) > 2 * MAX_DEPTH:
                 continue
-            inner_key: Key = (place, (*path, name))
-            enabling = _is_enabling(name, inner) and self._operation.method == "POST"
-            default = required or enabling or (self._choices.everything and self._is_guessable(name, inner))
-            is_sent = self._choices.sent.get(inner_key, default or _is_file(inner))
-            if enabling and "boolean" in types_of(inner):
-                inner = {**inner, "default": True}
-            value = self._value(inner_key, inner, required, wanted and is_sent)
+            member = Input(place, (*path, name), schemas[name], name in required, siblings)
+            if self._is_enabling(member) and "boolean" in types_of(member.schema):
+                member = replace(member, schema={**member.schema, "default": True})
+            is_sent = self._choices.sent.get((place, member.path), self._is_sent_at_first(member))
+            value = self._value(member, wanted and is_sent, moments.get(name))
             if is_sent:
                 found[name] = value
-        return found
+        return {name: found[name] for name in schemas if name in found}
 
-    def _is_guessable(self, name: str, schema: Schema) -> bool:
+    def _is_sent_at_first(self, member: Input) -> bool:
+        assert member.place != "path"
+        if member.required or self._fixed((member.place, member.path)):
+            return True
+        if member.place != "body":
+            return False
+        is_file = self._is_file(member.schema) and member.schema.get("format") != "uri"
+        return is_file or self._is_enabling(member) or (self._choices.everything and self._is_guessable(member))
+
+    def _is_file(self, schema: Schema) -> bool:
+        body = self.operation.body
+        return bool(body and body.kind == "multipart") and is_upload(schema)
+
+    def _is_guessable(self, member: Input) -> bool:
         """A made-up id would only be refused."""
-        return not is_id_name(name) or bool(self._references.sources(name, schema.get("items") or schema))
+        single = replace(member, schema=self._branch(member.schema.get("items") or member.schema))
+        return not self.names_a_record(single) or bool(self.references.likely(single))
+
+    def _is_enabling(self, member: Input) -> bool:
+        """An optional field without which a new record may be empty, hidden from its owner or open to all."""
+        if self.operation.method != "POST" or member.place != "body":
+            return False
+        parts, types = set(words(member.name)), types_of(member.schema)
+        if "boolean" in types:
+            return bool(parts & _ENABLING) and len(parts) <= 2
+        return bool(types & {"integer", "number"} and parts & (values.SUPPLIES | {"balance"}))
 
     def _branch(self, schema: Schema) -> Schema:
         branches = [b for b in schema.get("oneOf") or schema.get("anyOf") or () if types_of(b) != {"null"}]
         if not branches:
             return schema
         self.branches = max(self.branches, len(branches))
-        chosen = branches[self._choices.branch % len(branches)]
-        rest = {key: value for key, value in schema.items() if key not in ("oneOf", "anyOf")}
-        properties = properties_of(rest) | properties_of(chosen)
-        required = [*rest.get("required", ()), *chosen.get("required", ())]
-        return {**rest, **chosen, **({"properties": properties, "required": required} if properties else {})}
-
-
-def _is_enabling(name: str, schema: Schema) -> bool:
-    """An optional field without which a new thing may be empty, hidden from its owner or open to all."""
-    parts = set(words(name))
-    if "boolean" in types_of(schema):
-        return bool(parts & _ENABLING) and len(parts) <= 2
-    return bool(types_of(schema) & {"integer", "number"} and parts & (values.SUPPLIES | {"balance"}))
-
-
-def _is_file(schema: Schema) -> bool:
-    return schema.get("format") == "binary" or "contentMediaType" in schema
-
-
-def _form_value(value: Any) -> Any:
-    return json.dumps(value) if isinstance(value, dict) else value
+        return values.with_branch(schema, branches[self._choices.branch % len(branches)])

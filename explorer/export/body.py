@@ -28,6 +28,9 @@ class _Body:
         self.read = {variable for source in scenario.sources() for variable in expressions.names_in(source)}
 
     def write(self) -> list[str]:
+        if self.scenario.succeeds:
+            rule = expressions.plain(self.scenario.succeeds, {"response": expressions.Kind.RESPONSE})
+            self._add(self.values.helper("succeeds_if", _lambda(rule, "response")))
         for group, due in self.scenario.stages():
             if self.lines and self.lines[-1] and group[0] is self.scenario.steps[0]:
                 self.lines.append("")
@@ -155,6 +158,10 @@ class _Body:
     def _undo(self, step: Step, undo: Undo) -> ast.expr:
         method, _, path = undo.request.partition(" ")
         parts = {"path": self.values.path(path)}
+        if undo.query:
+            parts["params"] = self.values.value(undo.query)
+        if undo.headers:
+            parts["headers"] = _dict({key: self.values.text(str(value)) for key, value in undo.headers.items()})
         if undo.body is not None:
             parts["json"] = self.values.value(undo.body)
         request = _http_call(name(self.values.clients[undo.actor]) if undo.actor else self._client(step), method, parts)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
-import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from explorer.core.errors import InputError
 from explorer.core.files import MEGABYTE, read_text
 from explorer.core.text import one_line, problems
+from explorer.core.yaml_text import as_yaml, parse_yaml
 from explorer.records.model import Finding, Run, Verdict
 from explorer.scenario.model import Scenario
 from explorer.spec.drift import Snapshot
@@ -64,22 +64,6 @@ class SnapshotFile(BaseModel):
         return json.dumps(self.model_dump(), indent=1) + "\n"
 
 
-class _Loader(yaml.SafeLoader):
-    """Dates stay text, as in JSON. Aliases are refused, since a few can stand for gigabytes."""
-
-    yaml_constructors = yaml.SafeLoader.yaml_constructors | {
-        "tag:yaml.org,2002:timestamp": yaml.SafeLoader.construct_yaml_str
-    }
-
-    def fetch_alias(self) -> None:
-        raise yaml.YAMLError("aliases such as *name are not supported")
-
-
-def as_yaml(data: Any) -> str:
-    """In ASCII, since YAML would fold some Unicode line breaks, and through JSON, which leaves nothing to alias."""
-    return yaml.safe_dump(json.loads(json.dumps(data, default=str)), sort_keys=False, width=120)
-
-
 def read_scenario_files(folder: Path) -> dict[Path, ScenarioFile]:
     return {path: _read(path, ScenarioFile, "scenario file") for path in sorted(folder.glob(f"*{SUFFIX}"))}
 
@@ -92,12 +76,12 @@ def read_snapshot(folder: Path) -> SnapshotFile | None:
 def _read(path: Path, kind: type[Versioned], what: str) -> Versioned:
     text = read_text(path, what, MAX_BYTES)
     try:
-        data = json.loads(text) if path.suffix == ".json" else yaml.load(text, _Loader)
+        data = json.loads(text) if path.suffix == ".json" else parse_yaml(text, f"the {what} {path}")
         if isinstance(data, dict) and isinstance(data.get("version"), int) and data["version"] > VERSION:
             raise InputError(f"{path} was written by a newer explorer. Upgrade explorer.")
         return kind.model_validate(data)
     except ValidationError as error:
         raise InputError(f"{path}: {problems(error, kind.model_fields)} {_ADVICE}") from None
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         cause = "it holds a merge conflict" if "<<<<<<<" in text else one_line(str(error))
         raise InputError(f"Cannot read the {what} {path}: {cause}. {_ADVICE}") from None

@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 from explorer.config.settings import Config
 from explorer.core.naming import collection_of, singular
 from explorer.core.text import one_line, words
-from explorer.discover.prose import admin_rule, text_of, unique_rule
 from explorer.planning.plan import Intent
 from explorer.scenario.model import READ_METHODS, Severity
 from explorer.spec.model import Description, Operation
+from explorer.spec.prose import admin_rule, text_of, unique_rule
 from explorer.spec.schemas import Schema, properties_of
 from explorer.store.docs import Docs
 

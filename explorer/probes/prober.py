@@ -1,4 +1,4 @@
-"""What every family of probes works with: the catalog, shared set-up, and the way from a probe to a finding."""
+"""What every family of probes works with: the map, shared set-up, and the way from a probe to a finding."""
 
 from __future__ import annotations
 
@@ -11,14 +11,14 @@ from functools import partial
 from http import HTTPStatus
 from typing import Literal, TypeVar
 
+from explorer.apimap.model import Recipe
 from explorer.client.messages import Response
 from explorer.core.errors import BlockedError, ScenarioError
 from explorer.core.naming import collection_of
-from explorer.discover.catalog import Catalog, Recipe
-from explorer.discover.corrections import gist
-from explorer.discover.parent_pool import ParentPool
+from explorer.probes.symptoms import gist
 from explorer.records.events import Phase
 from explorer.records.model import Check, Claim, Probed, Verdict
+from explorer.runner.parent_pool import ParentPool
 from explorer.runner.runner import Outcome
 from explorer.runner.shared_setup import SharedSetup
 from explorer.runner.workers import defects_contained
@@ -83,27 +83,29 @@ def crashed(answer: Response) -> bool:
 
 
 class Prober:
-    def __init__(self, catalog: Catalog, examiner: Examiner, recipes: list[Recipe]) -> None:
-        """`recipes` are the ones to probe. The catalog may know more, which have been probed before."""
-        self.catalog = catalog
+    def __init__(self, examiner: Examiner, recipes: list[Recipe], workers: int = 0) -> None:
+        """`recipes` are the ones to probe. The map may know more, which have been probed before."""
+        self.api_map = api_map = examiner.context.api_map
         self.examiner = examiner
         self.recipes = recipes
-        self.moves = [move for move in catalog.moves.values() if catalog.recipes.get(move.operation.key) in recipes]
+        self.moves = [move for move in api_map.moves.values() if api_map.recipes.get(move.operation.key) in recipes]
         self.config = examiner.context.config
         self.description = examiner.context.description
         self.users = self.config.actors_in("user")
         self.admins = self.config.actors_in("admin")
         self._done = set(examiner.journal.entries(Probed))
         self._phase = Phase("")
-        self._workers = asyncio.Semaphore(self.config.workers)  # shared by passes that overlap
-        self._parents = ParentPool(catalog, examiner.runner)
+        self._workers = asyncio.Semaphore(workers or self.config.workers)  # shared by passes that overlap
+        self._parents = ParentPool(examiner.runner)
+        self._worker_count = workers
 
     def begin(self, phase: str) -> None:
         self._phase = Phase(phase)
 
     def _advance(self, done: int, total: int) -> None:
         self._phase = Phase(self._phase.name, self._phase.done + done, self._phase.total + total)
-        self.examiner.journal.announce(self._phase)
+        if self._phase.name:
+            self.examiner.journal.announce(self._phase)
 
     async def each(self, work: Callable[[Job], Awaitable[object]], jobs: Iterable[Job]) -> None:
         """Do the jobs side by side. One whose scenario cannot be built is skipped with a note."""
@@ -118,7 +120,7 @@ class Prober:
                     self.note(f"A probe could not be built: {fault}")
             self._advance(1, 0)
 
-        await self._parents.side_by_side(counted, waiting)
+        await self._parents.side_by_side(counted, waiting, self._worker_count)
 
     async def apply(self, checks: Sequence[RecipeCheck], recipes: Sequence[Recipe]) -> None:
         """Each check on each recipe, but for those that an interrupted audit has done."""
@@ -141,16 +143,16 @@ class Prober:
         mentioned = {source for step in writes for source in step.sources()}
         parties = {*insiders, *(actor for step in writes for actor in step.actors)}
         for user in (user for user in self.users if user not in parties):
-            names = sources_in([source.template for source in self.catalog.people.get(user, {}).values()])
+            names = sources_in([source.template for source in self.api_map.people.get(user, {}).values()])
             if mentioned.isdisjoint(names):
                 return user
         return None
 
     def stage(self, recipe: Recipe, given: Iterable[Use | str] | None = None) -> SharedSetup:
         """Shared set-up for many first runs of a recipe. What it touches is made anew after a write succeeds."""
-        setup = self.catalog.setup(recipe.given if given is None else given)
+        setup = self.api_map.setup(recipe.given if given is None else given)
         lend = partial(self._parents.lend, setup, [recipe.step])
-        return SharedSetup(self.examiner.runner, setup, [thing.name for thing in recipe.touched], lend)
+        return SharedSetup(self.examiner.runner, setup, [resource.name for resource in recipe.touched], lend)
 
     async def run(self, scenario: Scenario, stage: SharedSetup | None = None) -> Outcome:
         """A first run, which files nothing. On a stage it skips the closing controls, which the recipes proved."""
@@ -237,7 +239,7 @@ class Prober:
 
 def _record_of(check: RecipeCheck, recipe: Recipe) -> Probed:
     """The data tells apart the variants of one operation."""
-    return Probed(job=fingerprint_of(f"{check.__module__}.{check.__name__} {recipe.operation.key} {recipe.step.data}"))
+    return Probed(job=fingerprint_of(f"{check.__name__} {recipe.operation.key} {recipe.step.data}"))
 
 
 def _crash_claim(probe: Probe, steps: list[Step], answer: Response) -> Claim:

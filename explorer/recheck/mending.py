@@ -7,8 +7,9 @@ import difflib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from explorer.apimap.api_map import ApiMap
+from explorer.apimap.model import Field, Recipe
 from explorer.core.errors import ScenarioError
-from explorer.discover.catalog import Catalog, Field, Recipe
 from explorer.export.scenario_files import ScenarioFile
 from explorer.recheck.judging import aged_parts, is_about
 from explorer.scenario import templates
@@ -19,7 +20,7 @@ from explorer.spec.model import Description
 
 
 def relearnt(
-    file: ScenarioFile, description: Description, catalog: Catalog, changes: Sequence[Change], refused: set[str]
+    file: ScenarioFile, description: Description, api_map: ApiMap, changes: Sequence[Change], refused: set[str]
 ) -> Scenario:
     """The scenario with its own values under today's names, and learnt values for what is new.
 
@@ -40,10 +41,10 @@ def relearnt(
         if scenario.must_succeed(step):
             mended = _edited(mended, [label for label in gone if label not in names], dict.pop)
             wanted += [c.field for c in drift if step.id in refused and c.kind == "changed" and _values(step, c.field)]
-        recipe = catalog.recipes.get(operation.key) if operation else None
+        recipe = api_map.recipes.get(operation.key) if operation else None
         for label, learnt in _learnt(recipe, wanted).items():
             mended = _with_value(mended, label, learnt.value)
-            needed += catalog.setup(recipe.given) if recipe and templates.names_read(learnt.value) else []
+            needed += api_map.setup(recipe.given) if recipe and templates.names_read(learnt.value) else []
         steps[step.id] = mended
     return with_steps(scenario, steps, _missing(needed, steps))
 

@@ -9,11 +9,11 @@ from pathlib import Path
 from explorer.client.budget import Budget
 from explorer.client.client import open_client
 from explorer.client.connecting import check_access, read_description, require_api
-from explorer.client.context import Context
 from explorer.config.addresses import origin_of
 from explorer.config.settings import CERTIFICATE_KEYS, Config
 from explorer.core.errors import InputError
 from explorer.core.text import counted
+from explorer.discover.draft import drafted_context
 from explorer.export.scenario_files import read_snapshot
 from explorer.export.suite import TESTS_FOLDER, Saved, Suite
 from explorer.llm.calls import Consultant
@@ -103,7 +103,9 @@ async def rechecking(
     try:
         async with AsyncExitStack() as resources:
             resources.enter_context(lease(store, journal.session))
-            client = await resources.enter_async_context(open_client(Context(config, description, journal, budget)))
+            context = drafted_context(config, description, journal)
+            context.budget = budget
+            client = await resources.enter_async_context(open_client(context))
             await check_access(client)
             runner = Runner(client)
             yield Recheck(Examiner(runner), cases, folder, resources)

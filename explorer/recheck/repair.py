@@ -9,11 +9,12 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
+from explorer.apimap.api_map import ApiMap
 from explorer.core.errors import BudgetSpentError, ModelError, ScenarioError
 from explorer.core.text import problems
-from explorer.discover.catalog import Catalog
+from explorer.core.yaml_text import as_yaml
 from explorer.discover.learner import Learner
-from explorer.export.scenario_files import ScenarioFile, as_yaml
+from explorer.export.scenario_files import ScenarioFile
 from explorer.llm.calls import Consultant
 from explorer.llm.conversation import Conversation, ToolResult, ToolSpec
 from explorer.llm.prompts import prompt
@@ -53,16 +54,16 @@ class Repairer:
         self._examiner = examiner
         self._context = examiner.context
         self._consultant = consultant
-        self._catalog: Catalog | None = None
+        self._api_map: ApiMap | None = None
 
     async def repair(self, stale: Rechecked) -> Repair | str:
         """A proven repair, or why there is none."""
-        file, catalog, description = stale.case.file, await self._learnt(), self._context.description
+        file, api_map, description = stale.case.file, await self._learnt(), self._context.description
         refused = {name for name, answers in stale.trial.last.answers.items() if not all(a.is_success for a in answers)}
-        found = await self._prove(stale, lambda: mending.relearnt(file, description, catalog, stale.changes, set()))
+        found = await self._prove(stale, lambda: mending.relearnt(file, description, api_map, stale.changes, set()))
         if isinstance(found, str) and any(change.kind == "changed" for change in stale.changes):
             found = await self._prove(
-                stale, lambda: mending.relearnt(file, description, catalog, stale.changes, refused)
+                stale, lambda: mending.relearnt(file, description, api_map, stale.changes, refused)
             )
         if isinstance(found, Repair) or not self._consultant:
             return found
@@ -72,11 +73,11 @@ class Repairer:
         except (BudgetSpentError, ModelError, ScenarioError) as fault:
             return str(fault)
 
-    async def _learnt(self) -> Catalog:
-        if not self._catalog:
-            self._catalog = Catalog(self._context.description.covered_by(self._context.config), {})
-            await Learner(self._catalog, self._examiner.runner).learn()
-        return self._catalog
+    async def _learnt(self) -> ApiMap:
+        if not self._api_map:
+            self._api_map = self._context.api_map
+            await Learner(self._examiner.runner).learn()
+        return self._api_map
 
     async def _prove(self, stale: Rechecked, mend: Callable[[], Scenario]) -> Repair | str:
         try:

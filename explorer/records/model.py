@@ -42,6 +42,7 @@ class Exchange(BaseModel):
     status: int | None = None
     response_headers: dict[str, str] = {}
     response_body: str = ""
+    refused: bool = False  # a 2xx whose body says no
     fault: str = ""
     milliseconds: float = 0
 
@@ -272,10 +273,13 @@ class Check(BaseModel):
 
 
 class Gap(BaseModel):
-    """Why the probes could not reach an operation."""
+    """Why the probes could not reach an operation, and what a person can do about it."""
 
     operation: str
     reason: str
+    blocked_by: str | None = None  # the operation whose own gap explains this one
+    file: str = ""  # where the `remedy` goes
+    remedy: str = ""  # lines to paste
 
 
 class Probed(BaseModel, frozen=True):
@@ -314,7 +318,10 @@ class Leftover(BaseModel):
     what: str
     actor: str
     undo: str | None = None
+    query: dict[str, Any] = {}
+    headers: dict[str, Any] = {}
     body: Any = None
+    succeeds: str | None = None
     reason: str = ""
 
 
@@ -335,7 +342,7 @@ class Session(BaseModel):
     config: Config
     explores: bool = True
     probes: bool = True
-    kind: Literal["audit", "plan", "recheck"] = "audit"  # only audits are listed, or count as the latest
+    kind: Literal["audit", "plan", "recheck", "map"] = "audit"  # only audits are listed, or count as the latest
     only: list[str] | None = None  # the operations to test, where the others serve only as set-up
     approves_writes: bool = False
     checklist: str | None = None

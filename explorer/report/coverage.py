@@ -9,13 +9,14 @@ from collections.abc import Iterable
 from pydantic import BaseModel
 
 from explorer.records.model import Check, Correction, Gap, Status, Verdict
+from explorer.report.blockers import Blocker, blockers
 from explorer.session.review import Review
 from explorer.spec.model import Operation
 from explorer.spec.schemas import properties_of
 
 
 class OperationCoverage(BaseModel):
-    """`reached` means that it answered 2xx at least once; where it did not, `reason` says why."""
+    """`reached` means that it answered with a success at least once; where it did not, `reason` says why."""
 
     operation: str
     reached: bool
@@ -27,10 +28,6 @@ class OperationCoverage(BaseModel):
     documented_statuses: list[int]
     fields: list[str]
     fields_varied: list[str]
-
-    @property
-    def needs_login(self) -> bool:
-        return not self.reached and bool({401, 403}.intersection(self.statuses))
 
 
 class Share(BaseModel):
@@ -45,6 +42,7 @@ class Coverage(BaseModel):
     operations: list[OperationCoverage]
     reached: int
     total: int
+    blockers: list[Blocker]
     documented_statuses_seen: Share
     fields_varied: Share
     unit_scenarios: int
@@ -90,6 +88,7 @@ def measure(review: Review) -> Coverage:
         operations=rows,
         reached=sum(row.reached for row in rows),
         total=len(rows),
+        blockers=blockers(review.gaps()),
         documented_statuses_seen=_share(status in row.statuses for row in rows for status in row.documented_statuses),
         fields_varied=_share(name in row.fields_varied for row in rows for name in row.fields),
         unit_scenarios=system.of - system.count,

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 
 from explorer.core.text import counted
 from explorer.report.contents import Case, Judgement, Report
+from explorer.report.coverage import Coverage, OperationCoverage
 from explorer.report.evidence import Exhibit, Fact, StepLine, spent_text
 from explorer.report.quoting import code, fenced, prose
 
@@ -17,7 +18,7 @@ MAX_LISTED = 30
 
 def render_markdown(report: Report) -> str:
     coverage = report.coverage
-    gaps = [f"{code(row.operation)}: {prose(row.reason)}" for row in coverage.operations if not row.reached]
+    gaps = [_gap_line(row, coverage) for row in coverage.operations if not row.reached]
     leftovers = [
         f"{code(leftover.what)}: {prose(reason)}"
         for reason, group in report.leftovers_by_reason.items()
@@ -108,3 +109,8 @@ def _first(lines: list[str]) -> list[str]:
     if len(lines) <= MAX_LISTED:
         return lines
     return [*lines[:MAX_LISTED], f"and {len(lines) - MAX_LISTED:,} more, which the HTML and JSON reports list"]
+
+
+def _gap_line(row: OperationCoverage, coverage: Coverage) -> str:
+    root = next((b.operations[0] for b in coverage.blockers if b.blocks(row.operation)), None)
+    return f"{code(row.operation)}: {f'blocked by {code(root)}' if root else prose(row.reason)}"

@@ -10,11 +10,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from explorer.apimap.model import Resource
 from explorer.client.client import Cleared, Client
+from explorer.client.ledger import MIN_FRESH_LENGTH
 from explorer.client.messages import Call, Response
 from explorer.core.errors import BlockedError, ScenarioError
 from explorer.records.model import Exchange, Leftover, Purpose, TrailStep
 from explorer.runner.cleanup import Cleanup
+from explorer.runner.undoing import derived_undo, has_created, undo_in_place
 from explorer.scenario import templates
 from explorer.scenario.evaluation import Scope
 from explorer.scenario.expressions import Kind
@@ -32,16 +35,22 @@ class Execution:
         self._cleanup = cleanup
         self._parent = parent
         self._kinds: dict[str, Kind] = dict(parent._kinds) if parent else {}
-        self.scope = Scope(self._kinds, client.actors.field, client.ownership.note_fresh)
+        self.scope = Scope(self._kinds, client.actors.field, self._note_fresh)
         self.scope.values |= parent.scope.values if parent else {}
         self.answers: dict[str, list[Response]] = dict(parent.answers) if parent else {}
         self._operations: dict[str, Operation] = dict(parent._operations) if parent else {}  # by step
         self._trail: int | None = parent._trail if parent else None
+        self.fresh: dict[str, list[str]] = dict(parent.fresh) if parent else {}  # the values made up for each step
+        self.succeeds: str | None = None  # the scenario's own rule
         self.exchanges: list[Exchange] = []
+        self._step_id = ""
+        self._resources: dict[str, Resource] = {}  # by step, those that are still being learnt
         self._made: list[tuple[Step, Undo | None, Leftover]] = []
 
     async def perform(self, group: Sequence[Step], purpose: Purpose = "step") -> None:
         """Send one step, or a group of `together` steps at once."""
+        self._step_id = group[0].id
+        self.fresh[self._step_id] = []
         for step in group:
             for name, value in step.let.items():
                 self.scope.values[name] = templates.render(value, self.scope.evaluate)
@@ -66,13 +75,22 @@ class Execution:
         answers = await self._cleanup.sweep([leftover for _, _, leftover in self._made])
         self.exchanges += [answer.exchange for answer in answers]
 
-    async def reconsider(self, step: Step) -> None:
-        """Note anew what a step made, now that the way to undo it has been learnt."""
+    async def reconsider(self, step: Step, resource: Resource) -> None:
+        """Note anew what a step made, now that a trial has shown its key and the way to undo it."""
+        for answer in self.answers[step.id]:
+            if answer.is_success:
+                answer.new_keys = ()
+                self._client.ledger.claim_resource(resource, answer)
+        self._resources[step.id] = resource
+        self.forget(step.id)
+        await self._note_effects(step, is_creation=True)
+
+    def forget(self, step_id: str) -> None:
+        """Take back that a step made something."""
         for made, _, leftover in self._made:
-            if made.id == step.id:
+            if made.id == step_id:
                 self._cleanup.forget(leftover.number)
-        self._made = [entry for entry in self._made if entry[0].id != step.id]
-        await self._note_effects(step)
+        self._made = [entry for entry in self._made if entry[0].id != step_id]
 
     def as_run(self, step: Step) -> Step:
         """The step with all that this run worked out for it, so that it needs no description."""
@@ -85,6 +103,11 @@ class Execution:
                 actor = None if leftover.actor in step.actors else leftover.actor
                 return step.model_copy(update={"undo": undo.model_copy(update={"actor": actor})})
         return self._parent.with_undo(step) if self._parent else step
+
+    def _note_fresh(self, value: str) -> None:
+        self._client.ledger.note_fresh(value)
+        if len(value) >= MIN_FRESH_LENGTH:
+            self.fresh.setdefault(self._step_id, []).append(value)
 
     def _with_encoding(self, step: Step) -> Step:
         """The step with what the description says of how to send it. One that was never sent goes by its template."""
@@ -107,7 +130,7 @@ class Execution:
         if match := self._context.description.match(step.method, calls[0].path):
             self._operations[step.id] = match[0]
         encoding = self._with_encoding(step).encoding
-        return [replace(call, encoding=encoding) for call in calls]
+        return [replace(call, encoding=encoding, succeeds=self.succeeds) for call in calls]
 
     def _path(self, template: str, index: int) -> str:
         def segment(source: str) -> Any:
@@ -168,22 +191,28 @@ class Execution:
         self._kinds[step.id] = Kind.RESPONSES if step.times > 1 else Kind.RESPONSE
         self.scope.values[step.id] = answers if step.times > 1 else answer
 
-    async def _note_effects(self, step: Step) -> None:
+    async def _note_effects(self, step: Step, *, is_creation: bool = False) -> None:
         for index, answer in enumerate(self.answers[step.id]):
             if not answer.is_success:
                 continue
             if step.method == "DELETE":
                 self._cleanup.note_deleted(answer.exchange.target.partition("?")[0])
-            undo = step.undo or self._cleanup.derive(step, answer)
-            if undo or self._cleanup.has_created(answer):
-                call = self._undo_call(undo, answer, index) if undo else self._cleanup.undo_in_place(answer)
-                leftover = await self._cleanup.note(answer, call)
-                self._made.append((step, undo, leftover))
+            elif not step.is_read:
+                self._cleanup.note_sent(answer)
+            undo = step.undo or derived_undo(self._context, step, answer, self._resources.get(step.id))
+            if undo or is_creation or has_created(self._context, answer):
+                find_call = partial(self._undo_call, step, answer, index)
+                self._made.append((step, undo, await self._cleanup.note(answer, find_call)))
 
-    def _undo_call(self, undo: Undo, answer: Response, index: int) -> Call | None:
+    def _undo_call(self, step: Step, answer: Response, index: int) -> Call | None:
+        """It may be asked for again, when more has been learnt."""
+        if not (undo := step.undo or derived_undo(self._context, step, answer, self._resources.get(step.id))):
+            return undo_in_place(self._context, answer)
         method, _, path = undo.request.partition(" ")
+        parts = {"query": undo.query, "headers": undo.headers, "body": undo.body}
         try:
-            body = templates.render(undo.body, partial(self.scope.evaluate, n=index))
-            return Call(undo.actor or answer.exchange.actor, method, self._path(path, index), body=body)
+            payload = templates.render(parts, partial(self.scope.evaluate, n=index))
+            actor = undo.actor or answer.exchange.actor
+            return Call(actor, method, self._path(path, index), succeeds=self.succeeds, **payload)
         except (ScenarioError, BlockedError):
             return None

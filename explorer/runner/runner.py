@@ -55,9 +55,8 @@ class Runner:
         if trial.lapsed:
             trial = await self._attempt(scenario, None if trial.lease.has_written else shared, is_second=True)
         execution = trial.execution
-        as_run = scenario.model_copy(
-            update={part: [execution.as_run(s) for s in getattr(scenario, part)] for part in ("setup", "steps")}
-        )
+        parts = {part: [execution.as_run(s) for s in getattr(scenario, part)] for part in ("setup", "steps")}
+        as_run = scenario.model_copy(update={**parts, "succeeds": scenario.succeeds or self.context.api_map.succeeds})
         return Outcome(
             trial.result(), as_run, execution.answers, trial.judged, isinstance(trial.fault, UnavailableError)
         )
@@ -82,6 +81,7 @@ class _Trial:
     def __init__(self, scenario: Scenario, execution: Execution, client: Client) -> None:
         self.scenario = scenario
         self.execution = execution
+        execution.succeeds = scenario.succeeds
         self.mask = client.context.secrets.mask
         self.lease = Lease()
         self.lapsed: list[str] = []

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from explorer.client.context import Context
-from explorer.core.errors import ExplorerError
+from explorer.core.errors import ExplorerError, ScenarioError
 from explorer.core.text import one_line
 
 Job = TypeVar("Job")
@@ -19,9 +19,9 @@ def defects_contained(context: Context, job: str) -> Iterator[None]:
     """A fault of our own in one job costs that job, not the audit."""
     try:
         yield
-    except ExplorerError:
-        raise
     except Exception as fault:
+        if isinstance(fault, ExplorerError) and not isinstance(fault, ScenarioError):
+            raise
         cause = one_line(context.secrets.mask(f"{type(fault).__name__}: {fault}"))
         context.journal.notice("warning", f"{job} was skipped after a fault in explorer itself ({cause}).")
 

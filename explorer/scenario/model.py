@@ -47,6 +47,13 @@ def _checked_style(style: str) -> str:
     return style
 
 
+def _checked_rule(source: str) -> str:
+    if expressions.names_in(source) != {"response"}:
+        raise ScenarioError("It must be an expression about `response`, like response['code'] == 0.")
+    return source
+
+
+SuccessRule = Annotated[str, AfterValidator(_checked_rule)]
 RequestLine = Annotated[str, AfterValidator(_checked_request)]
 Style = Annotated[str, AfterValidator(_checked_style)]
 
@@ -64,6 +71,8 @@ class Undo(Part):
 
     request: RequestLine
     actor: str | None = Field(None, alias="as")
+    query: dict[str, Any] = {}
+    headers: dict[str, Any] = {}
     body: Any = None
 
     @model_validator(mode="before")
@@ -177,7 +186,7 @@ class Step(Part):
         return [*self.let, self.id]
 
     def sources(self) -> list[str]:
-        undo = [self.undo.request, self.undo.body] if self.undo else []
+        undo = [self.undo.as_data()] if self.undo else []
         found = list(templates.sources_in([self.let, self.path, self.payload, undo]))
         return [*found, self.until] if self.until else found
 
@@ -214,6 +223,7 @@ class Scenario(Part):
     steps: list[Step] = Field(min_length=1, max_length=MAX_STEPS)
     expect: list[Expectation] = []
     exclusive: bool = False
+    succeeds: SuccessRule | None = None  # true of a 2xx that is no refusal, where the status does not tell
 
     @model_validator(mode="after")
     def _names_are_bound_before_use(self) -> Self:
@@ -274,6 +284,11 @@ class Scenario(Part):
             due = [e for e in waiting if expressions.names_in(e.holds) <= bound]
             waiting = [e for e in waiting if e not in due]
             yield group, due
+
+
+def inputs_of(step: Step) -> dict[str, Any]:
+    """What a step sends, by the place where it goes."""
+    return {"body": step.data, "query": step.query, "header": step.headers, "cookie": step.cookies}
 
 
 def groups_of(steps: Sequence[Step]) -> list[list[Step]]:

@@ -6,6 +6,7 @@ import asyncio
 from contextlib import AsyncExitStack
 from typing import get_args
 
+from explorer.apimap.overlay import Overlay
 from explorer.client.budget import Budget
 from explorer.client.client import Client, open_client
 from explorer.client.connecting import check_access, idle_patterns, read_description
@@ -13,6 +14,7 @@ from explorer.client.context import Context
 from explorer.config.models import Role
 from explorer.config.settings import Config
 from explorer.core.errors import BudgetSpentError, ExplorerError, InputError
+from explorer.discover.draft import drafted_context
 from explorer.llm.model import Model
 from explorer.llm.opening import open_model
 from explorer.planning.checklist import read_checklist
@@ -37,6 +39,12 @@ __all__ = ["Audit", "Task"]
 
 HEARTBEAT_SECONDS = 0.5
 
+_WRITES = {
+    "none": "Writes are off, so only reads are tested. --writes own allows them.",
+    "own": "Writes are on: explorer creates, changes and deletes records of its own. --writes none only reads.",
+    "any": "Writes are on, with no guard: explorer may change or delete existing data.",
+}
+
 
 class Audit:
     """Construct it, subscribe to `review`, then await `run`. After it has ended, `run` carries it on."""
@@ -48,6 +56,7 @@ class Audit:
         self.is_new = session is None
         self.approve: Approve | None = None
         Decisions().rulings()  # a damaged file is bad input, to be reported before anything is sent
+        Overlay.read()
         self._checklist = read_checklist(task.checklist) if task.checklist else []
         self._journal = Journal(store, session or store.add_session(_new_session(config, task)))
         self.review = Review(self._journal)
@@ -166,7 +175,7 @@ class Audit:
             session.api = self.review.description.title or session.api
             _require_work(session, self.review.description)
             journal.store.save_description(session, self.review.description.dump())
-        context = Context(session.config, self.review.description, journal)
+        context = drafted_context(session.config, self.review.description, journal)
         client = await resources.enter_async_context(open_client(context))
         await check_access(client)
         context.budget = self.budget  # signing in is outside the limits
@@ -225,8 +234,9 @@ class Audit:
             notice("warning", "No description of the API was found. Give one with --spec.")
         if not (session.probes or session.model or session.checklist):
             notice("warning", "With no probes, no model and no checklist, nothing is tested.")
-        if context.config.write_mode == "none":
-            notice("info", "Writes are off, so only reads are tested. --writes own allows them.")
+        for complaint in context.overlay.take_complaints():
+            notice("warning", context.secrets.mask(complaint))
+        notice("info", _WRITES[context.config.write_mode])
 
 
 def _new_session(config: Config, task: Task) -> Session:
@@ -235,6 +245,7 @@ def _new_session(config: Config, task: Task) -> Session:
         config=config,
         explores=task.explores,
         probes=task.probes,
+        kind="map" if task.only_maps else "audit",
         only=task.only,
         approves_writes=task.approve_writes,
         checklist=task.checklist.name if task.checklist else None,

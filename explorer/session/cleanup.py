@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from explorer.client.client import open_client
-from explorer.client.context import Context
 from explorer.config.settings import Config
 from explorer.core.errors import InUseError
+from explorer.discover.draft import drafted_context
 from explorer.records.model import Leftover
 from explorer.runner.cleanup import Cleanup
 from explorer.session.review import Review
@@ -34,5 +34,5 @@ async def clean_up(store: Store, current: Config) -> tuple[int, list[Leftover]]:
 async def _sweep(journal: Journal, config: Config) -> None:
     """Each session's things are sought at its own URL."""
     if any(leftover.undo for leftover in journal.leftovers()):
-        async with open_client(Context(config, Review(journal).description, journal)) as client:
+        async with open_client(drafted_context(config, Review(journal).description, journal)) as client:
             await Cleanup(client).sweep()

@@ -17,10 +17,10 @@ from explorer.core.text import counted, one_line, suggestion
 from explorer.core.usage import Usage
 from explorer.llm.conversation import ToolSpec
 from explorer.llm.prompts import prompt
-from explorer.probes.campaign import Campaign
 from explorer.records.events import Event, Phase
 from explorer.records.model import Ending, Finding
 from explorer.session.audit import Audit, Task
+from explorer.session.campaign import Campaign
 from explorer.session.probed_items import run_probed_items
 from explorer.session.work import PROBES
 from explorer.tools.toolbox import Output, Toolbox, tool_specs
@@ -177,7 +177,7 @@ class HostedAudit:
             return "No item of the checklist is left for the probes."
         if PROBES not in session.finished:
             defined = list(toolbox.fixtures.values())
-            campaign = Campaign(toolbox.examiner, toolbox.operations, toolbox.fixtures)
+            campaign = Campaign(toolbox.examiner)
             try:
                 await run_probed_items(toolbox, campaign, only_these=not explores)
             finally:

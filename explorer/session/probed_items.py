@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from explorer.probes.campaign import Campaign
 from explorer.records.model import Check, Item, ItemStatus, Verdict
+from explorer.session.campaign import Campaign
 from explorer.tools.toolbox import Toolbox
 
 
@@ -34,7 +34,8 @@ def _settle(toolbox: Toolbox, campaign: Campaign, items: list[Item], *, is_compl
             toolbox.agenda.mark(item, ItemStatus.HELD, "")
         elif is_complete:
             operation = item.probed_operation or ""
-            is_known = operation in campaign.catalog.recipes
+            is_known = operation in campaign.api_map.recipes
             reason = "no probe applies to it" if is_known else "it names no operation of this audit"
-            reason = campaign.catalog.gaps.get(operation, reason)
+            if gap := campaign.api_map.gaps.get(operation):
+                reason = gap.reason
             toolbox.agenda.mark(item, ItemStatus.BLOCKED, reason)

@@ -10,9 +10,9 @@ from pydantic import ValidationError
 
 from explorer.client.client import open_client
 from explorer.client.connecting import require_api
-from explorer.client.context import Context
 from explorer.core.errors import InputError
 from explorer.core.text import problems
+from explorer.discover.draft import drafted_context
 from explorer.records.model import Exchange, TrailStep, Verdict
 from explorer.runner.runner import Runner
 from explorer.scenario.model import Expectation, Scenario
@@ -27,7 +27,7 @@ RESPONSE = "response"
 @asynccontextmanager
 async def examiner_for(journal: Journal, description: Description) -> AsyncIterator[Examiner]:
     """An examiner outside any budget, so that it works while the audit is paused and after it has ended."""
-    async with open_client(Context(journal.session.config, description, journal)) as client:
+    async with open_client(drafted_context(journal.session.config, description, journal)) as client:
         await require_api(client)
         yield Examiner(Runner(client))
 

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from explorer.apimap.document import MapDocument, StoredMap
 from explorer.core.errors import InputError
 from explorer.core.text import counted
 from explorer.export.module import render_module
@@ -20,6 +21,7 @@ from explorer.records.model import (
     Ending,
     Exchange,
     Finding,
+    Gap,
     Item,
     Leftover,
     Proof,
@@ -117,6 +119,15 @@ class Review:
 
     def reach(self) -> Reach:
         return Reach.of(self.journal, self.description)
+
+    def gaps(self) -> list[Gap]:
+        """Why each operation that the probes tried for was not reached, by them or by anyone since."""
+        reached = self.reach().reached
+        return [gap for gap in self.journal.entries(Gap) if gap.operation not in reached]
+
+    def stored_map(self) -> MapDocument | None:
+        stored = next(iter(self.journal.entries(StoredMap)), None)
+        return stored.document.model_copy(update={"questions": self.gaps()}) if stored else None
 
     def advice(self) -> str:
         """What would let the audit test more, where that is plain."""
@@ -227,7 +238,8 @@ class Review:
         if any(finding.stands and (counts_known or not finding.known) for finding in self.findings()):
             return FINDINGS
         complete = self.session.ending is Ending.COMPLETE and not any(item.is_owed for item in self.items())
-        return CLEAN if complete else INCOMPLETE
+        is_far_enough = self.reach().percent >= (self.session.config.min_reached or 0)
+        return CLEAN if complete and is_far_enough else INCOMPLETE
 
     def _suite(self, folder: Path) -> Suite:
         return Suite(folder, self.session.config, self.description, self.session.api)

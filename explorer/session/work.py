@@ -15,10 +15,10 @@ from explorer.llm.calls import Consultant
 from explorer.llm.model import Model
 from explorer.planning.checklist import parse_checklist
 from explorer.planning.planner import draft_plan
-from explorer.probes.campaign import Campaign
 from explorer.records.events import REVIEWING_PLAN, Phase
 from explorer.records.model import Claim, Item, ItemStatus, Session, Verdict
 from explorer.scenario.model import Scenario
+from explorer.session.campaign import Campaign
 from explorer.session.probed_items import run_probed_items
 from explorer.tools.toolbox import Toolbox
 
@@ -35,6 +35,7 @@ class Task:
     probes: bool = True
     approve_writes: bool = False
     review_plan: bool = False
+    only_maps: bool = False  # learn the API, and probe nothing
     only: list[str] | None = None  # see Session.only
     stored: Mapping[str, Sequence[Scenario]] = field(default_factory=dict)
     causes: Mapping[str, str] = field(default_factory=dict)  # what the probes would call the bug behind such an item
@@ -122,9 +123,11 @@ class Work:
 
     async def _probe(self) -> None:
         toolbox, explores = self._toolbox, self._journal.session.explores
-        if explores or toolbox.agenda.for_probes:
-            toolbox.fixtures.clear()  # an interrupted audit learns them again, under the same names
-            campaign = Campaign(toolbox.examiner, toolbox.operations, toolbox.fixtures)
+        if self._task.only_maps:
+            await Campaign(toolbox.examiner).map()
+        elif explores or toolbox.agenda.for_probes:
+            toolbox.fixtures.clear()  # an interrupted audit tries its stored recipes again, under the same names
+            campaign = Campaign(toolbox.examiner)
             await run_probed_items(toolbox, campaign, only_these=not explores)
             toolbox.probe_further = campaign.extend if explores else None
 

@@ -9,7 +9,6 @@ from typing import Any
 from explorer.config.settings import Config
 from explorer.core.errors import InputError
 from explorer.spec import path_templates
-from explorer.spec.kinds import Kinds
 from explorer.spec.media import is_xml
 from explorer.spec.openapi import INFERRED, NAMED_REQUESTS, OpenApi
 from explorer.spec.parsing import mapping, prose, sequence
@@ -152,10 +151,6 @@ class Description:
     def marks_nulls(self) -> bool:
         """Whether any schema says that it allows null. Where none does, the others' silence means nothing."""
         return re.search(r'"(x-)?nullable":true|"null"', self.dump()) is not None
-
-    @cached_property
-    def kinds(self) -> Kinds:
-        return Kinds(self.operations)
 
     def dump(self) -> str:
         """JSON from which `restore` rebuilds this description without reading anything else."""

@@ -78,8 +78,8 @@ class Journal:
 
     def record_exchange(self, exchange: Exchange) -> None:
         exchange.number = self._last_exchange = self._db.execute(
-            "INSERT INTO exchanges (session, operation, status, data) VALUES (?, ?, ?, ?)",
-            *(self.session.number, exchange.operation, exchange.status, exchange),
+            "INSERT INTO exchanges (session, operation, status, refused, data) VALUES (?, ?, ?, ?, ?)",
+            *(self.session.number, exchange.operation, exchange.status, exchange.refused, exchange),
         )
         self.announce(exchange)
 
@@ -111,6 +111,14 @@ class Journal:
         for operation, status, count in self._db.rows(query, self.session.number):
             counts[operation][status] = count
         return counts
+
+    def reached(self) -> set[str]:
+        """The operations that answered with a success."""
+        query = (
+            "SELECT DISTINCT operation FROM exchanges WHERE session = ? AND status BETWEEN 200 AND 299"
+            " AND operation IS NOT NULL AND NOT refused"
+        )
+        return {operation for (operation,) in self._db.rows(query, self.session.number)}
 
     def save_leftover(self, leftover: Leftover) -> None:
         values = (leftover.number or None, self.session.number, leftover)

@@ -39,3 +39,8 @@ CREATE TABLE kept (api TEXT NOT NULL, item TEXT NOT NULL, data BLOB NOT NULL, PR
 def m001_first_tables(db: Database) -> None:
     for statement in _FIRST_TABLES.split(";"):
         db.execute(statement)
+
+
+@migrations()
+def m002_refusals_sent_with_2xx(db: Database) -> None:
+    db.execute("ALTER TABLE exchanges ADD COLUMN refused INTEGER NOT NULL DEFAULT 0")

@@ -68,7 +68,8 @@ class Toolbox:
         self.context = examiner.context
         self.journal = examiner.journal
         self.operations = self.context.description.covered_by(self.context.config)
-        self._shared_fixtures = {fixture.name: fixture for fixture in self.journal.entries(Fixture)}
+        self._shared_fixtures = self.context.api_map.fixtures
+        self._shared_fixtures.update((fixture.name, fixture) for fixture in self.journal.entries(Fixture))
         self.fixtures: MutableMapping[str, Fixture] = self._shared_fixtures
         self.probe_further: Callable[[Fixture], Awaitable[list[str]]] | None = None
         self.unjudged: list[str] = []  # claims that got no verdict, until the model has been reminded of them

@@ -10,7 +10,8 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import parse_qsl
 
-from explorer.core.naming import scalars_in, singular
+from explorer.core.json_paths import scalars_in
+from explorer.core.naming import singular
 from explorer.core.secrets import Secrets
 from explorer.core.text import one_line, words
 from explorer.records.model import Exchange

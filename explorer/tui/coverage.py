@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from textual.content import Content
 
 from explorer.core.text import counted, one_line
+from explorer.report.blockers import Blocker
 from explorer.report.coverage import Coverage, OperationCoverage
 from explorer.tui.lines import BLANK, Line, paragraph
 from explorer.tui.styles import BAD, DOUBTFUL, FAINT, GOOD, MUTED, cell, plain
@@ -24,7 +25,7 @@ def coverage_page(coverage: Coverage, width: int) -> Iterator[Line]:
         return
     checks = counted(sum(sum(row.checks.values()) for row in operations), "check")
     yield paragraph(f"{coverage.reached} of {counted(coverage.total, 'operation')} reached, {checks}", "bold")
-    yield paragraph("✓ answered 2xx at least once   ✗ never did   · no check of that kind", MUTED)
+    yield paragraph("✓ succeeded at least once   ✗ never did   · no check of that kind", MUTED)
     yield BLANK
     kinds = {kind: kind for kind in [*KINDS, *(kind for row in operations for kind in row.checks)]}
     if width < ROOM_FOR_FULL_HEADINGS:
@@ -34,6 +35,15 @@ def coverage_page(coverage: Coverage, width: int) -> Iterator[Line]:
     yield paragraph(f"  {'':{names}} {' '.join(kinds.values())} bugs", MUTED)
     for row in sorted(operations, key=lambda row: row.reached):
         yield from _operation(row, kinds, names)
+
+
+def blocker_lines(blockers: list[Blocker]) -> Iterator[Line]:
+    for blocker in blockers:
+        headline, *details = blocker.lines()
+        yield paragraph(headline, DOUBTFUL)
+        for detail in details:
+            indent = len(detail) - len(detail.lstrip())
+            yield Line(plain(detail.lstrip(), MUTED if indent <= 2 else ""), Content(" " * indent))
 
 
 def _operation(row: OperationCoverage, kinds: dict[str, str], names: int) -> Iterator[Line]:

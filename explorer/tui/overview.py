@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from explorer.core.text import counted
 from explorer.records.leftovers import heaps
 from explorer.records.model import Status
+from explorer.report.blockers import blockers
 from explorer.report.evidence import spent_text
 from explorer.session.review import Review
 from explorer.tui import styles
+from explorer.tui.coverage import blocker_lines
 from explorer.tui.lines import BLANK, Line, labelled, paragraph, section
 from explorer.tui.state import Stage, ViewState
 
@@ -36,13 +38,16 @@ def outcome(state: ViewState) -> str:
     }.get(state.stage, "Finished.")
     untested = sum(not item.tested for item in state.plan.wanted)
     gap = f" {counted(untested, 'checklist item')} not tested." if untested else ""
-    return f"{ending} {_review_progress(state)}{gap}"
+    reach = f" {state.reach}." if state.reach and state.reach.total else ""
+    return f"{ending}{reach} {_review_progress(state)}{gap}"
 
 
 def next_step(state: ViewState) -> str:
     if state.can_continue:
         return "  Press p to try again." if state.obstacle else "  Press p to carry on."
     out_of_turns = state.session.model and state.spent.turns >= state.session.config.turns
+    if state.stage is Stage.SHALLOW and not state.advice:
+        return "  Press o to see what blocks the rest."
     return "  Press + to add turns." if out_of_turns else state.advice and f"  {state.advice}"
 
 
@@ -78,6 +83,9 @@ def overview(state: ViewState, review: Review) -> Iterator[Line]:
         yield labelled("Checklist", session.checklist)
     yield labelled("Checked", counted(state.checked, "claim"))
     yield labelled("Spent", spent_text(state.spent, config))
+    if not state.running and (found := blockers(review.gaps())):
+        yield from section("Not reached")
+        yield from blocker_lines(found)
     if state.notices:
         yield from section("Notices")
     for notice in state.notices:

@@ -15,6 +15,7 @@ from explorer.core.errors import ExplorerError
 from explorer.core.text import counted, one_line
 from explorer.records.events import Event, Notice, Phase, Speaking
 from explorer.records.model import Check, Ending, Exchange, Finding, Item, Session, Spent, Status, Turn, Verdict
+from explorer.session.reach import Reach
 from explorer.tui.listings import Activity, Findings, Listing, PlanListing, Remark, Request
 from explorer.tui.styles import BAD, plain
 
@@ -43,6 +44,7 @@ class Stage(Enum):
     PAUSED = "PAUSED"
     STOPPING = "STOPPING"
     FINISHED = "FINISHED"
+    SHALLOW = "LOW REACH"
     SPENT = "BUDGET SPENT"
     STOPPED = "STOPPED"
     FAULT = "CUT SHORT"
@@ -70,6 +72,7 @@ class ViewState:
         self.running = True
         self.paused = self.stopping = self.can_continue = False
         self.advice = ""  # what would let the audit test more
+        self.reach: Reach | None = None  # of an exploration that is over
         self.obstacle = ""  # why the last attempt to carry on failed
 
         self.pane = Pane.FINDINGS
@@ -130,6 +133,9 @@ class ViewState:
             return Stage.OBSTRUCTED
         if self.session.ending is Ending.UNFINISHED:
             return Stage.UNFINISHED
+        is_shallow = self.reach is not None and self.reach.falls_short(self.session)
+        if self.session.ending is Ending.COMPLETE and is_shallow and not self.session.reason:
+            return Stage.SHALLOW
         if self.session.ending is Ending.COMPLETE:
             return Stage.SPENT if self.session.reason else Stage.FINISHED
         return Stage.STOPPED if self.session.ending is Ending.STOPPED else Stage.FAULT

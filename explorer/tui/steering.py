@@ -48,6 +48,8 @@ class Steering:
         if audit.task.approve_writes:
             audit.approve = self._approve
         state.can_continue = not audit.is_new and audit.can_continue
+        if not audit.is_new:
+            self._note_reach()
 
     def start(self) -> None:
         state = self._state
@@ -132,9 +134,15 @@ class Steering:
         self._has_session = True
         state.running = state.paused = state.stopping = False
         state.can_continue, state.advice = self._audit.can_continue, self._audit.review.advice()
+        self._note_reach()
         state.say(None)
         if self._leaves_when_over:
             self._app.exit()
+
+    def _note_reach(self) -> None:
+        """A checklist, or an audit of what changed, does not set out to reach everything."""
+        session = self._state.session
+        self._state.reach = self._audit.review.reach() if session.explores and session.only is None else None
 
     def _stop(self, leaving: Leaving | None) -> None:
         if leaving is None:

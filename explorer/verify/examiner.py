@@ -191,7 +191,10 @@ def _proof(claim: Claim, outcome: Outcome, check: Check) -> Proof:
     ran = {step.id: step for step in outcome.scenario.all_steps}
     parts = {part: [ran.get(step.id, step) for step in getattr(claim.scenario, part)] for part in ("setup", "steps")}
     proven = claim.model_copy(
-        update={"scenario": claim.scenario.model_copy(update=parts), "operation": check.operation}
+        update={
+            "scenario": claim.scenario.model_copy(update={**parts, "succeeds": outcome.scenario.succeeds}),
+            "operation": check.operation,
+        }
     )
     on_trial = {step.id for step in claim.scenario.steps if not step.control}
     return Proof(claim=proven, exchanges=[e.number for e in outcome.run.exchanges if e.step in on_trial])

@@ -147,10 +147,10 @@ def test_a_page_count_is_judged_whatever_the_number_of_rows():
     assert verdicts == {Verdict.VIOLATED}
 
 
-def test_a_list_that_leaves_out_new_things_is_found():
-    thing = {"responses": {"200": {"description": ""}}}
+def test_a_list_that_leaves_out_new_resources_is_found():
+    resource = {"responses": {"200": {"description": ""}}}
     body = {"requestBody": {"content": {"application/json": {"schema": record("name", name=STRING)}}}}
-    paths = {"/notes": {"get": thing, "post": thing | body}}
+    paths = {"/notes": {"get": resource, "post": resource | body}}
     ids = count(2)
     routes = {
         "GET /openapi.json": lambda _: (200, {"openapi": "3.1.0", "info": {"title": "Notes"}, "paths": paths}),

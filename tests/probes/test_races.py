@@ -75,7 +75,9 @@ class Funds(Service):
         fund["balance"] -= request.data["amount"]
         return {"id": next(self.numbers)}
 
-    @Operation("POST /pledges", "", 201, MADE, headers={"Idempotency-Key": STRING})
+    @Operation(
+        "POST /pledges", "Create a pledge", 201, MADE, record("*", amount=INTEGER), headers={"Idempotency-Key": STRING}
+    )
     def pledge(self, request):
         key = request.args.get("Idempotency-Key")
         if key and key in self.retries:

@@ -2,7 +2,8 @@ import pytest
 
 from tests.support.things import Things, step
 
-BOOK, SHELF = step("book", "POST /books"), step("shelf", "POST /shelves")
+BOOK = step("book", "POST /books", body={"title": "${unique()}"})
+SHELF = step("shelf", "POST /shelves", body={"label": "${unique()}"})
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,7 @@ def test_together_steps_are_all_in_flight_at_once(api):
     everyone = threading.Barrier(6, timeout=10)
     api.routes["POST /meet"] = lambda _: (200, everyone.wait())
     steps = [step(name, "POST /meet", times=3, together=True) for name in "ab"]
-    assert api.run(*steps, holds=["all([r.is_success for r in a + b])"]).verdict == "held"
+    assert api.run(*steps, holds=["all([r.is_success for r in a + b])"], allow=["POST /meet"]).verdict == "held"
 
 
 def test_copies_share_fresh_values_unless_they_use_the_index(api):
@@ -63,7 +63,7 @@ def test_copies_share_fresh_values_unless_they_use_the_index(api):
 
 def test_what_cannot_be_removed_stays_listed(api):
     async def leftovers():
-        async with open_runner(Config(url=api.url), api.description) as runner:
+        async with open_runner(Config(url=api.url, allow=["POST /notes"]), api.description) as runner:
             await runner.run(Scenario(**scenario(BOOK, step("a", "POST /notes"), step("b", "POST /shelves"))))
             return [(leftover.what, leftover.reason.strip()) for leftover in runner.context.journal.leftovers()]
 

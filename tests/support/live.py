@@ -7,7 +7,7 @@ from pathlib import Path
 
 from explorer.client.budget import Budget
 from explorer.client.client import open_client
-from explorer.client.context import Context
+from explorer.discover.draft import drafted_context
 from explorer.records.model import Session
 from explorer.runner.runner import Runner
 from explorer.scenario.model import Scenario
@@ -35,8 +35,10 @@ async def open_runner(config, description=None):
     description = description or Description.empty()
     store = Store(Path(":memory:"))
     journal = Journal(store, store.add_session(Session(api="Test", config=config)))
+    context = drafted_context(config, description, journal)
+    context.budget = Budget(config)
     try:
-        async with open_client(Context(config, description, journal, Budget(config))) as client:
+        async with open_client(context) as client:
             yield Runner(client)
     finally:
         store.close()

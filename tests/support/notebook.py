@@ -1,6 +1,7 @@
 """A small, correct API of notes, with one hook through which a test makes it misbehave."""
 
 import json
+import re
 import subprocess
 import sys
 import threading
@@ -69,13 +70,13 @@ class Notebook(Api):
 
 
 class Hold:
-    """As `interfere`: keeps the first read of a note unanswered until `release` is set."""
+    """As `interfere`: keeps the first read of a note that exists unanswered until `release` is set."""
 
     def __init__(self):
         self.reached, self.release = threading.Event(), threading.Event()
 
     def __call__(self, request):
-        if request.method == "GET" and request.path.startswith("/notes/") and not self.reached.is_set():
+        if request.method == "GET" and re.fullmatch(r"/notes/\d{1,4}", request.path) and not self.reached.is_set():
             self.reached.set()
             self.release.wait(60)
 

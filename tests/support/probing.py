@@ -7,7 +7,6 @@ from pathlib import Path
 
 from explorer.client.connecting import read_description
 from explorer.config.file import load
-from explorer.discover.catalog import Catalog
 from explorer.discover.learner import Learner
 from explorer.probes.prober import Prober
 from explorer.records.events import Notice
@@ -24,18 +23,19 @@ def config_for(url, text=""):
 
 
 def probe(config, *families):
-    """Learn the API, run the families, and return the findings and the catalog."""
+    """Learn the API, run the families, and return the findings and the map."""
 
     async def run():
         description = await read_description(config)
         async with open_runner(config, description) as runner:
-            catalog = Catalog(description.covered_by(config), {})
-            await Learner(catalog, runner).learn()
-            prober = Prober(catalog, Examiner(runner), list(catalog.recipes.values()))
+            api_map, learner = runner.context.api_map, Learner(runner)
+            await learner.learn()
+            await learner.refine(list(api_map.recipes.values()), config.workers)
+            prober = Prober(Examiner(runner), list(api_map.recipes.values()))
             for family in families:
                 await family(prober)
             await runner.cleanup.sweep()
             assert [note.text for note in runner.context.journal.entries(Notice) if _DEFECT.search(note.text)] == []
-            return runner.context.journal.findings(), catalog
+            return runner.context.journal.findings(), api_map
 
     return asyncio.run(run())

@@ -2,6 +2,7 @@
 
 from .encoding import styled
 from .fixtures import client_fixture, exclusive, repeated, xfail
+from .outcomes import succeeds_if
 from .secrets import secret
 from .steps import require_success, segment, together, undo, undo_each, until
 
@@ -13,6 +14,7 @@ __all__ = [
     "secret",
     "segment",
     "styled",
+    "succeeds_if",
     "together",
     "undo",
     "undo_each",

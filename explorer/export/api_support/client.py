@@ -13,6 +13,7 @@ import httpx
 from .connections import advice, transport
 from .credentials import Credential, sendable
 from .encoding import ACCEPT, cookie_header, form_options, header_texts, query_texts
+from .outcomes import judged
 from .secrets import reveal
 from .state import BlockedError, current, describe
 
@@ -89,7 +90,7 @@ class Client(httpx.Client):
             current.unavailable = response
         self.credential.observe(response)
         self._check_refusal(response)
-        return response
+        return judged(response)
 
     def refresh(self) -> bool:
         """Signs in again if the credential was refused or is about to expire, and says whether it did."""

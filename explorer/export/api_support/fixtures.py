@@ -103,6 +103,7 @@ def _start(request: pytest.FixtureRequest) -> None:
 def _finish(resources: ExitStack) -> None:
     with resources:  # an undo needs its client, and the lock
         resources.callback(current.refreshes.clear)
+        resources.callback(setattr, current, "succeeds", None)
         clean_up()
 
 

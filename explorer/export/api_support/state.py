@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 
 import httpx
 
+# What reading a response raises where it lacks what was expected.
+UNREADABLE = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+
 
 class BlockedError(Exception):
     """The test could not be carried out, so it says nothing about its rule."""
@@ -17,6 +20,7 @@ class State:
     refreshes: list[Callable[[], bool]] = field(default_factory=list)
     # A 429 or a gateway error is not raised at once: copies of the step that succeeded need their undo first.
     unavailable: httpx.Response | None = None
+    succeeds: Callable[[httpx.Response], object] | None = None
 
 
 # A process runs one test at a time.

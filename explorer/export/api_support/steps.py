@@ -14,14 +14,12 @@ import httpx
 
 from .client import trace
 from .secrets import mask
-from .state import BlockedError, current, describe, refresh_clients
+from .state import UNREADABLE, BlockedError, current, describe, refresh_clients
 
 UNTIL_SECONDS = 10
 UNTIL_INTERVAL = 0.25
 
 Send = Callable[[], httpx.Response]
-
-_UNREADABLE = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 
 
 class _SegmentError(ValueError):
@@ -47,7 +45,7 @@ def until(send: Send, is_ready: Callable[[httpx.Response], object]) -> httpx.Res
     deadline = time.monotonic() + UNTIL_SECONDS
     while True:
         response = send()
-        with suppress(*_UNREADABLE):  # a field may be missing until then
+        with suppress(*UNREADABLE):  # a field may be missing until then
             if is_ready(response):
                 return response
         if current.unavailable or time.monotonic() >= deadline:
@@ -102,7 +100,7 @@ def clean_up() -> None:
         current.unavailable = None
         try:
             response = _signed_in(current.undos.pop())
-        except _UNREADABLE:
+        except UNREADABLE:
             continue  # the response does not say what was made
         except BlockedError as error:
             problem = str(error)

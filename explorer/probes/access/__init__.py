@@ -2,14 +2,14 @@
 
 from explorer.probes.access import judging, listings
 from explorer.probes.access.intrusions import Intrusion, intrude
-from explorer.probes.access.privacy import private_things
+from explorer.probes.access.privacy import private_resources
 from explorer.probes.prober import Prober
 
 
 async def probe(prober: Prober) -> None:
     intrusions: list[Intrusion] = []
     await prober.each(lambda recipe: intrude(prober, recipe, intrusions), prober.recipes)
-    private = await private_things(prober, intrusions)
+    private = await private_resources(prober, intrusions)
     judge = judging.Judge(prober, intrusions, private)
     await prober.each(judge.conclude, prober.recipes)
-    await prober.each(lambda thing: listings.probe(prober, thing), private)
+    await prober.each(lambda resource: listings.probe(prober, resource), private)

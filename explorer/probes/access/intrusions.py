@@ -5,9 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
+from explorer.apimap.api_map import ApiMap
+from explorer.apimap.model import Recipe, Resource, merge_needs
 from explorer.client.messages import Response
-from explorer.core.naming import JsonPath, is_id_value, listing_in, subscripts, value_at
-from explorer.discover.catalog import Catalog, Recipe, Resource, merge_needs
+from explorer.core.json_paths import JsonPath, subscripts, value_at
+from explorer.core.naming import is_id_value
 from explorer.probes.prober import Probe, Prober, answer_to, step_of
 from explorer.runner.runner import Outcome
 from explorer.scenario.fixture import Use
@@ -32,6 +34,7 @@ class Intrusion:
     scenario: Scenario
     outcome: Outcome
     answer: Response
+    entries_path: JsonPath | None  # where the owner's reads hold a list, if that is how they see the record
 
     @property
     def was_refused(self) -> bool:
@@ -43,7 +46,7 @@ class Intrusion:
         if not self.answer.is_success:
             return False
         if self.recipe.role == "list":
-            return bool(value_at(self.answer.data, listing_in(self.answer.data) or ()))
+            return bool(value_at(self.answer.data, self.recipe.entries_path))
         can_tell = self._after is not None
         needs_proof = self.recipe.role in ("update", "delete") or self.answer.status_code == 204
         return not (can_tell and needs_proof) or self.witness is not None
@@ -62,8 +65,8 @@ class Intrusion:
             return None
         if not after.is_success:
             return "after.is_success"
-        if (where := listing_in(before.data)) is not None:
-            same = len(value_at(before.data, where)) == len(value_at(after.data, where) or ())
+        if (where := self.entries_path) is not None:
+            same = len(value_at(before.data, where) or ()) == len(value_at(after.data, where) or ())
             return None if same else f"len(after{subscripts(where)}) == len(before{subscripts(where)})"
         steady = answer_to(self.outcome, "first")
         changed = _changed(before.data, after.data, ())
@@ -73,22 +76,24 @@ class Intrusion:
 
 def owned_by_caller(recipe: Recipe) -> list[Resource]:
     """The things in a request that its own actor made, innermost first."""
-    named = [*(source.thing for source in reversed(recipe.address)), *recipe.touched]
+    named = [*(source.resource for source in reversed(recipe.address)), *recipe.touched]
     return [t for t in dict.fromkeys(named) if t and not t.is_borrowed and t.owner == recipe.actor]
 
 
 async def intrude(prober: Prober, recipe: Recipe, found: list[Intrusion]) -> None:
-    given = _with_content(prober.catalog, recipe)
-    if not (outsiders := _outsiders(prober, recipe, prober.catalog.setup(given))):
+    given = _with_content(prober.api_map, recipe)
+    if not (outsiders := _outsiders(prober, recipe, prober.api_map.setup(given))):
         return
+    view = _view(prober.api_map, recipe)
+    entries = view.entries_path if view and view.role == "list" else None
     async with prober.stage(recipe, given) as stage:
         for outsider, actor in outsiders.items():
-            scenario = _scenario(prober.catalog, recipe, stage.setup, actor)
+            scenario = _scenario(prober.api_map, recipe, stage.setup, actor)
             outcome = await prober.run(scenario, stage)
             crash = Probe(recipe.operation, "access", scenario, "", WHO[outsider], cause="", is_general=True)
             await prober.report_crash(crash, outcome)
             if (answer := answer_to(outcome, "attempt")) and not answer.is_server_error:
-                found.append(Intrusion(recipe, outsider, scenario, outcome, answer))
+                found.append(Intrusion(recipe, outsider, scenario, outcome, answer, entries))
 
 
 def _outsiders(prober: Prober, recipe: Recipe, setup: list[Step]) -> dict[Outsider, str]:
@@ -104,18 +109,26 @@ def _outsiders(prober: Prober, recipe: Recipe, setup: list[Step]) -> dict[Outsid
     return outsiders
 
 
-def _with_content(catalog: Catalog, recipe: Recipe) -> list[Use]:
+def _with_content(api_map: ApiMap, recipe: Recipe) -> list[Use]:
     """An empty list can leak nothing, so something is put in it."""
-    listed = (t for t in catalog.things.values() if not t.is_borrowed and catalog.lister(t) is recipe)
-    return merge_needs(recipe.given, [Use(use=thing.name) for thing in listed][:1] if recipe.role == "list" else [])
+    listed = (t for t in api_map.resources.values() if not t.is_borrowed and api_map.lister(t) is recipe)
+    return merge_needs(
+        recipe.given, [Use(use=resource.name) for resource in listed][:1] if recipe.role == "list" else []
+    )
 
 
-def _scenario(catalog: Catalog, recipe: Recipe, setup: list[Step], actor: str) -> Scenario:
-    steps = [step_of(recipe, "attempt", actor=actor)]
-    thing = None if recipe.step.is_read or recipe.role == "create" else recipe.target
-    if recipe.role == "delete" and recipe.address[-1].thing not in (thing, None):
-        thing = None
-    view = thing and (catalog.reader(thing) or (catalog.lister(thing) if thing.recipe.address else None))
+def _view(api_map: ApiMap, recipe: Recipe) -> Recipe | None:
+    """The read that shows what a write did."""
+    resource = None if recipe.is_read or recipe.role == "create" else recipe.target
+    if not resource or (
+        recipe.role == "delete" and recipe.address and recipe.address[-1].resource not in (resource, None)
+    ):
+        return None
+    return api_map.reader(resource) or (api_map.lister(resource) if resource.recipe.address else None)
+
+
+def _scenario(api_map: ApiMap, recipe: Recipe, setup: list[Step], actor: str) -> Scenario:
+    steps, view = [step_of(recipe, "attempt", actor=actor)], _view(api_map, recipe)
     if view and view.step.reads() <= {name for step in setup for name in step.binds}:
         first, before = (step_of(view, name, control=True) for name in ("first", "before"))
         steps = [first, before, *steps, step_of(view, "after")]

@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 
-from explorer.core.naming import listing_in, subscripts
-from explorer.discover import prose
-from explorer.discover.catalog import Recipe, Resource, is_item
+from explorer.apimap.model import Recipe, Resource
+from explorer.apimap.paths import is_item
+from explorer.core.json_paths import subscripts
 from explorer.probes.access.intrusions import WHO, Intrusion, Outsider, owned_by_caller
 from explorer.probes.prober import Probe, Prober, expect
 from explorer.scenario.model import Basis, Expectation, Scenario
+from explorer.spec import prose
 
 MAX_OPEN_SHARE = 0.25  # beyond this, reads that need no declared login are the description's fault
 
@@ -24,7 +25,7 @@ _SAYS_OPEN = re.compile(
 class Judge:
     def __init__(self, prober: Prober, intrusions: list[Intrusion], private: dict[Resource, str]) -> None:
         self._prober = prober
-        self._catalog = prober.catalog
+        self._api_map = prober.api_map
         self._private = private
         self._tried: dict[Recipe, dict[Outsider, Intrusion]] = defaultdict(dict)
         for intrusion in intrusions:
@@ -72,49 +73,56 @@ class Judge:
 
     def _is_lone_open_read(self, recipe: Recipe) -> bool:
         """Descriptions often declare one login for everything, and leave some reads public on purpose."""
-        reads = [i for i in self._anonymous if i.recipe.step.is_read and i.recipe.operation.security == "required"]
+        reads = [i for i in self._anonymous if i.recipe.is_read and i.recipe.operation.security == "required"]
         served = sum(intrusion.answer.is_success for intrusion in reads)
-        marks_public = any(o.security != "required" and o.method == "GET" for o in self._catalog.operations)
-        shown = [t for t in self._catalog.things.values() if recipe is self._catalog.lister(t) or recipe.target is t]
-        if any(thing in self._private for thing in shown):
+        marks_public = any(o.security != "required" and o.method == "GET" for o in self._api_map.operations)
+        shown = [t for t in self._api_map.resources.values() if recipe is self._api_map.lister(t) or recipe.target is t]
+        if any(resource in self._private for resource in shown):
             return True
-        is_users_data = any(not thing.is_borrowed and thing.owner in self._prober.users for thing in shown)
+        is_users_data = any(not resource.is_borrowed and resource.owner in self._prober.users for resource in shown)
         return served <= max(1, MAX_OPEN_SHARE * len(reads)) and (marks_public or (served == 1 and is_users_data))
 
     def _needs_admin(self, recipe: Recipe) -> Grounds | None:
-        if rule := prose.admin_rule(recipe.operation, self._prober.admins):
-            return "spec", rule
-        thing = recipe.target
-        if thing and recipe.role in ("update", "delete") and self._refuses(thing.recipe, "non-admin"):
-            return "consistency", f"Only administrators may use {thing.recipe.operation.key}."
+        if recipe.reserved:
+            is_stated = prose.admin_rule(recipe.operation, [recipe.actor])
+            return "spec" if is_stated else "assumption", recipe.reserved
+        resource = recipe.target
+        if resource and recipe.role in ("update", "delete") and self._refuses(resource.recipe, "non-admin"):
+            return "consistency", f"Only administrators may use {resource.recipe.operation.key}."
         return None
 
     def _needs_owner(self, intrusion: Intrusion) -> Grounds | None:
         recipe = intrusion.recipe
         owned = owned_by_caller(recipe)
         if recipe.role == "list":
-            owned += [thing for thing in self._private if self._catalog.lister(thing) is recipe]
+            owned += [resource for resource in self._private if self._api_map.lister(resource) is recipe]
         # The body may name another's private thing for good reason, as the receiver of a gift or a payment.
-        private = next((thing for thing in owned if thing in self._private and self._is_used(thing, intrusion)), None)
+        private = next(
+            (resource for resource in owned if resource in self._private and self._is_used(resource, intrusion)), None
+        )
         if private:
             return "consistency", self._private[private]
         if not owned or recipe.target is not owned[0] or _SAYS_OPEN.search(prose.text_of(recipe.operation)):
             return None
         return self._is_owners_to_change(recipe, owned[0])
 
-    def _is_used(self, thing: Resource, intrusion: Intrusion) -> bool:
+    def _is_used(self, resource: Resource, intrusion: Intrusion) -> bool:
         recipe = intrusion.recipe
         if recipe.role == "read":
-            return is_item(recipe.operation) or _keys(intrusion.answer.data) == _keys(recipe.answer.data)
-        is_in_path = recipe.role == "list" or any(source.thing is thing for source in recipe.address)
-        return is_in_path or "403" in recipe.operation.responses or recipe.touched[0] is thing
+            return (
+                recipe.is_direct
+                or is_item(recipe.operation)
+                or _keys(intrusion.answer.data) == _keys(recipe.answer.data)
+            )
+        is_in_path = recipe.role == "list" or any(source.resource is resource for source in recipe.address)
+        return is_in_path or "403" in recipe.operation.responses or recipe.touched[0] is resource
 
-    def _is_owners_to_change(self, recipe: Recipe, thing: Resource) -> Grounds | None:
-        if recipe not in self._catalog.at(thing, "update", "delete"):
+    def _is_owners_to_change(self, recipe: Recipe, resource: Resource) -> Grounds | None:
+        if recipe not in self._api_map.at(resource, "update", "delete"):
             return None
-        if "403" in recipe.operation.responses and "403" not in thing.recipe.operation.responses:
+        if "403" in recipe.operation.responses and "403" not in resource.recipe.operation.responses:
             return "spec", "It documents a 403."
-        guarded = next((r for r in self._catalog.at(thing, "update") if self._refuses(r, "peer")), None)
+        guarded = next((r for r in self._api_map.at(resource, "update") if self._refuses(r, "peer")), None)
         return ("consistency", f"{guarded.operation.key} refuses other users.") if guarded else None
 
     def _probe(self, intrusion: Intrusion, grounds: Grounds) -> Probe:
@@ -130,7 +138,7 @@ class Judge:
             steps=steps,
             expect=[_expectation(intrusion, who, grounds)],
         )
-        fault = f"{operation.key} {'serves' if recipe.step.is_read else 'obeys'} {who}"
+        fault = f"{operation.key} {'serves' if recipe.is_read else 'obeys'} {who}"
         if intrusion.outsider == "peer":
             whose = owned[0].label if owned and recipe.role != "list" else "data"
             fault = f"{operation.key} lets a user {verb} someone else's {whose}"
@@ -152,7 +160,7 @@ def _expectation(intrusion: Intrusion, who: str, grounds: Grounds) -> Expectatio
     if witness := intrusion.witness:
         return expect(f"{says} changes nothing", witness, *grounds)
     if intrusion.recipe.role == "list" and intrusion.outsider == "peer":
-        entries = f"attempt{subscripts(listing_in(intrusion.answer.data) or ())}"
+        entries = f"attempt{subscripts(intrusion.recipe.entries_path)}"
         return expect(f"{says} is shown nothing", f"not attempt.is_success or len({entries}) == 0", *grounds)
     return expect(f"{says} is refused", "not attempt.is_success", *grounds)
 

@@ -11,7 +11,11 @@ async def probe(prober: Prober) -> None:
     with_inputs = [form for recipe in prober.recipes for form in (recipe, *recipe.variants) if form.fields]
     halves = (
         partial(invalid.probe, prober, with_inputs),
-        partial(prober.apply, (pairs.probe, read_only.probe, edges.probe), with_inputs),
+        partial(
+            prober.apply,
+            (pairs.refuse_contradictions, read_only.ignore_read_only_fields, edges.accept_edges),
+            with_inputs,
+        ),
     )
     await side_by_side(lambda half: half(), halves, len(halves))
 

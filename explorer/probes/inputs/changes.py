@@ -7,8 +7,8 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from explorer.core.naming import collection_of, records_in, value_at
-from explorer.discover.catalog import Field, Recipe
+from explorer.apimap.model import Field, Recipe
+from explorer.core.json_paths import value_at
 from explorer.probes.prober import step_of
 from explorer.scenario.model import Expectation, Scenario, Step
 from explorer.scenario.templates import names_read
@@ -20,12 +20,12 @@ MAX_FIELDS = 40
 def fields_of(recipe: Recipe) -> list[Field]:
     """The inputs that can be changed without another fixture, and without moving a thing from its URL."""
     bound = recipe.step.reads()
-    thing = recipe.target if recipe.role == "update" else None
+    resource = recipe.target if recipe.role == "update" else None
     is_form = recipe.step.form is not None
     return [
         field
         for field in sorted(recipe.fields, key=lambda field: (not field.required, len(field.path)))
-        if not (thing and field.place == "body" and field.name in thing.key_fields)
+        if not (resource and field.place == "body" and field.name in resource.key_fields)
         if field.name not in (recipe.step.files or ())
         and not (is_form and field.place == "body" and len(field.path) > 1)
         if len(field.path) == 1 or names_read(_parent(recipe, field).value) <= bound
@@ -39,7 +39,9 @@ def _parent(recipe: Recipe, field: Field) -> Field:
 def changed(recipe: Recipe, changes: dict[Field, Any], step_id: str = "response", base: Step | None = None) -> Step:
     step = base or step_of(recipe, step_id)
     for field, value in changes.items():
-        part = {"query": "query", "header": "headers"}.get(field.place) or ("body" if step.form is None else "form")
+        part = {"query": "query", "header": "headers", "cookie": "cookies"}.get(field.place) or (
+            "body" if step.form is None else "form"
+        )
         data = copy.deepcopy(getattr(step, part))
         data = {} if data is None else data
         if len(field.path) > 1 and value_at(data, field.path[:-1]) is None:
@@ -68,7 +70,7 @@ def with_control(recipe: Recipe, setup: list[Step], title: str, step: Step, expe
 
 def echoes(recipe: Recipe, field: Field, body: Any) -> Iterator[tuple[tuple[str | int, ...], Any]]:
     """Where a response repeats a field, and with what value."""
-    records = [path for path, _ in records_in(body, collection_of(recipe.operation.path))]
+    records = dict.fromkeys([recipe.record_path, ()])
     beside_list = [(key,) for key in ("meta", "pagination", "paging") if field.place == "query"]
     for start in [*records, *beside_list]:
         holder = value_at(body, (*start, *field.path[:-1]))
@@ -78,4 +80,6 @@ def echoes(recipe: Recipe, field: Field, body: Any) -> Iterator[tuple[tuple[str 
 
 
 def place_of(field: Field) -> str:
-    return {"body": "", "query": "the parameter ", "header": "the header "}[field.place] + f"`{field.label}`"
+    return {"body": "", "query": "the parameter ", "header": "the header ", "cookie": "the cookie "}[
+        field.place
+    ] + f"`{field.label}`"

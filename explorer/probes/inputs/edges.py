@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from explorer.apimap.model import Field, Recipe
 from explorer.core.naming import collection_of
-from explorer.discover import corrections, values
-from explorer.discover.catalog import Field, Recipe
+from explorer.probes import symptoms
 from explorer.probes.inputs.changes import changed, fields_of, place_of
 from explorer.probes.inputs.mutations import MAX_TEXT, text_of_length
 from explorer.probes.inputs.pairs import pairs_of
@@ -16,6 +16,7 @@ from explorer.probes.prober import Probe, Prober, answer_to, expect
 from explorer.records.model import Verdict
 from explorer.scenario import templates
 from explorer.scenario.model import Scenario
+from explorer.spec import values
 from explorer.spec.schemas import is_nullable, types_of
 
 MAX_CHOICES = 8
@@ -32,10 +33,10 @@ class Edge:
     inner: Any = None
 
 
-async def probe(prober: Prober, recipe: Recipe) -> None:
-    paired = {field for pair in pairs_of(prober.catalog, recipe) for field in pair[:2]}
+async def accept_edges(prober: Prober, recipe: Recipe) -> None:
+    paired = {field for pair in pairs_of(prober.api_map, recipe) for field in pair[:2]}
     edges = [edge for field in fields_of(recipe) for edge in _edges(recipe, field, is_paired=field in paired)]
-    if recipe.made and not prober.catalog.at(recipe.made, "delete"):
+    if recipe.made and not prober.api_map.at(recipe.made, "delete"):
         edges = sorted(edges, key=lambda edge: (edge.value is not None, edge.inner is None))[:MAX_LASTING]
     async with prober.stage(recipe) as stage:
         for edge in edges:
@@ -67,7 +68,7 @@ async def probe(prober: Prober, recipe: Recipe) -> None:
 
 
 def _blames_another(recipe: Recipe, field: Field, body: str) -> bool:
-    said = corrections.complaint(body)
+    said = symptoms.complaint(body)
     return any(other.name in said and other.name not in field.label for other in recipe.fields)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from explorer.discover.catalog import Field, Recipe
+from explorer.apimap.model import Field, Recipe
 from explorer.probes.inputs.changes import changed, fields_of, place_of
 from explorer.probes.prober import Probe, Prober, step_of
 from explorer.probes.responses.unknown import last_id_schema, with_last_id
@@ -28,7 +28,7 @@ async def probe_request(prober: Prober, recipe: Recipe) -> None:
             headers = recipe.step.headers | {"Content-Type": media_type}
             cases[f"a Content-Type of {media_type}"] = step_of(recipe, "response", headers=headers)
     general = set(cases)
-    if recipe.address and recipe.address[-1].thing and not recipe.step.let and recipe.operation.method != "PUT":
+    if recipe.address and recipe.address[-1].resource and not recipe.step.let and recipe.operation.method != "PUT":
         name = recipe.operation.path_names[-1]
         is_number = "integer" in types_of(last_id_schema(recipe))
         odd = {"= -1": -1, "beyond 64 bits": LARGEST + 1, "not being a number": "no-such-id"} if is_number else {}
@@ -44,20 +44,20 @@ async def probe_fields(prober: Prober, recipe: Recipe) -> None:
     cases = [(field, what, value) for field in fields_of(recipe) for what, value in _oddities(recipe, field)]
     if not cases:
         return
-    readers = [] if recipe.step.is_read or recipe.role == "delete" else map(prober.catalog.reader, recipe.touched[:1])
+    readers = [] if recipe.is_read or recipe.role == "delete" else map(prober.api_map.reader, recipe.touched[:1])
     async with prober.stage(recipe) as stage:
         known = {name for step in stage.setup for name in step.binds}
         reads = [step_of(reader, "after") for reader in readers if reader and reader.step.reads() <= known]
         for field, what, value in _limited(prober, recipe, cases):
             steps = [changed(recipe, {field: value})]
-            if value == LARGEST and not recipe.step.is_read and not recipe.step.let:
+            if value == LARGEST and not recipe.is_read and not recipe.step.let:
                 steps.append(changed(recipe, {field: value}, "again"))  # two of them overflow a sum
             situation = f"{place_of(field)} set to {what}"
             await _must_not_crash(prober, recipe, stage, situation, steps + reads, is_general=field.place != "body")
 
 
 def _limited(prober: Prober, recipe: Recipe, cases: list[Any]) -> list[Any]:
-    lasts = recipe.made and not recipe.address and not prober.catalog.at(recipe.made, "delete")
+    lasts = recipe.made and not recipe.address and not prober.api_map.at(recipe.made, "delete")
     return cases[:: max(1, len(cases) // MAX_LASTING)] if lasts and len(cases) > 3 * MAX_LASTING else cases
 
 

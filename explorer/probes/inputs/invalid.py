@@ -10,8 +10,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import partial
 
-from explorer.core.naming import collection_of, subscripts
-from explorer.discover.catalog import Field, Recipe
+from explorer.apimap.model import Field, Recipe
+from explorer.core.json_paths import subscripts
+from explorer.core.naming import collection_of
 from explorer.probes.inputs.changes import changed, echoes, fields_of, place_of, with_control
 from explorer.probes.inputs.mutations import Mutation, mutations
 from explorer.probes.prober import Probe, Prober, answer_to, expect
@@ -58,7 +59,7 @@ async def probe(prober: Prober, recipes: list[Recipe]) -> None:
         if survey.is_exception(accepted):
             await prober.check(accepted.probe)
         else:
-            where = {"body": "a body", "query": "a query", "header": "a header"}[accepted.field.place]
+            where = f"a {accepted.field.place}"
             prober.passed(accepted.probe, f"{accepted.recipe.operation.key} ignores or converts bad values in {where}.")
 
     await prober.each(settle, survey.doubtful)

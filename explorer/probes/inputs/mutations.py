@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from explorer.apimap.model import Field
 from explorer.core.naming import number_in
 from explorer.core.text import words
-from explorer.discover import values
-from explorer.discover.catalog import Field
 from explorer.probes.inputs.changes import MISSING
 from explorer.scenario.model import Basis
+from explorer.spec import values
 from explorer.spec.schemas import is_nullable, types_of
 
 MAX_TEXT = 10_000

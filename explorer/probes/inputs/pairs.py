@@ -7,14 +7,15 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from explorer.apimap.api_map import ApiMap
+from explorer.apimap.model import Field, Recipe
 from explorer.core.naming import collection_of
 from explorer.core.text import words
-from explorer.discover import prose, values
-from explorer.discover.catalog import Catalog, Field, Recipe
 from explorer.probes.inputs.changes import changed, echoes, fields_of, with_control
 from explorer.probes.prober import Probe, Prober, answer_to, expect, step_of
 from explorer.records.model import Verdict
 from explorer.scenario.model import Basis, Scenario, Step
+from explorer.spec import prose, values
 from explorer.spec.schemas import types_of
 
 LONG_AGO = -400
@@ -40,7 +41,7 @@ class Pair(NamedTuple):
     because: str = ""
 
 
-def pairs_of(catalog: Catalog, recipe: Recipe) -> list[Pair]:
+def pairs_of(api_map: ApiMap, recipe: Recipe) -> list[Pair]:
     """An update is also held to the rules that the description gives where the thing is created."""
     ordered = [f for f in fields_of(recipe) if f.place == "body" and not f.source and _scale(f)]
     creation = recipe.target.recipe.fields if recipe.role == "update" and recipe.target else []
@@ -89,9 +90,9 @@ def _points(pair: Pair) -> list[Any] | None:
     return [start + step for step in (0, 2, 4, 6)] if fits else None
 
 
-async def probe(prober: Prober, recipe: Recipe) -> None:
-    setup = prober.catalog.setup(recipe.given)
-    for pair in pairs_of(prober.catalog, recipe):
+async def refuse_contradictions(prober: Prober, recipe: Recipe) -> None:
+    setup = prober.api_map.setup(recipe.given)
+    for pair in pairs_of(prober.api_map, recipe):
         if points := _points(pair):
             await _probe_pair(prober, recipe, setup, pair, points)
     for what, changes, because in _conditional_limits(recipe):

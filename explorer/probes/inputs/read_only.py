@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from explorer.core.naming import PEOPLE, collection_of, is_id_name, is_id_value, noun, number_in, records_in, subscripts
+from explorer.apimap.model import Recipe, Source, merge_needs
+from explorer.core.json_paths import subscripts
+from explorer.core.naming import PEOPLE, collection_of, is_id_name, is_id_value, noun, number_in
 from explorer.core.text import words
-from explorer.discover.catalog import Recipe, Source, merge_needs
 from explorer.probes.prober import Probe, Prober, expect, step_of
 from explorer.scenario.model import Basis, Scenario
 from explorer.scenario.templates import escape
@@ -21,7 +22,7 @@ _PRIVILEGED = frozenset({
 })  # fmt: skip
 
 
-async def probe(prober: Prober, recipe: Recipe) -> None:
+async def ignore_read_only_fields(prober: Prober, recipe: Recipe) -> None:
     operation = recipe.operation
     if recipe.role not in ("create", "update") or not isinstance(recipe.step.body, dict):
         return
@@ -47,21 +48,21 @@ async def probe(prober: Prober, recipe: Recipe) -> None:
 def _targets(prober: Prober, recipe: Recipe) -> Iterator[tuple[str, str, Source, Basis]]:
     """Fields marked read-only, then privileged ones that only the response has, each with a value to plant."""
     request = recipe.operation.body.schema if recipe.operation.body else {}
-    path, record = next(records_in(recipe.answer.data, collection_of(recipe.operation.path)), ((), {}))
+    path, record = recipe.record_path, recipe.record
     returned = schema_at(recipe.operation.success_schema or {}, path)
     taken, described = properties_of(request), properties_of(returned)
     marked = [name for name in record if (taken.get(name) or described.get(name) or {}).get("readOnly")]
     is_fixed = taken and not request.get("additionalProperties")
     unlisted = [n for n in record if is_fixed and n in described and n not in taken and _PRIVILEGED & set(words(n))]
-    thing = recipe.made or recipe.target
-    stranger = prober.catalog.people.get(prober.stranger(prober.catalog.setup(recipe.given), recipe.actor) or "", {})
+    resource = recipe.made or recipe.target
+    stranger = prober.api_map.people.get(prober.stranger(prober.api_map.setup(recipe.given), recipe.actor) or "", {})
     for name in dict.fromkeys([*marked, *unlisted]):
         current, schema = record[name], described.get(name, {})
         is_login = isinstance(current, str) and current in prober.examiner.runner.client.actors.usernames
         if name in marked and is_id_value(current) and (is_login or noun(name) in PEOPLE or words(name)[-1:] == ["by"]):
             value = stranger.get("name" if is_login else "id")
         else:
-            is_key = is_id_name(name) or (thing and name in thing.key_fields)
+            is_key = is_id_name(name) or (resource and name in resource.key_fields)
             other = None if is_key else _other_value(current, schema)
             value = None if other is None else Source(other)
         if value:

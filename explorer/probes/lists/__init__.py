@@ -1,6 +1,6 @@
 """Probes of lists: what they hold, and how they page, filter and sort."""
 
-from explorer.discover.catalog import Recipe
+from explorer.apimap.model import Recipe
 from explorer.probes.lists import contents, filters, paging, sorting
 from explorer.probes.lists.listing import open_listing
 from explorer.probes.lists.rows import Rows

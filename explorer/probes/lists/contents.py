@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from http import HTTPStatus
 
-from explorer.core.naming import subscripts, value_at
+from explorer.core.json_paths import subscripts, value_at
 from explorer.core.text import words
-from explorer.discover import prose
 from explorer.probes.lists.listing import Listing, after_pause
-from explorer.probes.lists.rows import Row, record_path
+from explorer.probes.lists.rows import Row
 from explorer.probes.prober import expect
+from explorer.spec import prose
 
 _STATES = frozenset({
     "status", "state", "visibility", "visible", "hidden", "published", "active", "enabled", "approved", "verified",
@@ -45,15 +45,15 @@ async def check(listing: Listing) -> None:
 
 def _may_hide(listing: Listing, row: Row) -> bool:
     """Whether anything suggests that the list does not show every new thing at once."""
-    thing = listing.rows.thing
-    if not thing or listing.prober.catalog.lister(thing) is not listing.recipe:
+    resource = listing.rows.resource
+    if not resource or listing.prober.api_map.lister(resource) is not listing.recipe:
         return True
     names = [*row.sample, *(parameter.name for parameter in listing.parameters)]
     return bool(
-        thing.recipe.answer.status_code == HTTPStatus.ACCEPTED
-        or listing.actor != thing.owner
+        resource.recipe.answer.status_code == HTTPStatus.ACCEPTED
+        or listing.actor != resource.owner
         or listing.recipe.step.query
-        or listing.key not in {*thing.key_fields, "id"}
+        or listing.key not in {*resource.key_fields, "id"}
         or _STATES.intersection(word for name in names for word in words(name))
         or any("default" in p.schema and p.name in row.sample for p in listing.parameters)
         or _SELECTIVE.search(prose.text_of(listing.operation))
@@ -62,10 +62,10 @@ def _may_hide(listing: Listing, row: Row) -> bool:
 
 async def _compare_with_detail(listing: Listing, row: Row) -> None:
     """Only what was written is compared: a summary may leave fields out, and the rest may move by itself."""
-    thing = listing.rows.thing
-    if not thing or not (reader := listing.prober.catalog.reader(thing)):
+    resource = listing.rows.resource
+    if not resource or not (reader := listing.prober.api_map.reader(resource)):
         return
-    where = record_path(reader, thing)
+    where = reader.record_path
     detail = value_at(reader.answer.data, where) or {}
     fields = [
         name
@@ -74,7 +74,7 @@ async def _compare_with_detail(listing: Listing, row: Row) -> None:
     ]
     if not fields:
         return
-    prefix = row.name.removesuffix(thing.name)
+    prefix = row.name.removesuffix(resource.name)
     names = {name.removeprefix(prefix): name for step in row.setup for name in step.binds}
     read = reader.step.renamed(names | {reader.name: "detail"}).changed(actor=listing.actor, control=True)
     ours = f"for entry in {listing.entries('listing')} if str(entry[{listing.key!r}]) == {listing.key_of(row)}"

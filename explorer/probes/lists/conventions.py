@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from explorer.client.messages import Response
-from explorer.core.naming import JsonPath, subscripts
+from explorer.core.json_paths import JsonPath, subscripts
 from explorer.core.text import words
-from explorer.discover import prose, values
+from explorer.spec import prose, values
 from explorer.spec.model import Operation, Parameter
 
 LONGEST_PAGE = 100

@@ -8,12 +8,12 @@ from typing import Any
 
 from explorer.core.naming import is_id_name, is_id_value
 from explorer.core.text import words
-from explorer.discover import values
 from explorer.probes.lists.conventions import SEARCHES, SORTS, spelling
 from explorer.probes.lists.listing import Listing
 from explorer.probes.lists.rows import Row
 from explorer.scenario import templates
 from explorer.scenario.model import Step
+from explorer.spec import values
 from explorer.spec.model import Parameter
 
 _NONSENSE = "${letters(12)}"
@@ -103,7 +103,7 @@ def _other_values(listing: Listing, parameter: Parameter, name: str, value: Any)
 async def _reference(listing: Listing, row: Row, parameter: Parameter) -> Criterion | None:
     """The row's own parent is a hit, and a new parent has no children."""
     written = next((f for name, f in listing.rows.inputs.items() if spelling(name) == spelling(parameter.name)), None)
-    if not (written and written.source and written.source.thing and written.name in row.sample):
+    if not (written and written.source and written.source.resource and written.name in row.sample):
         return None
     if not is_id_value(row.sample[written.name]):
         return None

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from explorer.apimap.keys import entry_key
+from explorer.apimap.model import Recipe
 from explorer.client.messages import Response
-from explorer.core.naming import JsonPath, collection_of, identifier_paths, listing_in, subscripts, value_at
-from explorer.discover.catalog import Recipe
+from explorer.core.json_paths import JsonPath, subscripts, value_at
 from explorer.probes.lists.conventions import Pager, pager_of, spelling
 from explorer.probes.lists.rows import Row, Rows
 from explorer.probes.prober import Probe, Prober, answer_to, step_of
@@ -43,7 +44,7 @@ class Listing:
 
     @property
     def label(self) -> str:
-        return self.rows.thing.label if self.rows.thing else "entry"
+        return self.rows.resource.label if self.rows.resource else "entry"
 
     @property
     def parameters(self) -> list[Parameter]:
@@ -136,23 +137,18 @@ def after_pause(scenario: Scenario) -> Scenario:
 
 async def open_listing(prober: Prober, rows: Rows) -> Listing | None:
     """Make a first row and learn how the list shows it. None where its entries cannot be told apart."""
-    recipe, thing = rows.lister, rows.thing
+    recipe, resource = rows.lister, rows.resource
     if not await rows.prepare(rows.parents):
         return None
-    is_restricted = not thing or thing.owner in recipe.refused or recipe.actor in prober.admins
-    actor = thing.owner if thing and not is_restricted else recipe.actor
-    listing = Listing(prober, rows, pager_of(recipe.operation), actor, listing_in(recipe.answer.data) or ())
+    is_restricted = not resource or resource.owner in recipe.refused or recipe.actor in prober.admins
+    actor = resource.owner if resource and not is_restricted else recipe.actor
+    listing = Listing(prober, rows, pager_of(recipe.operation), actor, recipe.entries_path)
     row = await _first_row(listing)
     (answer,) = await listing.look(listing.request("listing"))
-    listing.where = listing_in(answer.data if answer else None) or listing.where
     listing.entry = next(iter(listing.entries_in(answer)), row.sample if row else {})
-    kind = thing.kinds[-1] if thing else collection_of(recipe.operation.path)
-    candidates = [str(path[0]) for path in identifier_paths(listing.entry, kind) if len(path) == 1]
-    named = [name for name in sorted(thing.key_fields if thing else ()) if name in listing.entry]
-    named.sort(key=lambda name: not (thing and thing.key and repr(name) in thing.key.template))  # its URL's first
-    entries = listing.entries_in(answer)
-    distinct = (key for key in [*named, *candidates] if len({str(e.get(key)) for e in entries}) == len(entries))
-    listing.key = next(distinct, "")
+    key, entries = entry_key(recipe, listing.entry), listing.entries_in(answer)
+    if key and len({str(entry.get(key)) for entry in entries}) == len(entries):
+        listing.key = key
     if row and (listing.key in row.sample or row.key):
         listing.own.append(row)
     return listing if listing.key else None
@@ -161,7 +157,7 @@ async def open_listing(prober: Prober, rows: Rows) -> Listing | None:
 async def _first_row(listing: Listing) -> Row | None:
     """It has a value for each optional field that the list can filter by, if the API takes them."""
     rows, filtered = listing.rows, {spelling(parameter.name) for parameter in listing.parameters}
-    known = rows.thing.record if rows.thing else {}
+    known = rows.resource.record if rows.resource else {}
     blank = [f for name, f in rows.inputs.items() if spelling(name) in filtered and known.get(name, "") is None]
     needs = [use for f in blank if f.source for use in f.source.needs]
     filled = await rows.add("first", {f.name: f.value for f in blank}, needs) if blank else None

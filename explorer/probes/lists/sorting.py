@@ -9,12 +9,12 @@ from itertools import groupby
 from typing import Any
 
 from explorer.core.text import words
-from explorer.discover import prose, values
 from explorer.probes.lists.conventions import SORTS, spelling
 from explorer.probes.lists.listing import LAG, Listing
 from explorer.probes.lists.rows import Row
 from explorer.probes.prober import expect
 from explorer.scenario import templates
+from explorer.spec import prose, values
 
 MAX_FIELDS = 4
 

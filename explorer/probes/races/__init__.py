@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from explorer.discover.catalog import Recipe
+from explorer.apimap.model import Recipe
 from explorer.probes.prober import Prober
 from explorer.probes.races import contests
 from explorer.probes.races.contests import Contest
@@ -20,7 +20,7 @@ async def probe(prober: Prober) -> None:
 
 async def _race(prober: Prober, recipe: Recipe) -> None:
     """Try each contest until one shows a race. The rest would only show the same missing lock."""
-    base = contests.identical(prober.catalog, recipe)
+    base = contests.identical(prober.api_map, recipe)
     control = await in_turn(prober, base)
     if not control or await _finds_race(prober, base, control, always=True):
         return
@@ -31,9 +31,9 @@ async def _race(prober: Prober, recipe: Recipe) -> None:
 
 def _further_contests(prober: Prober, base: Contest, control: Tally) -> list[Contest]:
     if control.only_first_succeeded:
-        return [*contests.scarce(base, prober.catalog, prober.users), *contests.distinct(base), *contests.keyed(base)]
+        return [*contests.scarce(base, prober.api_map, prober.users), *contests.distinct(base), *contests.keyed(base)]
     return [
-        *contests.scarce(base, prober.catalog, []),
+        *contests.scarce(base, prober.api_map, []),
         *contests.exhausting(base, control.levels["before"], control.moves("between")),
         *contests.keyed(base),
     ]

@@ -10,14 +10,16 @@ from itertools import cycle
 from string import ascii_lowercase
 from typing import Any
 
-from explorer.core.naming import JsonPath, number_in, value_at
+from explorer.apimap.api_map import ApiMap
+from explorer.apimap.model import Field, Recipe
+from explorer.core.json_paths import JsonPath, value_at
+from explorer.core.naming import number_in
 from explorer.core.text import words
-from explorer.discover import values
-from explorer.discover.catalog import Catalog, Field, Recipe
 from explorer.probes.prober import step_of
 from explorer.probes.races.gauges import Meter, gauges_for, reading
 from explorer.scenario import templates
 from explorer.scenario.model import Scenario, Step
+from explorer.spec import values
 
 RACERS = 4
 RACER = "racer"
@@ -65,14 +67,14 @@ class Contest:
         return Scenario(title=title[:300], setup=[*self.setup, *own], steps=steps, **parts)
 
 
-def identical(catalog: Catalog, recipe: Recipe) -> Contest:
+def identical(api_map: ApiMap, recipe: Recipe) -> Contest:
     """The same request, but for an idempotency key, which would hide every other limit."""
-    setup = catalog.setup(recipe.given)
+    setup = api_map.setup(recipe.given)
     request, shared = _with_values_shared(step_of(recipe, RACER))
     keys = {key.name: _fresh_key(key) for key in _idempotency_keys(recipe) if key.name in request.headers}
     request = request.changed(headers=recipe.step.headers | keys)
     lanes = [Lane(request)] * (RACERS + 1 if keys else 1)
-    return Contest(recipe, "identical requests", setup, lanes, shared, gauges_for(catalog, recipe, setup))
+    return Contest(recipe, "identical requests", setup, lanes, shared, gauges_for(api_map, recipe, setup))
 
 
 def distinct(base: Contest) -> Iterator[Contest]:
@@ -89,13 +91,13 @@ def keyed(base: Contest) -> Iterator[Contest]:
         yield replace(base, rivals=f"requests with one {key.name}", lanes=[lane], shared=shared)
 
 
-def scarce(base: Contest, catalog: Catalog, users: list[str]) -> Iterator[Contest]:
+def scarce(base: Contest, api_map: ApiMap, users: list[str]) -> Iterator[Contest]:
     """Something in the set-up has a supply of one, and `users`, if any, take turns to ask for it."""
     supplies = [
         (step, supply)
         for step in reversed(base.setup)
-        if (thing := catalog.things.get(step.id)) and not step.is_read
-        for supply in thing.recipe.fields
+        if (resource := api_map.resources.get(step.id)) and not step.is_read
+        for supply in resource.recipe.fields
         if _is_supply(supply, step)
     ]
     supplies.sort(key=lambda pair: values.SUPPLIES.isdisjoint(words(pair[1].name)))
@@ -104,7 +106,7 @@ def scarce(base: Contest, catalog: Catalog, users: list[str]) -> Iterator[Contes
     can_swap = owner in users and not any(step.is_read for step in base.setup)
     callers = [owner, *(user for user in users if user != owner and can_swap)]
     for holder, supply in supplies[:MAX_SUPPLIES]:
-        common = _common_to_all(base.setup, holder, catalog)
+        common = _common_to_all(base.setup, holder, api_map)
         setup = [_with_value(step, supply.path, 1) if step is holder else step for step in common]
         own = [step for step in base.setup if step not in common]
         request = step_of(base.recipe, RACER)
@@ -143,14 +145,14 @@ def _lane(request: Step, own: list[Step], letter: str, swap: dict[str, str]) -> 
     return Lane(last, setup)
 
 
-def _common_to_all(setup: list[Step], holder: Step, catalog: Catalog) -> list[Step]:
+def _common_to_all(setup: list[Step], holder: Step, api_map: ApiMap) -> list[Step]:
     """The scarce thing, what it is made from, and whatever only looks at those or gets them ready."""
     needed = {holder.id}
     for step in reversed(setup):
         if needed.intersection(step.binds):
             needed |= {*step.binds, *step.reads()}
     for step in setup:
-        if step.reads() <= needed and (step.is_read or (step.id not in catalog.things and step.reads())):
+        if step.reads() <= needed and (step.is_read or (step.id not in api_map.resources and step.reads())):
             needed.update(step.binds)
     return [step for step in setup if step.id in needed]
 

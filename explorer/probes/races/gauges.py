@@ -6,9 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from explorer.core.naming import JsonPath, collection_of, is_id_name, number_in, subscripts
+from explorer.apimap.api_map import ApiMap
+from explorer.apimap.model import Recipe
+from explorer.apimap.paths import shape
+from explorer.core.json_paths import JsonPath, subscripts
+from explorer.core.naming import collection_of, is_id_name, number_in
 from explorer.core.text import words
-from explorer.discover.catalog import Catalog, Recipe, shape
 from explorer.scenario.model import Step
 
 MAX_GAUGES = 3
@@ -47,17 +50,17 @@ class Meter:
         return f"{self.read(end)} - {self.read(start)}"
 
 
-def gauges_for(catalog: Catalog, recipe: Recipe, setup: list[Step]) -> list[Step]:
+def gauges_for(api_map: ApiMap, recipe: Recipe, setup: list[Step]) -> list[Step]:
     """Reads of the nearest things that the set-up makes. Each has the name of its thing as its id."""
     bound = {name for step in setup for name in step.binds}
     fixture_of = {use.id: use.use for use in recipe.given if use.id}
     found: dict[str, Step] = {}
     for step in reversed(setup):
-        thing = catalog.things.get(fixture_of.get(step.id, step.id))
-        if thing and not thing.is_borrowed and (reader := catalog.reader(thing)):
-            read = reader.step.renamed(dict(zip(thing.recipe.step.binds, step.binds, strict=False)))
+        resource = api_map.resources.get(fixture_of.get(step.id, step.id))
+        if resource and not resource.is_borrowed and (reader := api_map.reader(resource)):
+            read = reader.step.renamed(dict(zip(resource.recipe.step.binds, step.binds, strict=False)))
             found[read.request] = read.changed(id=step.id)
-    if (parent := _parent_read(catalog, recipe)) and parent.request not in found:
+    if (parent := _parent_read(api_map, recipe)) and parent.request not in found:
         found = {parent.request: parent} | found
     usable = {read.id: read for read in found.values() if read.reads() <= bound}
     return list(usable.values())[:MAX_GAUGES]
@@ -83,12 +86,12 @@ def _is_quantity(name: str, number: float) -> bool:
     return abs(number) < EPOCH_SIZED and not is_id_name(name) and _STAMPS.isdisjoint(words(name)[-1:])
 
 
-def _parent_read(catalog: Catalog, recipe: Recipe) -> Step | None:
+def _parent_read(api_map: ApiMap, recipe: Recipe) -> Step | None:
     """The read of what the path names, where that arose as a side effect and so has no fixture of its own."""
     if recipe.target or len(recipe.address) != 1 or recipe.address[0].person or recipe.address[0].is_borrowed:
         return None
     prefix = "".join(shape(recipe.operation.path).partition("{}")[:2])
-    for reader in catalog.recipes.values():
+    for reader in api_map.recipes.values():
         if reader.role == "read" and shape(reader.operation.path) == prefix:
             path = prefix.replace("{}", str(recipe.address[0].template))
             name = collection_of(reader.operation.path) or "parent"

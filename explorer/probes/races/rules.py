@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from explorer.client.messages import Response
-from explorer.core.naming import JsonPath, subscripts
-from explorer.discover.corrections import gist
+from explorer.core.json_paths import JsonPath, last_name, subscripts
 from explorer.probes.prober import Probe, expect
 from explorer.probes.races.contests import RACERS, Contest
 from explorer.probes.races.gauges import Meter, reading
 from explorer.probes.races.tallies import DECIMALS, Tally
+from explorer.probes.symptoms import gist
 from explorer.scenario.model import DROPPED, Expectation, Step
 
 SETTLING_SECONDS = 0.5  # a total that is updated in the background may lag behind a burst
@@ -33,7 +33,7 @@ def rules_shown(contest: Contest, control: Tally) -> Iterator[Rule]:
         return
     if path := _identity_path(contest, control):
         if len(control.identities(path)) == 1:
-            yield _one_thing(contest, path)
+            yield _one_resource(contest, path)
         elif len(control.identities(path)) == RACERS and len(contest.lanes) > 1:
             yield _own_identities(contest, path)
     total = control.moves("after")
@@ -73,7 +73,7 @@ def _one_success(contest: Contest) -> Rule:
     return Rule(probe, lambda tally: len(tally.successes) > 1)
 
 
-def _one_thing(contest: Contest, path: JsonPath) -> Rule:
+def _one_resource(contest: Contest, path: JsonPath) -> Rule:
     racers = _racers(contest)
     made = _identities(racers, path)
     says = "They all get the same one, given that a request sent afterwards makes no other"
@@ -94,10 +94,10 @@ def _own_identities(contest: Contest, path: JsonPath) -> Rule:
     holds = f"len({_identities(racers, path)}) == {_successes(racers)}"
     probe = _probe(
         contest,
-        f"must give each of several simultaneous {contest.rivals} its own `{path[-1]}`",
-        f"gives the same `{path[-1]}` to several simultaneous {contest.rivals}",
+        f"must give each of several simultaneous {contest.rivals} its own `{last_name(path) or 'key'}`",
+        f"gives the same `{last_name(path) or 'key'}` to several simultaneous {contest.rivals}",
         racers,
-        expect(f"Each success has its own `{path[-1]}`", holds, "consistency"),
+        expect(f"Each success has its own `{last_name(path) or 'key'}`", holds, "consistency"),
     )
     return Rule(probe, lambda tally: len(tally.identities(path)) < len(tally.successes))
 
@@ -160,8 +160,8 @@ def _probe(contest: Contest, rule: str, fault: str, steps: list[Step], *expectat
 
 
 def _identity_path(contest: Contest, control: Tally) -> JsonPath | None:
-    thing = contest.recipe.made
-    return control.identity_path(thing.kinds[-1]) if thing else None
+    resource = contest.recipe.made
+    return control.identity_path(resource) if resource else None
 
 
 def _moved_otherwise(tally: Tally, meter: Meter, due: float) -> bool:

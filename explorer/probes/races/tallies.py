@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from explorer.apimap.model import Resource
 from explorer.client.messages import Response
-from explorer.core.naming import JsonPath, identifier_paths, value_at
+from explorer.core.json_paths import JsonPath, value_at
 from explorer.probes.prober import Probe, Prober, answer_to, crashed
 from explorer.probes.races.contests import RACERS, Contest
 from explorer.probes.races.gauges import Meter, meters_in, reading
@@ -39,9 +40,9 @@ class Tally:
     def identities(self, path: JsonPath) -> set[str]:
         return {str(value_at(answer.data, path)) for answer in self.successes}
 
-    def identity_path(self, kind: str) -> JsonPath | None:
-        """Where every success names the thing that it made."""
-        paths = identifier_paths(self.answers[0].data, kind)[:1]
+    def identity_path(self, resource: Resource) -> JsonPath | None:
+        """Where every success names the record that it made."""
+        paths = [handle.path for handle in resource.handles[:1] if handle.path is not None]
         return next((p for p in paths if all(value_at(a.data, p) is not None for a in self.successes)), None)
 
 

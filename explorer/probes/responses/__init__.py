@@ -8,5 +8,5 @@ __all__ = ["probe", "probe_unreached"]
 
 
 async def probe(prober: Prober) -> None:
-    await prober.apply([unknown.probe], prober.recipes)
-    await prober.apply([conformance.probe], [*prober.recipes, *prober.moves])
+    await prober.apply([unknown.refuse_unknown_keys], prober.recipes)
+    await prober.apply([conformance.follow_the_schema], [*prober.recipes, *prober.moves])

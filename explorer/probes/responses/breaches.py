@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from explorer.core.naming import JsonPath, subscripts, value_at
+from explorer.core.json_paths import JsonPath, subscripts, value_at
 from explorer.core.text import words
 from explorer.scenario.model import Severity
 from explorer.spec.schemas import Schema, json_type, properties_of, schema_at, types_of

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from explorer.client.messages import Response
-from explorer.core.naming import collection_of, identifier_paths, is_id_name, value_at
-from explorer.discover.catalog import Recipe
+from explorer.apimap.model import Recipe, Sample
+from explorer.core.json_paths import value_at
+from explorer.core.naming import is_id_name
 from explorer.probes.prober import Probe, Prober, expect, step_of
 from explorer.probes.responses.breaches import Breach, breaches
 from explorer.records.model import Verdict
@@ -14,18 +14,18 @@ from explorer.scenario.model import Scenario, Step
 MIN_COMPARABLE = 3
 
 
-async def probe(prober: Prober, recipe: Recipe) -> None:
-    if recipe.step.is_read:
-        setup = prober.catalog.setup(recipe.given)
+async def follow_the_schema(prober: Prober, recipe: Recipe) -> None:
+    if recipe.is_read:
+        setup = prober.api_map.setup(recipe.given)
         scenario = Scenario(title=f"{recipe.operation.key} follows its schema", setup=setup, steps=[recipe.step])
         prober.passed(_plain(recipe, scenario))
         await _inspect(prober, recipe, recipe.answer, setup, recipe.step, None)  # learning has read it already
         return
-    catalog = prober.catalog
-    setup = catalog.setup(recipe.rich_given if recipe.rich else recipe.given)
+    api_map = prober.api_map
+    setup = api_map.setup(recipe.rich_given if recipe.rich else recipe.given)
     write = recipe.rich or recipe.step
-    things = [*filter(None, [recipe.made]), *recipe.touched]
-    views = [*map(catalog.reader, things), catalog.lister(recipe.made) if recipe.made else None]
+    resources = [*filter(None, [recipe.made]), *recipe.touched]
+    views = [*map(api_map.reader, resources), api_map.lister(recipe.made) if recipe.made else None]
     known = {name for step in [*setup, write] for name in step.binds}
     reads = [view for view in dict.fromkeys(views) if view and view.step.reads() <= known and view.name not in known]
     title = f"{recipe.operation.key} follows its schema, and so do the reads after it"
@@ -39,17 +39,17 @@ async def probe(prober: Prober, recipe: Recipe) -> None:
     for read in reads:
         answer = outcome.answers[read.name][0]
         # What is only cancelled or archived is still there to be judged. An empty answer is another probe's business.
-        is_kept = identifier_paths(answer.data, collection_of(read.operation.path))
+        is_kept = read.role == "read" and isinstance(record := value_at(answer.data, read.record_path), dict) and record
         if recipe.role != "delete" or is_kept:
             await _inspect(prober, read, answer, [*setup, write], read.step, outcome)
 
 
-async def _check_created_status(prober: Prober, recipe: Recipe, setup: list[Step], answer: Response) -> None:
+async def _check_created_status(prober: Prober, recipe: Recipe, setup: list[Step], answer: Sample) -> None:
     """A status that is not documented is usually the description's fault, but not as the only exception."""
     operation = recipe.operation
     if operation.method != "POST" or "201" not in operation.responses or "200" in operation.responses:
         return
-    others = [r for r in prober.catalog.recipes.values() if r is not recipe and "201" in r.operation.responses]
+    others = [r for r in prober.api_map.recipes.values() if r is not recipe and "201" in r.operation.responses]
     is_exception = len(others) >= MIN_COMPARABLE and all(other.answer.status_code == 201 for other in others)
     if answer.status_code == 200 and is_exception:
         created = expect("It answers 201", "response.status_code == 201", "spec", "So does every other creation.")
@@ -64,7 +64,7 @@ def _plain(recipe: Recipe, scenario: Scenario) -> Probe:
 
 
 async def _inspect(
-    prober: Prober, recipe: Recipe, answer: Response, setup: list[Step], step: Step, outcome: Outcome | None
+    prober: Prober, recipe: Recipe, answer: Sample, setup: list[Step], step: Step, outcome: Outcome | None
 ) -> None:
     operation = recipe.operation
     documented = operation.response_for(answer.status_code)
@@ -93,7 +93,7 @@ async def _inspect(
         await prober.check(Probe(operation, "response", scenario, fault, "a valid request", cause, breach.severity))
 
 
-def _is_about_our_data(recipe: Recipe, breach: Breach, answer: Response, outcome: Outcome | None) -> bool:
+def _is_about_our_data(recipe: Recipe, breach: Breach, answer: Sample, outcome: Outcome | None) -> bool:
     """A test that rests on a row that happened to be there would pass on another server."""
     if any(source.is_borrowed for source in recipe.address[:1]):
         return False

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from explorer.apimap.api_map import ApiMap
+from explorer.apimap.model import Recipe, Resource
 from explorer.client.messages import Response
-from explorer.core.naming import collection_of
-from explorer.discover.catalog import Catalog, Recipe, Resource, is_item
 from explorer.probes.prober import Probe, Prober, crashed, step_of
 from explorer.records.model import Verdict
 from explorer.scenario.fixture import Use, merged
@@ -81,21 +81,18 @@ class Experiment:
         return Probe(operation, "state", scenario, fault, situation, f"state {cause}", severity)
 
 
-def own_thing(recipe: Recipe) -> Resource | None:
+def own_resource(recipe: Recipe) -> Resource | None:
     """The thing of ours whose own URL the recipe addresses, as opposed to a link to it from another thing."""
-    thing = recipe.address[-1].thing if is_item(recipe.operation) and recipe.address else None
-    if not thing or thing.is_borrowed or collection_of(recipe.operation.path) not in thing.kinds:
-        return None
-    parents = {source.thing for source in recipe.address[:-1]} - {None, thing}
-    return thing if parents <= {source.thing for source in thing.recipe.address} else None
+    resource = recipe.target
+    return resource if resource and recipe.is_direct and not resource.is_borrowed else None
 
 
-def reading(catalog: Catalog, thing: Resource | None, step_id: str, *, control: bool = True) -> Step | None:
+def reading(api_map: ApiMap, resource: Resource | None, step_id: str, *, control: bool = True) -> Step | None:
     """The step that reads a thing back, where that needs nothing but what making the thing did."""
-    if not thing or thing.is_borrowed or not (reader := catalog.reader(thing)):
+    if not resource or resource.is_borrowed or not (reader := api_map.reader(resource)):
         return None
     step = step_of(reader, step_id, control=control)
-    return step if step.reads() <= bound_by(catalog.setup([thing.name])) else None
+    return step if step.reads() <= bound_by(api_map.setup([resource.name])) else None
 
 
 def again(step: Step, step_id: str, *, control: bool = True) -> Step:
@@ -106,14 +103,14 @@ def bound_by(steps: Iterable[Step]) -> set[str]:
     return {name for step in steps for name in step.binds}
 
 
-def things_in(catalog: Catalog, setup: Iterable[Step]) -> list[Resource]:
-    return [thing for step in setup if (thing := catalog.things.get(step.id)) and not thing.is_borrowed]
+def resources_in(api_map: ApiMap, setup: Iterable[Step]) -> list[Resource]:
+    return [resource for step in setup if (resource := api_map.resources.get(step.id)) and not resource.is_borrowed]
 
 
-def sibling(thing: Resource) -> tuple[Use, dict[str, str]]:
+def sibling(resource: Resource) -> tuple[Use, dict[str, str]]:
     """A second instance of a thing, and the renaming that turns a step about the first into one about it."""
-    name = f"another_{thing.name}"
-    return Use(use=thing.name, id=name), {thing.name: name, f"{thing.name}_key": f"{name}_{thing.name}_key"}
+    name = f"another_{resource.name}"
+    return Use(use=resource.name, id=name), {resource.name: name, f"{resource.name}_key": f"{name}_{resource.name}_key"}
 
 
 def with_value(step: Step, path: Sequence[str | int], value: object) -> Step:

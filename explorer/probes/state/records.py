@@ -9,10 +9,11 @@ from typing import Any
 
 import httpx
 
+from explorer.apimap.model import Recipe, Resource, Sample, body_expression
 from explorer.client.messages import Response
-from explorer.core.naming import STATUS_WORDS, JsonPath, listing_in, number_in, records_in, subscripts, value_at
+from explorer.core.json_paths import JsonPath, subscripts, value_at
+from explorer.core.naming import STATUS_WORDS, number_in
 from explorer.core.text import words
-from explorer.discover.catalog import Resource
 from explorer.scenario.functions import timestamp
 
 DAY_SECONDS = 86_400
@@ -28,29 +29,30 @@ def is_bookkeeping(name: str) -> bool:
     return not _BOOKKEEPING.isdisjoint(words(name))
 
 
-def record_of(answer: Response, thing: Resource) -> tuple[JsonPath, dict[str, Any]]:
-    """Where a response holds the thing, and the thing. It is empty if there is none."""
-    found = list(records_in(answer.data, thing.kinds[-1])) if answer.is_success else []
-    as_made = (entry for entry in found if thing.record and entry[0] == thing.record_path)
-    return next(as_made, found[0] if found else ((), {}))
+def record_of(answer: Sample, resource: Resource) -> tuple[JsonPath, dict[str, Any]]:
+    """Where a response holds the resource's record, and the record. It is empty if there is none."""
+    for path in resource.shown_at if answer.is_success else ():
+        if isinstance(record := value_at(answer.data, path), dict) and record:
+            return path, record
+    return (), {}
 
 
-def substance(answer: Response, thing: Resource) -> dict[str, Any]:
+def substance(answer: Response, resource: Resource) -> dict[str, Any]:
     """The thing without the fields that change by themselves."""
-    return {name: value for name, value in record_of(answer, thing)[1].items() if not is_bookkeeping(name)}
+    return {name: value for name, value in record_of(answer, resource)[1].items() if not is_bookkeeping(name)}
 
 
-def locate(answer: Response, thing: Resource, field: JsonPath) -> JsonPath | None:
+def locate(answer: Response, resource: Resource, field: JsonPath) -> JsonPath | None:
     """Where a response shows the field of a request. Either of the two may have an envelope."""
-    root = record_of(answer, thing)[0]
+    root = record_of(answer, resource)[0]
     for path in ((*root, *field), field):
         if answer.is_success and isinstance(holder := value_at(answer.data, path[:-1]), dict) and path[-1] in holder:
             return path
     return None
 
 
-def shown(answer: Response, thing: Resource, field: JsonPath) -> Any:
-    path = locate(answer, thing, field)
+def shown(answer: Response, resource: Resource, field: JsonPath) -> Any:
+    path = locate(answer, resource, field)
     return value_at(answer.data, path) if path else None
 
 
@@ -70,13 +72,13 @@ def expression(step_id: str, path: JsonPath) -> str:
     return f"{step_id}{subscripts(path[:-1]) or '.json()'}.get({path[-1]!r})"
 
 
-def entries(answer: Response) -> list[Any]:
-    where = listing_in(answer.data) if answer.is_success else None
-    return [] if where is None else list(value_at(answer.data, where))
+def entries(answer: Response, lister: Recipe) -> list[Any]:
+    found = value_at(answer.data, lister.entries_path) if answer.is_success else None
+    return found if isinstance(found, list) else []
 
 
-def entries_expression(step_id: str, answer: Response) -> str:
-    return step_id + (subscripts(listing_in(answer.data) or ()) or ".json()")
+def entries_expression(step_id: str, lister: Recipe) -> str:
+    return body_expression(step_id, lister.entries_path)
 
 
 def status_field(record: dict[str, Any]) -> str | None:

@@ -6,8 +6,8 @@ import itertools
 import re
 from collections.abc import Collection, Iterator
 
+from explorer.apimap.model import Recipe
 from explorer.core.text import words
-from explorer.discover.catalog import Recipe
 from explorer.probes.prober import Prober, expect, step_of
 from explorer.probes.state import records
 from explorer.probes.state.experiment import Experiment, again, bound_by, reading
@@ -21,38 +21,38 @@ _IS_WHOLE = re.compile(r"\b(never|only|any other|not listed|no other|final|termi
 
 
 async def moves_keep_to_the_routes(prober: Prober, recipe: Recipe) -> None:
-    catalog, thing = prober.catalog, recipe.target
-    if not (recipe.move and thing and (before := reading(catalog, thing, "before"))):
+    api_map, resource = prober.api_map, recipe.target
+    if not (recipe.move and resource and (before := reading(api_map, resource, "before"))):
         return
-    others = [move for move in catalog.moves.values() if move.target is thing]
-    starts = {state: move for move in reversed(others) if (state := result_of(move, thing))}
+    others = [move for move in api_map.moves.values() if move.target is resource]
+    starts = {state: move for move in reversed(others) if (state := result_of(move, resource))}
     drawing = "\n".join([recipe.operation.description, *(f.schema.get("description", "") for f in recipe.fields)])
-    routes = routes_in(drawing, states_of(catalog, thing) | starts.keys())
-    goal, first = result_of(recipe, thing), first_state(catalog, thing)
+    routes = routes_in(drawing, states_of(api_map, resource) | starts.keys())
+    goal, first = result_of(recipe, resource), first_state(api_map, resource)
     if not (goal and first and _IS_WHOLE.search(drawing)):
         return
     # A state is reached by the drawn routes, since a short cut may be open only because of the bug.
     for state, way in ways_from(first, routes).items():
         if not (way and is_forbidden(routes, state, goal) and starts.keys() >= set(way)):
             continue
-        setup = catalog.setup([starts[each].name for each in way])
+        setup = api_map.setup([starts[each].name for each in way])
         if not recipe.step.reads() <= bound_by(setup):
             continue
         steps = [before, step_of(recipe, "response"), again(before, "after")]
-        situation = f"a {thing.label} that is `{state}`"
+        situation = f"a {resource.label} that is `{state}`"
         trial = Experiment(
-            prober, recipe, f"not take a {thing.label} from `{state}` to `{goal}`", situation, setup, steps
+            prober, recipe, f"not take a {resource.label} from `{state}` to `{goal}`", situation, setup, steps
         )
         if not (seen := await trial.observe()):
             continue
-        (root, was), (_, now) = (records.record_of(seen[moment], thing) for moment in ("before", "after"))
+        (root, was), (_, now) = (records.record_of(seen[moment], resource) for moment in ("before", "after"))
         if not (name := records.status_field(was)) or (was[name], now.get(name)) != (state, goal):
             trial.passed()
             continue
         holds = f"{records.expression('after', (*root, name))} == {records.expression('before', (*root, name))}"
-        stays = expect(f"The {thing.label} stays `{state}`", holds, "spec", "No route that it draws leads there.")
+        stays = expect(f"The {resource.label} stays `{state}`", holds, "spec", "No route that it draws leads there.")
         await trial.report(
-            f"takes a {thing.label} from `{state}` to `{goal}`",
+            f"takes a {resource.label} from `{state}` to `{goal}`",
             f"status {recipe.operation.key}",
             stays,
             severity="high",

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 
+from explorer.apimap.model import Resource
 from explorer.core.text import words
-from explorer.discover import prose
-from explorer.discover.catalog import Resource
+from explorer.spec import prose
 from explorer.spec.model import Operation
 
 STEM = 5
@@ -51,10 +51,10 @@ def forbids_orphans(delete: Operation, child: Resource, status: str) -> str | No
     return says(delete, r"\b(?:must be|only (?:if|when)(?: it is)?) empty\b")
 
 
-def allows_one(create: Operation, thing: Resource) -> str | None:
-    owners = "|".join(["user", *map(_stem, thing.recipe.touched)])
-    each = rf"(?:^|\b(?:only|at most) )one (?:{_stem(thing)}\w* )?per (?:{owners})\w*(?:[.;,]|$)"
-    return says(create, rf"\ba second {_stem(thing)}\w* (?:by|for|of|from|on) .*{_REFUSAL}|{each}")
+def allows_one(create: Operation, resource: Resource) -> str | None:
+    owners = "|".join(["user", *map(_stem, resource.recipe.touched)])
+    each = rf"(?:^|\b(?:only|at most) )one (?:{_stem(resource)}\w* )?per (?:{owners})\w*(?:[.;,]|$)"
+    return says(create, rf"\ba second {_stem(resource)}\w* (?:by|for|of|from|on) .*{_REFUSAL}|{each}")
 
 
 def forbids_start(operation: Operation, state: str, states: Collection[str], result: str | None) -> str | None:
@@ -100,15 +100,15 @@ def _sentences(operation: Operation) -> list[str]:
     return prose.sentences(prose.text_of(operation))
 
 
-def _about(operation: Operation, thing: Resource) -> list[str]:
+def _about(operation: Operation, resource: Resource) -> list[str]:
     conflict = operation.responses.get("409")
     texts = [*_sentences(operation), *([f"{conflict.description} (409)"] if conflict else [])]
-    return [text for text in texts if re.search(rf"\b{_stem(thing)}", text, re.I)]
+    return [text for text in texts if re.search(rf"\b{_stem(resource)}", text, re.I)]
 
 
-def _stem(thing: Resource) -> str:
+def _stem(resource: Resource) -> str:
     """Short enough that `subscription` also finds "subscribed"."""
-    return re.escape(thing.label.rpartition(" ")[2][:STEM])
+    return re.escape(resource.label.rpartition(" ")[2][:STEM])
 
 
 def unlinks(delete: Operation, holder: Resource) -> str | None:

@@ -4,26 +4,26 @@ from __future__ import annotations
 
 import re
 
-from explorer.discover import prose
-from explorer.discover.catalog import Field, Recipe
-from explorer.discover.references import VERSIONS
+from explorer.apimap.model import Field, Recipe
+from explorer.core.naming import VERSIONS
 from explorer.probes.prober import Prober, expect, step_of
 from explorer.probes.state import records
-from explorer.probes.state.experiment import Experiment, again, own_thing, reading, with_value
+from explorer.probes.state.experiment import Experiment, again, own_resource, reading, with_value
+from explorer.spec import prose
 
 _IS_CHECKED = re.compile(r"\b(409|412|conflict|stale|optimistic|must match|current version)\b", re.I)
 
 
 async def stale_etag_is_refused(prober: Prober, recipe: Recipe) -> None:
-    thing = own_thing(recipe)
+    resource = own_resource(recipe)
     header = next((f.name for f in recipe.fields if f.place == "header" and f.name.lower() == "if-match"), None)
-    reader, before = prober.catalog.reader(thing), reading(prober.catalog, thing, "before")
+    reader, before = prober.api_map.reader(resource), reading(prober.api_map, resource, "before")
     if recipe.role != "update" or not (header and before and reader and "etag" in reader.answer.headers):
         return
     headers = recipe.step.headers | {header: "${before.headers['etag']}"}
     first, stale = step_of(recipe, "first", headers=headers, control=True), step_of(recipe, "stale", headers=headers)
     situation, steps = f"an outdated {header}", [before, first, again(before, "between"), stale]
-    trial = Experiment(prober, recipe, f"refuse {situation}", situation, prober.catalog.setup(recipe.given), steps)
+    trial = Experiment(prober, recipe, f"refuse {situation}", situation, prober.api_map.setup(recipe.given), steps)
     if not (seen := await trial.observe()):
         return
     if seen["stale"].is_success and seen["between"].headers.get("etag") != seen["before"].headers["etag"]:
@@ -33,18 +33,18 @@ async def stale_etag_is_refused(prober: Prober, recipe: Recipe) -> None:
 
 
 async def stale_version_is_refused(prober: Prober, recipe: Recipe) -> None:
-    thing, field = own_thing(recipe), version_field(recipe)
-    if not (thing and field and (between := reading(prober.catalog, thing, "between"))):
+    resource, field = own_resource(recipe), version_field(recipe)
+    if not (resource and field and (between := reading(prober.api_map, resource, "between"))):
         return
     said = f"{field.schema.get('description', '')} {prose.text_of(recipe.operation)}"
     if not (rule := next(filter(_IS_CHECKED.search, prose.sentences(said)), None)):
         return
     first, stale = (with_value(step_of(recipe, name), field.path, field.value) for name in ("first", "stale"))
     situation, steps = f"an outdated `{field.name}`", [first.changed(control=True), between, stale]
-    trial = Experiment(prober, recipe, f"refuse {situation}", situation, prober.catalog.setup(recipe.given), steps)
+    trial = Experiment(prober, recipe, f"refuse {situation}", situation, prober.api_map.setup(recipe.given), steps)
     if not (seen := await trial.observe()):
         return
-    current = records.shown(seen["between"], thing, field.path)
+    current = records.shown(seen["between"], resource, field.path)
     if seen["stale"].is_success and current not in (None, records.sent(seen["stale"], field.path)):
         await _report(trial, rule)
     else:

@@ -146,7 +146,7 @@ class Service:
         content_type = request.headers.get("content-type", "")
         require(content_type.split(";")[0].strip().lower() == operation.media, 415, f"send {operation.media}")
         try:
-            if operation.media == JSON:
+            if operation.media.endswith("json"):
                 data = json.loads(request.body)
                 json.dumps(data, allow_nan=False, ensure_ascii=False).encode()
                 return data
@@ -157,6 +157,9 @@ class Service:
 
     def checked(self, data, schema):
         """Trap: unknown and read-only fields are ignored, not refused."""
+        if "items" in schema:
+            require(isinstance(data, list), self.invalid_status, "the body must be an array")
+            return [self.checked(entry, schema["items"]) for entry in data]
         require(isinstance(data, dict), self.invalid_status, "the body must be an object")
         properties = {n: s for branch in schema.get("oneOf", [schema]) for n, s in branch["properties"].items()}
         data = {

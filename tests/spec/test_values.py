@@ -1,6 +1,6 @@
 import pytest
 
-from explorer.discover import prose, values
+from explorer.spec import prose, values
 from explorer.spec.validation import violations
 from tests.support.live import description_of
 

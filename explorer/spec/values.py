@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 import math
-import random
 import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from rstr.xeger import Xeger
-
 from explorer.core.text import words
 from explorer.scenario import templates
 from explorer.scenario.evaluation import Scope
-from explorer.spec.schemas import Schema, types_of
+from explorer.spec.patterns import matching_text
+from explorer.spec.schemas import Schema, properties_of, types_of
 from explorer.spec.validation import ByIdentity, violations
 
 PLENTY = 50
 SAMPLES = 6
 SAFE_DIGITS = 9  # enough that thousands of values do not collide
-MAX_OPTIONS = 5
+MAX_OPTIONS = 6
+ABSENT_NUMBER = "${int(digits(9))}"
+ONE_PIXEL_PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg=="
 
 STARTS = frozenset({"start", "starts", "begin", "begins", "from", "since", "after", "opens", "checkin", "departure"})
 ENDS = frozenset({"end", "ends", "until", "to", "due", "before", "closes", "checkout", "expires", "expiry", "deadline"})
@@ -31,6 +31,7 @@ FREE_TEXT = frozenset({
 })  # fmt: skip
 KEYS = frozenset({"id", "code", "sku", "slug", "key", "username", "login", "number", "ref", "reference", "isbn", "tag"})
 
+_BASE64 = re.compile("base ?64", re.IGNORECASE)
 _MONEY = frozenset({"amount", "price", "cost", "balance", "budget", "total", "fee"})
 _BY_NAME = {
     "email": ["${unique()}@example.com"],
@@ -42,7 +43,7 @@ _BY_NAME = {
     "hostname": ["${unique()}.example.com"],
     "domain": ["${unique()}.example.com"],
     "password": ["Aa1!${unique()}"],
-    "phone": ["+1202555${digits(4)}", "202555${digits(4)}"],
+    "phone": ["+120255501${digits(2)}", "20255501${digits(2)}"],
     "isbn": ["978${digits(10)}"],
     "color": ["#1a2b3c", "red"],
     "colour": ["#1a2b3c", "red"],
@@ -55,7 +56,7 @@ _BY_NAME = {
     "ipv": ["192.0.2.1", "2001:db8::1"],
     "zip": ["10115"],
     "postal": ["10115"],
-    "byte": ["c2FtcGxl"],
+    "byte": ["c2FtcGxl", ONE_PIXEL_PNG],
     "time": ["10:00:00Z", "10:00:00", "10:00"],
     "duration": ["PT1H"],
 }
@@ -95,6 +96,78 @@ def fits(template: Any, schema: Schema) -> bool:
 def sample(template: Any) -> Any:
     """One value of a template that reads no response."""
     return templates.render(template, Scope({}, lambda *_: "", lambda _: None).evaluate)
+
+
+def absent_key(schema: Schema) -> Any:
+    """A well-formed key that nothing has. It is random, so that no record can have it by having a popular one."""
+    if types_of(schema) & {"integer", "number"}:
+        return ABSENT_NUMBER if fits(ABSENT_NUMBER, schema) else bounds(schema)[1] or ABSENT_NUMBER
+    return "${uuid()}" if schema.get("format") == "uuid" else "${unique()}"
+
+
+def is_key_name(name: str) -> bool:
+    return not KEYS.isdisjoint(words(name)[-1:])
+
+
+def samples_in(text: str) -> list[str]:
+    """What a description or a refusal quotes, and its words that are shaped like keys or listed like constants."""
+    quoted = re.findall(r"[`\"'\u201c\u2018\u00ab]([\w./:+@-]{1,60})[`\"'\u201d\u2019\u00bb]", text)
+    shaped = [word for word in re.findall(r"\w[\w./-]*\w", text) if re.search(r"[A-Z].*\d\d", word)]
+    listed = re.findall(r"\b([A-Z][A-Z_]{2,})(?=,| or [A-Z]{3})|(?<=[A-Z]{3} or )([A-Z][A-Z_]{2,})\b", text)
+    return list(dict.fromkeys([*quoted, *shaped, *(first or last for first, last in listed)]))
+
+
+def in_formats_named(text: str) -> list[str]:
+    """Values in the formats that a refusal speaks of, as "not an IP address" does."""
+    named = words(_BASE64.sub("byte", text))
+    return [value for word in dict.fromkeys(named) for value in _BY_NAME.get(word, [])[:1]][:2]
+
+
+def looks_like_a_key(text: str) -> bool:
+    """As opposed to a choice, such as `EUR` or `in_stock`."""
+    return re.search(r"\d\d|@|[a-z]\.[a-z]", text) is not None and " " not in text
+
+
+def lookalikes(text: str) -> list[str]:
+    """Fresh text in the shape of a sample, which may be the name of something real."""
+    text = templates.escape(text)
+    if "@" in text:
+        return ["${unique()}@example.com"]
+    if "://" in text:
+        return [text.partition("://")[0] + "://example.com/${unique()}"]
+    if re.fullmatch(r"([a-z0-9-]+\.)+[a-z]{2,}\.?", text):
+        return ["${unique()}.example.com" + "." * text.endswith(".")]
+    if re.fullmatch(r"\+?[\d ()-]{9,20}", text) and (text[0] == "+" or not text.isdecimal()):
+        return _BY_NAME["phone"]
+    if re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", text):
+        return ["${uuid()}"]
+    if re.search(r"\d\d", text):
+        return list(dict.fromkeys(_with_fresh_digits(text, length) for length in (SAFE_DIGITS, 0)))
+    last = list(re.finditer(r"[a-z]+|[A-Z]+", text))[-1:]
+    calls = [(run, f"letters({length}){'.upper()' * run[0].isupper()}") for run in last for length in (8, len(run[0]))]
+    return [f"{text[: run.start()]}${{{call}}}{text[run.end() :]}" for run, call in calls]
+
+
+def described(schema: Schema, description: str) -> Schema:
+    """A parameter's schema with the parameter's own words."""
+    return _merged(ByIdentity(schema), None, description) if description and "description" not in schema else schema
+
+
+def with_branch(schema: Schema, branch: Schema) -> Schema:
+    """A schema with one of its alternatives in place of them all."""
+    return _merged(ByIdentity(schema), ByIdentity(branch), "")
+
+
+@lru_cache(maxsize=16_384)
+def _merged(held: ByIdentity, held_branch: ByIdentity | None, description: str) -> Schema:
+    """Cached, since values and validators are cached by the identity of their schema."""
+    if not held_branch:
+        return {**held.schema, "description": description}
+    branch = held_branch.schema
+    rest = {key: value for key, value in held.schema.items() if key not in ("oneOf", "anyOf")}
+    properties = properties_of(rest) | properties_of(branch)
+    required = [*rest.get("required", ()), *branch.get("required", ())]
+    return {**rest, **branch, **({"properties": properties, "required": required} if properties else {})}
 
 
 def is_fresh(template: Any) -> bool:
@@ -167,27 +240,37 @@ def _texts(name: str, schema: Schema, stated: list[Any]) -> Iterator[Any]:
         yield from (moment(kind, days) for days in ((4, 2, -1) if later else (1, 0, -4)))
         yield from stated
         return
-    if re.search("base ?64", description, re.IGNORECASE):
+    if _BASE64.search(description):
         yield from _BY_NAME["byte"]
     by_name = [
         text for word in [*words(schema.get("format", "")), *parts[-1:], *parts] for text in _BY_NAME.get(word, [])
     ]
     yield from filter(is_fresh, by_name)
+    quoted = samples_in(description)
     fresh = _fresh_texts(schema, stated)
+    # An example that is shaped like a key may name a record or a recipient, so only its shape is used.
+    keylike = [text for text in stated if isinstance(text, str) and looks_like_a_key(text)]
+    stated = [text for text in stated if text not in keylike or text == schema.get("default")]
+    shaped = [like for text in [*keylike, *filter(looks_like_a_key, quoted)] for like in lookalikes(text)]
     if (FREE_TEXT | KEYS) & set(parts[-1:]) or "unique" in description.lower():
-        yield from fresh[:1]
-    yield from [*stated, *by_name, *fresh[:1]]
-    yield from templates.escape(re.findall(r"[`\"']([\w+-]{1,20})[`\"']", description))
+        yield from [*shaped[: len(keylike)], *fresh[:1]]
+    choices = templates.escape([text for text in quoted if not looks_like_a_key(text)])
+    listed = choices[:2] if len(choices) > 1 else []  # one quoted word may be anything, but several are a choice
+    yield from [*stated, *shaped[: len(keylike)], *by_name, *listed, *fresh[:1], *shaped, *choices]
 
 
 def _fresh_texts(schema: Schema, stated: list[Any]) -> list[str]:
     """The first fresh template that the schema allows, else a constant that matches its pattern."""
     shortest, longest = int(schema.get("minLength", 1)), int(schema.get("maxLength", 10_000))
-    shapes = [text for text in (*stated, _matching(schema.get("pattern"))) if isinstance(text, str)]
+    shapes = [
+        text
+        for text in (*stated, templates.escape(matching_text(schema["pattern"])) if "pattern" in schema else None)
+        if isinstance(text, str)
+    ]
     lengths = dict.fromkeys(n for n in (10, longest, shortest, *map(len, shapes)) if shortest <= n <= min(longest, 500))
     # An example such as AB-1234 may show a format that the schema does not, so its look is kept if possible.
-    lookalikes = [_with_fresh_digits(text, SAFE_DIGITS) for text in stated if isinstance(text, str) and " " not in text]
-    ideas = [*lookalikes, "${unique()}", "${unique().upper()}"]
+    alike = [_with_fresh_digits(text, SAFE_DIGITS) for text in stated if isinstance(text, str) and " " not in text]
+    ideas = [*alike, "${unique()}", "${unique().upper()}"]
     ideas += [f"${{{call}}}" for n in lengths for call in (f"letters({n})", f"letters({n}).upper()", f"digits({n})")]
     ideas += [_with_fresh_digits(text, length) for length in (SAFE_DIGITS, 0) for text in shapes]
     return next(([idea] for idea in ideas if is_fresh(idea) and fits(idea, schema)), shapes)
@@ -196,13 +279,6 @@ def _fresh_texts(schema: Schema, stated: list[Any]) -> list[str]:
 def _with_fresh_digits(text: str, at_least: int) -> str:
     run = max(re.findall(r"\d{2,}", text), key=len, default=None)
     return text.replace(run, f"${{digits({max(len(run), at_least)})}}", 1) if run else text
-
-
-def _matching(pattern: str | None) -> Any:
-    try:
-        return templates.escape(Xeger(random.Random(0), star_plus_limit=6).xeger(pattern)) if pattern else None
-    except (re.error, LookupError, ValueError, TypeError, OverflowError, RecursionError):
-        return None  # a pattern in a dialect that Python does not read
 
 
 def _whole(number: float | None) -> float | None:

@@ -1,0 +1,100 @@
+"""The map of one API, as an audit holds it. `discover` fills it in; everything else only reads it."""
+
+from __future__ import annotations
+
+import keyword
+import re
+from collections import defaultdict
+from collections.abc import Iterable, MutableMapping
+from dataclasses import dataclass, field
+
+from explorer.apimap.model import Address, Mention, Origin, Recipe, Resource, Role, Source
+from explorer.apimap.outline import Outline
+from explorer.records.model import Gap
+from explorer.scenario.expressions import FUNCTIONS
+from explorer.scenario.fixture import Fixture, Use, expand
+from explorer.scenario.model import Step
+from explorer.spec.model import Operation
+
+# Probes use these for their own steps and variables.
+_PROBE_NAMES = frozenset({
+    "n", "actor", "true", "false", "null", "response", "control", "before", "after", "first", "second", "again",
+    "listing", "page", "racers", "peek", "deleted", "each", "entry", "value", "marker", "other", "change",
+    "planted", "stale", "between", "once", "twice", "clear", "filling", "head",
+})  # fmt: skip
+
+
+@dataclass(eq=False)
+class ApiMap:
+    operations: list[Operation] = field(default_factory=list)  # those that the audit covers
+    outline: Outline = field(default_factory=Outline)
+    succeeds: str | None = None  # true of a 2xx `response` that is no refusal, where the status does not tell
+    succeeds_origin: Origin = "trial"
+    fixtures: MutableMapping[str, Fixture] = field(default_factory=dict)  # the agent's tools add their own
+    resources: dict[str, Resource] = field(default_factory=dict)
+    recipes: dict[str, Recipe] = field(default_factory=dict)  # by operation
+    moves: dict[str, Recipe] = field(default_factory=dict)  # by operation and value
+    mentions: list[Mention] = field(default_factory=list)
+    gaps: dict[str, Gap] = field(default_factory=dict)  # why an operation has no recipe
+    people: dict[str, dict[str, Source]] = field(default_factory=dict)  # each actor's `id` and `name`
+    addresses: dict[str, list[Address]] = field(default_factory=lambda: defaultdict(list))  # by path prefix
+    _names: set[str] = field(default_factory=set)
+
+    def new_name(self, *ideas: str) -> str:
+        """The first idea that is free to name a fixture, else the last with a number."""
+        names = [re.sub(r"\W+", "_", idea, flags=re.ASCII).strip("_0123456789") or "thing" for idea in ideas]
+        names += [f"{names[-1]}_{number}" for number in range(2, len(self._names) + len(self.fixtures) + 3)]
+        name = next(name for name in names if self.is_free(name))
+        self._names.add(name)
+        return name
+
+    def is_free(self, name: str) -> bool:
+        is_reserved = name in FUNCTIONS or name in _PROBE_NAMES or keyword.iskeyword(name)
+        return not (is_reserved or name in self._names or name in self.fixtures)
+
+    def reserve(self, name: str) -> None:
+        self._names.add(name)
+
+    def add(self, recipe: Recipe) -> None:
+        self.recipes[recipe.operation.key] = recipe
+        self.gaps.pop(recipe.operation.key, None)
+
+    def offer(self, recipe: Recipe) -> None:
+        """Make a recipe available as a fixture."""
+        steps = [recipe.step, *recipe.settling]
+        self.fixtures[recipe.name] = Fixture(name=recipe.name, given=recipe.given, steps=steps)
+
+    def setup(self, given: Iterable[Use | str]) -> list[Step]:
+        return expand([Use(use=use) if isinstance(use, str) else use for use in given], self.fixtures)
+
+    def needed_by(self, given: Iterable[Use]) -> set[str]:
+        """The fixtures that `given` takes, however indirectly."""
+        needed: set[str] = set()
+        waiting = [use.use for use in given]
+        while waiting:
+            name = waiting.pop()
+            if name not in needed and name in self.fixtures:
+                needed.add(name)
+                waiting += [use.use for use in self.fixtures[name].given]
+        return needed
+
+    def made_by(self, operation_key: str) -> Resource | None:
+        recipe = self.recipes.get(operation_key)
+        return recipe.made if recipe else None
+
+    def about(self, resource: Resource, *roles: Role) -> list[Recipe]:
+        """The recipes in these roles whose target is the resource."""
+        return [recipe for recipe in self.recipes.values() if recipe.role in roles and recipe.target is resource]
+
+    def at(self, resource: Resource, *roles: Role) -> list[Recipe]:
+        """Those of them that address the resource itself, as opposed to a link to it from elsewhere."""
+        return [recipe for recipe in self.about(resource, *roles) if recipe.is_direct]
+
+    def reader(self, resource: Resource | None) -> Recipe | None:
+        """The recipe that reads the resource back, with nothing more than the resource itself."""
+        readers = [recipe for recipe in self.at(resource, "read") if not recipe.preparations] if resource else []
+        return min(readers, key=lambda recipe: len(recipe.operation.path), default=None)
+
+    def lister(self, resource: Resource) -> Recipe | None:
+        """The recipe that lists the collection in which the resource was made."""
+        return next((recipe for recipe in self.recipes.values() if recipe.lists is resource), None)

@@ -1,0 +1,114 @@
+"""Filling in the parameters of a path from what is known."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+
+from explorer.apimap.model import Address, Source
+from explorer.apimap.paths import fill, is_item, prefixes
+from explorer.discover.knowledge import Knowledge
+from explorer.discover.references import Input, References
+from explorer.scenario import templates
+from explorer.spec import values
+from explorer.spec.model import Operation
+from explorer.spec.schemas import types_of
+
+MAX_ADDRESSES = 5
+MAX_GUESSED = 8
+
+
+def addresses(known: Knowledge, operation: Operation, actor: str, *, guessing: bool = False) -> list[Address]:
+    """Ways to fill the path, likeliest first. Empty while a parameter has no source."""
+    filler = _Filler(known, operation, actor, guessing)
+    limit = MAX_ADDRESSES + (MAX_GUESSED if guessing else 0)
+    found: dict[str, Address] = {}
+    for start in filler.starts():
+        for address in itertools.islice(filler.completions(start), limit):
+            found.setdefault(fill(operation, (source.template for source in address)), address)
+    ranked = sorted(found.values(), key=lambda address: sum(source.is_guess for source in address))
+    return ranked[:limit]
+
+
+def path_input(known: Knowledge, operation: Operation, position: int) -> Input:
+    name = operation.path_names[position]
+    parameter = next(p for p in operation.parameters if p.location == "path" and p.name == name)
+    schema = {"description": parameter.description, **parameter.schema}
+    return Input("path", (name,), schema, True, (known.layout.noun_at(prefixes(operation)[position]),))
+
+
+def unfilled(known: Knowledge, operation: Operation, actor: str) -> int:
+    """The position of the first parameter for which nothing is known."""
+    filler = _Filler(known, operation, actor, guessing=False)
+    address = next(iter(filler.starts()))
+    while len(address) < len(operation.path_names) - 1 and (sources := list(filler.sources(address))):
+        address = (*address, sources[0])
+    return min(len(address), len(operation.path_names) - 1)
+
+
+class _Filler:
+    def __init__(self, known: Knowledge, operation: Operation, actor: str, guessing: bool) -> None:
+        self._known = known
+        self._operation = operation
+        self._actor = actor
+        self._guessing = guessing
+        self._is_read = known.api_map.outline.effect(operation) == "read"
+
+    def starts(self) -> list[Address]:
+        """The known addresses of the path's prefixes, longest first."""
+        proven = self._known.api_map.addresses
+        starts = [known for prefix in reversed(prefixes(self._operation)) for known in proven.get(prefix, [])[:3]]
+        starts = [start for start in starts if self._keeps_fixed_values(start)]
+        if self._operation.path_names and not is_item(self._operation):
+            first = next(self.sources(()), None)
+            if first and first.person:
+                starts.insert(0, (first,))
+        return [*starts, ()] if self._guessing or not starts else starts
+
+    def completions(self, start: Address) -> Iterator[Address]:
+        if len(start) == len(self._operation.path_names):
+            yield start
+            return
+        for source in itertools.islice(self.sources(start), MAX_GUESSED if self._guessing else 3):
+            yield from self.completions((*start, source))
+
+    def _keeps_fixed_values(self, start: Address) -> bool:
+        for name, source in zip(self._operation.path_names, start, strict=False):
+            if not source.is_fixed and self._known.config.value_for(self._operation.key, name) is not None:
+                return False
+        return True
+
+    def sources(self, start: Address) -> Iterator[Source]:
+        operation = self._operation
+        wanted = path_input(self._known, operation, len(start))
+        if (fixed := self._known.config.value_for(operation.key, wanted.name)) is not None:
+            yield Source(templates.escape(fixed), is_fixed=True, is_borrowed=True)
+            return
+        if not wanted.can_refer:
+            yield from map(Source, values.options(wanted.name, wanted.schema)[:2])
+            return
+        references = References(self._known, operation, start, self._actor)
+        likely = references.likely(wanted)
+        yield from likely
+        is_last = len(start) == len(operation.path_names) - 1
+        chooses_key = is_last and is_item(operation) and operation.method in ("PUT", "POST")
+        is_created_elsewhere = chooses_key and self._known.layout.is_created_at(prefixes(operation)[-1])
+        if chooses_key and not any(source.person for source in likely) and (self._guessing or not is_created_elsewhere):
+            keys = values.options("key", wanted.schema)
+            yield from (Source(key, is_new=True) for key in keys[:1] if values.is_fresh(key))
+        yield from self._plain(wanted, start)
+        if self._guessing:
+            yield from references.others(wanted)
+            yield from references.guesses(wanted)
+            if self._is_read and not is_item(operation):
+                yield from (Source(value, is_borrowed=True) for value in values.options(wanted.name, wanted.schema)[:1])
+
+    def _plain(self, wanted: Input, start: Address) -> Iterator[Source]:
+        """What the description states, or a number in its range. It may name an existing record."""
+        schema = wanted.schema
+        stated = [value for value in (*schema.get("examples", ()), schema.get("default")) if value not in (None, "")]
+        is_number = bool(types_of(schema) & {"integer", "number"})
+        is_plain_number = is_number and ("maximum" in schema or (self._guessing and not wanted.wanted.is_id))
+        options = templates.escape(stated) or (values.options(wanted.name, schema) if is_plain_number else [])
+        if self._is_read or any(source.is_ours for source in start) or self._known.config.write_mode == "any":
+            yield from (Source(option, is_borrowed=True) for option in options[:1])

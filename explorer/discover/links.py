@@ -1,0 +1,38 @@
+"""OpenAPI links, which say outright where an answer's values go."""
+
+from __future__ import annotations
+
+from explorer.apimap.model import Recipe, Source, body_expression
+from explorer.core.json_paths import JsonPath, value_at
+from explorer.discover.knowledge import Knowledge
+from explorer.scenario.fixture import Use
+
+_BODY, _HEADER, _PATH = "$response.body#", "$response.header.", "$request.path."
+
+
+def note_links(known: Knowledge, recipe: Recipe) -> None:
+    if recipe.name not in known.api_map.fixtures:
+        return
+    for link in recipe.operation.links:
+        for name, expression in link.inputs.items():
+            if source := _source(recipe, expression):
+                known.links.setdefault((link.target, name), []).append(source)
+
+
+def _source(recipe: Recipe, expression: str) -> Source | None:
+    if expression.startswith(_PATH):
+        named = dict(zip(recipe.operation.path_names, recipe.address, strict=True))
+        return named.get(expression.removeprefix(_PATH))
+    if expression.startswith(_HEADER):
+        read = f"{recipe.name}.headers[{expression.removeprefix(_HEADER).lower()!r}]"
+    elif expression.startswith(_BODY) and value_at(recipe.answer.data, path := _pointed(expression)) is not None:
+        read = body_expression(recipe.name, path)
+    else:
+        return None
+    return Source(f"${{{read}}}", (Use(use=recipe.name),), recipe.made, is_borrowed=recipe.made is None)
+
+
+def _pointed(expression: str) -> JsonPath:
+    """The path that a JSON pointer names."""
+    keys = [key.replace("~1", "/").replace("~0", "~") for key in expression.removeprefix(_BODY).split("/")[1:]]
+    return tuple(int(key) if key.isdecimal() else key for key in keys)

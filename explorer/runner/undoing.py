@@ -1,0 +1,47 @@
+"""The request that removes what a step made, where the step does not give one."""
+
+from __future__ import annotations
+
+from http import HTTPStatus
+
+from explorer.apimap.keys import MADE
+from explorer.apimap.model import Resource
+from explorer.apimap.paths import fill, path_templates
+from explorer.apimap.removals import removal_for
+from explorer.client.context import Context
+from explorer.client.messages import Call, Response
+from explorer.scenario import expressions
+from explorer.scenario.model import COPY_INDEX, Step, Undo
+
+
+def has_created(context: Context, answer: Response) -> bool:
+    if answer.new_keys or context.api_map.made_by(answer.exchange.operation or ""):
+        return True
+    return answer.status_code == HTTPStatus.CREATED and answer.exchange.operation not in context.api_map.recipes
+
+
+def derived_undo(context: Context, step: Step, answer: Response, resource: Resource | None) -> Undo | None:
+    """As its resource's trial showed, or else at the address that the description gives such records."""
+    key = answer.exchange.operation or ""
+    resource = resource or context.api_map.made_by(key)
+    if resource and (undo := removal_for(resource, step)):
+        return undo
+    if undo_in_place(context, answer):
+        is_repeatable = "(" not in step.path and not step.varies_by_copy  # a call would give another value next time
+        return Undo(request=f"DELETE {step.path.partition('?')[0]}") if is_repeatable else None
+    operation, facts = context.description.get(key), context.api_map.outline.facts.get(key)
+    if not (operation and facts and facts.remover and answer.new_keys):
+        return None
+    made = f"{step.id}[{COPY_INDEX}]" if step.times > 1 else step.id
+    parents = path_templates(operation, step.path) if len(facts.remover.path_names) > 1 else []
+    own = expressions.rename(answer.new_keys[0].expression, {MADE: made})
+    return None if parents is None else Undo(request=fill(facts.remover, [*parents, f"${{{own}}}"]))
+
+
+def undo_in_place(context: Context, answer: Response) -> Call | None:
+    """What a PUT created is deleted at the same URL."""
+    exchange = answer.exchange
+    removable = context.description.get((exchange.operation or "").replace("PUT", "DELETE", 1))
+    if exchange.method == "PUT" and answer.status_code == HTTPStatus.CREATED and removable:
+        return Call(exchange.actor, "DELETE", exchange.target.partition("?")[0])
+    return None

@@ -1,0 +1,140 @@
+"""The probes of an audit, in order. Each pass covers every operation, so a limit cuts depth before breadth."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import suppress
+from functools import partial
+
+from explorer.apimap.model import Recipe
+from explorer.core.text import counted
+from explorer.discover import caution
+from explorer.discover.learner import Learner
+from explorer.probes import access, inputs, lists, races, responses, state
+from explorer.probes.prober import Prober
+from explorer.records.events import Phase
+from explorer.runner.workers import defects_contained, side_by_side
+from explorer.scenario.fixture import Fixture
+from explorer.verify.examiner import Examiner
+
+MAX_ANNOUNCED = 8
+HEAD_START = 8.0  # seconds in which a small API is learnt whole, so that its probes see all of it
+POLL_SECONDS = 0.5
+EARLY_PASSES = ("responses",)  # those that need no more of the map than one resource
+
+PASSES: dict[str, Callable[[Prober], Awaitable[None]]] = {
+    "responses": responses.probe,
+    "access": access.probe,
+    "state": state.probe,
+    "inputs": inputs.probe,
+    "lists": lists.probe,
+    "races": races.probe,
+    "extremes": inputs.probe_extremes,
+}
+# With no limit to cut the run short, passes share the workers. Lists want a quiet API, and
+# responses go first because a crash is best named by the plainest request that causes it.
+OVERLAPPING = (("responses",), ("races", "inputs", "access", "state", "extremes"), ("lists",))
+
+
+class Campaign:
+    def __init__(self, examiner: Examiner) -> None:
+        self.api_map = examiner.context.api_map
+        self._examiner = examiner
+        self._context = examiner.context
+        self._learner = Learner(examiner.runner)
+        self._probed: set[str] = set()  # the operations that every pass has had, or is not to have
+        self._probed_early: set[Recipe] = set()
+        self._crashed: set[str] = set()
+        self._extending = asyncio.Lock()
+
+    async def run(self, only: set[str] | None = None) -> None:
+        """With `only`, other operations are learnt, for the set-up that they give, but not probed."""
+        if only is not None:
+            self._probed = {operation.key for operation in self.api_map.operations} - only
+        self._announce_undeletable()
+        self._context.journal.announce(Phase("learning", 0, len(self.api_map.operations)))
+        is_learnt = asyncio.Event()
+
+        async def learn() -> None:
+            try:
+                await self._learner.learn()
+            finally:
+                is_learnt.set()
+
+        halves: list[Callable[[], Awaitable[None]]] = [learn, partial(self._probe_meanwhile, is_learnt)]
+        await side_by_side(lambda half: half(), halves, len(halves))
+        await self._probe_new(first=True)
+
+    async def map(self) -> None:
+        """Learn all that `run` would, and probe nothing."""
+        self._announce_undeletable()
+        self._context.journal.announce(Phase("learning", 0, len(self.api_map.operations)))
+        await self._learner.learn()
+        await self._learner.refine(list(self.api_map.recipes.values()), self._context.config.workers)
+
+    async def extend(self, fixture: Fixture) -> list[str]:
+        """Probe the operations that someone else's fixture opens up, and name them."""
+        async with self._extending:
+            return await self._probe_new(first=False) if await self._learner.learn_from(fixture) else []
+
+    async def _probe_meanwhile(self, is_learnt: asyncio.Event) -> None:
+        """While a large API is being learnt, one worker probes each resource whose own operations have been tried."""
+        pause = HEAD_START
+        while not await _is_set_within(is_learnt, pause):
+            await self._probe_crashes(workers=1)
+            recipe = next(self._settled_recipes(), None)
+            pause = 0 if recipe else POLL_SECONDS
+            if recipe:
+                self._probed_early.add(recipe)
+                await self._learner.refine([recipe], workers=1)
+                for name in EARLY_PASSES:
+                    await self._run_pass(name, Prober(self._examiner, [recipe], workers=1))
+
+    def _settled_recipes(self) -> Iterator[Recipe]:
+        for recipe in self._learner.settled():
+            if recipe not in self._probed_early and recipe.operation.key not in self._probed:
+                yield recipe
+
+    async def _probe_crashes(self, workers: int = 0) -> None:
+        done = self._probed | self._crashed
+        crashes = [crash for crash in self._learner.crashes() if crash.operation.key not in done]
+        self._crashed.update(crash.operation.key for crash in crashes)
+        await responses.probe_unreached(Prober(self._examiner, [], workers), crashes)
+
+    async def _probe_new(self, *, first: bool) -> list[str]:
+        recipes, config = self.api_map.recipes, self._context.config
+        keys = [o.key for o in self.api_map.operations if o.key in recipes and o.key not in self._probed]
+        await self._probe_crashes()
+        self._probed.update(keys)
+        await self._learner.refine([recipes[key] for key in keys], config.workers)
+        prober = Prober(self._examiner, [recipes[key] for key in keys])
+        finished = self._context.journal.session.finished if first else []
+
+        async def run_pass(name: str) -> None:
+            await self._run_pass(name, prober)
+            finished.append(name)
+
+        for group in [(name,) for name in PASSES] if config.max_time or config.max_requests else OVERLAPPING:
+            if names := [name for name in group if name not in finished]:
+                prober.begin(f"probing {names[0] if len(names) == 1 else 'in depth'}")
+                await side_by_side(run_pass, names, len(names))
+        return keys
+
+    async def _run_pass(self, name: str, prober: Prober) -> None:
+        with defects_contained(self._context, f"Probing {name}"):
+            await PASSES[name](prober)
+
+    def _announce_undeletable(self) -> None:
+        context = self._context
+        lasting = caution.undeletable(self.api_map)
+        if lasting and context.config.write_mode != "none":
+            named = ", ".join(lasting[:MAX_ANNOUNCED]) + ", …" * (len(lasting) > MAX_ANNOUNCED)
+            what = f"What {counted(len(lasting), 'operation')} create{'s' * (len(lasting) == 1)}"
+            context.journal.notice("warning", f"{what} has no DELETE and may stay on the server: {named}.")
+
+
+async def _is_set_within(event: asyncio.Event, seconds: float) -> bool:
+    with suppress(TimeoutError):
+        await asyncio.wait_for(event.wait(), seconds)
+    return event.is_set()

@@ -1,0 +1,39 @@
+"""Reach must come from trials, whatever an API calls things and however it wraps them."""
+
+from dataclasses import replace
+
+import pytest
+
+from tests.support.apis import studio, styled
+from tests.support.apis.styled import ENVELOPES, KEYS, Racks, Style
+from tests.support.probing import config_for, probe
+
+
+def learnt(api, config=styled.CONFIG):
+    with api:
+        return probe(config_for(api.url, config))[1]
+
+
+@pytest.mark.parametrize(("envelope", "key"), list(zip([*ENVELOPES, "data"], KEYS, strict=True)))
+def test_an_api_renamed_to_nonsense_is_reached_as_far(envelope, key):
+    style = Style(envelope, key, has_bulk_action=True)
+    nonsense = Racks(replace(style, is_nonsense=True))
+
+    plain = learnt(Racks(style))
+
+    assert list(plain.gaps) == ["POST /crates/tidy"]
+    assert set(learnt(nonsense).recipes) == set(map(nonsense.line, plain.recipes))
+
+
+def test_a_record_that_arrives_late_is_waited_for():
+    api_map = learnt(Racks(Style(is_delayed=True)))
+    assert api_map.gaps == {}
+    assert api_map.recipes["POST /racks"].settling
+
+
+def test_resource_names_patch_documents_and_compulsory_etags():
+    api_map = learnt(studio.build(), studio.CONFIG)
+    show = "/stations/{station}/shows/{show}"
+    assert api_map.gaps == {}
+    assert api_map.recipes[f"PATCH {show}"].step.body == [{"op": "replace", "path": "/title", "value": "${unique()}"}]
+    assert [use.use for use in api_map.recipes[f"DELETE {show}"].given][-2:] == ["show_retire", "read_show_version"]
