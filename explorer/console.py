@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import json
 import os
-import signal
 import sys
 import time
 from collections import Counter
@@ -24,6 +23,7 @@ from explorer.records.model import Ending, Finding, Item, Leftover, Spent, Statu
 from explorer.report.blockers import Blocker, blockers
 from explorer.report.evidence import spent_text
 from explorer.scenario.model import Scenario, Step
+from explorer.session.signals import on_ending_signals
 
 if TYPE_CHECKING:
     from explorer.apimap.document import MapDocument
@@ -37,23 +37,19 @@ MAX_BLOCKERS = 3
 
 
 def run_headless(audit: Audit) -> None:
-    """The first Ctrl-C or SIGTERM stops the audit and cleans up; a second leaves at once."""
+    """The first signal stops the audit and cleans up; a second leaves at once."""
 
     async def run() -> None:
         task = asyncio.create_task(audit.run())
 
-        def interrupt() -> None:
+        def interrupt(_: object) -> None:
             if audit.budget.stopped.is_set():
                 task.cancel()
             else:
                 _tell("Stopping and cleaning up. Interrupt again to leave at once.")
                 audit.stop()
 
-        for ending in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
-            if ending is not signal.SIGINT and signal.getsignal(ending) is signal.SIG_IGN:  # as under nohup
-                continue
-            with suppress(NotImplementedError, RuntimeError):  # on Windows, or off the main thread
-                asyncio.get_running_loop().add_signal_handler(ending, interrupt)
+        on_ending_signals(interrupt)
         with suppress(asyncio.CancelledError):
             await task
 
@@ -122,6 +118,7 @@ def print_summary(review: Review, before_tests: str = "") -> None:
         "\n".join(notice.text for notice in review.notices() if notice.text.startswith(LEFT_OUT)),
         blockers_text(blockers(review.gaps()), MAX_BLOCKERS),
         leftovers_text(review.leftovers()),
+        _watched_text(review),
         "\n".join(filter(None, closing)),
     ]
     _write("\n" + "\n\n".join(filter(None, sections)), err=False)
@@ -182,7 +179,12 @@ def map_summary(review: Review) -> str:
     session = review.session
     closing = f"{review.reach()}; {spent_text(session.spent, session.config)}."
     ending = f"Ended early: {session.reason}" if session.reason else ""
-    return "\n".join(filter(None, [leftovers_text(review.leftovers()), closing, ending]))
+    return "\n".join(filter(None, [leftovers_text(review.leftovers()), _watched_text(review), closing, ending]))
+
+
+def _watched_text(review: Review) -> str:
+    watched = review.watched()
+    return "\n  ".join(watched.lines()[:MAX_LEFTOVER_LINES]) if watched else ""
 
 
 def _reach_caveat(review: Review) -> str:

@@ -6,7 +6,6 @@ import asyncio
 import itertools
 import re
 import signal
-from contextlib import suppress
 from typing import Any
 
 from mcp import types
@@ -17,10 +16,10 @@ from mcp.server.stdio import stdio_server
 from explorer import __version__
 from explorer.core.text import printable
 from explorer.session.hosted import HostedAudit, hosted_specs, instructions
+from explorer.session.signals import on_ending_signals
 
 PROGRESS_SECONDS = 1
 MAX_CLIENT_NAME = 30
-ENDINGS = (signal.SIGINT, signal.SIGTERM)
 
 
 async def serve(audit: HostedAudit) -> None:
@@ -29,14 +28,12 @@ async def serve(audit: HostedAudit) -> None:
     signalled: asyncio.Future[signal.Signals] = loop.create_future()
 
     def interrupt(ending: signal.Signals) -> None:
-        for each in ENDINGS:
+        for each in taken:
             signal.signal(each, signal.SIG_DFL)
         if not signalled.done():
             signalled.set_result(ending)
 
-    for ending in ENDINGS:
-        with suppress(NotImplementedError):  # on Windows
-            loop.add_signal_handler(ending, interrupt, ending)
+    taken = on_ending_signals(interrupt)
     talking = asyncio.create_task(_talk(_server(audit)))
     endings: list[asyncio.Future[Any]] = [talking, signalled]
     try:

@@ -34,10 +34,11 @@ class Kind:
     is_top_level: bool = False  # its key alone addresses it
     is_created: bool = False
     is_deleted: bool = False
+    is_changed: bool = False  # by the writes that refer to it
 
     @property
     def is_catalogue(self) -> bool:
-        return not (self.is_created or self.is_deleted)
+        return not (self.is_created or self.is_deleted or self.is_changed)
 
 
 @dataclass

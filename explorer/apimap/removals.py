@@ -1,4 +1,4 @@
-"""The request that removes what a step made, from the one that was learnt for its recipe."""
+"""Requests about what a step made, such as its removal, from those that were learnt for its recipe."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ from explorer.scenario.model import COPY_INDEX, Step, Undo, inputs_of
 _MADE = "made_here"  # stands for the new record while its parents are replaced
 
 
-def removal_for(resource: Resource, step: Step) -> Undo | None:
+def adapted(request: Undo | None, resource: Resource, step: Step) -> Undo | None:
     """None where the step does not say enough, as when it chose a key without keeping it in a variable."""
-    if not resource.removal:
+    if not request:
         return None
     own_names = {resource.name: _MADE}
     replacements = {
@@ -30,7 +30,7 @@ def removal_for(resource: Resource, step: Step) -> Undo | None:
             text = text.replace(theirs, str(ours))
         return text
 
-    data = templates.map_strings(templates.rename(resource.removal.as_data(), own_names), replaced)
+    data = templates.map_strings(templates.rename(request.as_data(), own_names), replaced)
     data = templates.rename(data, {_MADE: f"{step.id}[{COPY_INDEX}]" if step.times > 1 else step.id})
     is_bound = templates.names_read(data) <= {*step.reads(), *step.binds, COPY_INDEX}
     is_repeatable = not any(functions_in(source) & FRESH_FUNCTIONS for source in templates.sources_in(data))

@@ -6,7 +6,7 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import httpx
 
@@ -23,6 +23,7 @@ from explorer.client.ownership import Ownership
 from explorer.client.pacing import Pacing
 from explorer.client.recording import Recorder
 from explorer.client.targets import Match, Target, target_of
+from explorer.client.watch import Watch
 from explorer.client.wire import MAX_RESPONSE_BYTES, Gate, Wire
 from explorer.config.auth import LoginAuth
 from explorer.core.errors import ApiDownError, BlockedError, NotSentError, StalledError, StoreError, UnavailableError
@@ -60,6 +61,7 @@ class Client:
         self.expiry = Expiry(config, description, self.actors, self._read_with)
         self.ledger = Ledger(context.api_map, self.actors.usernames)
         self._ownership = Ownership(context, self.ledger, self._look_up)
+        self.watch = Watch(context, self.ledger, partial(self.send, purpose="watch"))
         self.pacing = Pacing(config, journal)
         self._health = Health(
             journal, self.context.secrets, config.timeout, lambda: self.download(f"{config.url}/", ANONYMOUS)
@@ -94,9 +96,14 @@ class Client:
             self._guard.check(request, "login" if is_login and self.context.config.covers("POST", path) else purpose)
             if self.context.config.write_mode == "own" and not (call.is_read or vetted or is_login):
                 await self._ownership.check(call, target)
+            if self._is_watched(target, purpose):
+                await self.watch.before_write(target)
         except BlockedError as refusal:
             raise type(refusal)(self.context.secrets.mask(f"{call.method} {call.path}: {refusal}")) from None
         return Cleared(call, request, target, purpose, credential)
+
+    def _is_watched(self, target: Target, purpose: Purpose) -> bool:
+        return self.context.is_watched and purpose in ("setup", "step") and target.facts.effect != "read"
 
     def _match(self, method: str, path: str) -> Match | None:
         """A value spans several segments only where its pattern says so, or it is the key of a record of ours."""
@@ -109,6 +116,8 @@ class Client:
     async def transmit(self, cleared: Cleared, gate: Gate | None = None) -> Response:
         """Send, and outside a scenario send again if the credential turns out to have died."""
         answer = await self._transmit_patiently(cleared, gate)
+        if self._is_watched(cleared.target, cleared.purpose) and not answer.is_client_error:
+            await self.watch.after_write(cleared.call, cleared.target, answer)
         if not await self.expiry.should_resend(cleared.call, cleared.purpose, cleared.credential, answer):
             return answer
         renewed = await self.clear(cleared.call, cleared.purpose, vetted=True)
@@ -147,7 +156,7 @@ class Client:
             raise fault
 
     def _require_usable(self, cleared: Cleared) -> None:
-        if cleared.purpose == "undo" and self._health.is_down:
+        if cleared.purpose in ("undo", "watch") and self._health.is_down:
             raise ApiDownError("the API was unavailable")
         if cleared.purpose not in ("undo", "login") and self._store_fault:
             raise self._store_fault
@@ -161,7 +170,7 @@ class Client:
 
     async def _send_once(self, cleared: Cleared, gate: Gate | None, earlier_tries: int) -> Response:
         call, request = cleared.call, cleared.request
-        is_exempt = cleared.purpose in ("undo", "login")  # an undo may need a new credential
+        is_exempt = cleared.purpose in ("undo", "watch", "login")  # an undo may need a new credential
         if not gate:
             await self.pacing.wait(None if is_exempt else self.context.budget)
         await self.context.budget.take_request(exempt=is_exempt)
@@ -169,18 +178,19 @@ class Client:
             actor=call.actor,
             method=call.method,
             target=self._guard.target(request.url),
-            operation=cleared.target.key if cleared.target.operation else None,
+            operation=cleared.target.key if cleared.target.operation and cleared.purpose != "watch" else None,
             purpose=cleared.purpose,
             step=cleared.step,
             trail=cleared.trail,
         )
-        started = time.perf_counter()
+        started, sent_at = time.perf_counter(), time.monotonic()
         try:
             answer = await self._wire.transmit(request, gate)
         except BlockedError as fault:
             exchange.fault = str(fault)
             self._record(exchange, request, None, started)
             raise type(fault)(f"{call.method} {exchange.target}: {exchange.fault}") from None
+        answer.sent_at = sent_at
         answer.judge(call.succeeds or self.context.api_map.succeeds)
         exchange.refused = answer.is_refused
         self._record(exchange, request, answer, started)

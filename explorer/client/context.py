@@ -29,6 +29,8 @@ class Context:
     secrets: Secrets = field(default_factory=Secrets)
     api_map: ApiMap = field(default_factory=ApiMap)
     overlay: Overlay = field(default_factory=Overlay)
+    is_watched: bool = False  # whether existing data is read to show that it stays as it is
+    restored: set[str] = field(default_factory=set)  # the allowed operations whose changes clean-up puts back
 
     def __post_init__(self) -> None:
         for secret in self.config.secret_values():

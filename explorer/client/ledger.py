@@ -21,7 +21,7 @@ from explorer.core.naming import PEOPLE, SELF, is_id_name, is_id_value, key_rank
 MIN_FRESH_LENGTH = 6  # anything shorter may well exist already
 MIN_UNIQUE_LENGTH = 12  # a key so long is no other kind's
 
-_FRESH_TEXT = re.compile("x[0-9a-f]{10}")
+FRESH_TEXT = re.compile("x[0-9a-f]{10}")
 
 
 class Ledger:
@@ -56,7 +56,7 @@ class Ledger:
         found = []
         for _, item in scalars_in(value):
             text = str(item).lower()
-            parts = [text, *_FRESH_TEXT.findall(text), *re.split(r"[\W_]+", text)] if is_id_value(item) else []
+            parts = [text, *FRESH_TEXT.findall(text), *re.split(r"[\W_]+", text)] if is_id_value(item) else []
             found += [part for part in parts if part in self._fresh]
         return list(dict.fromkeys(found))
 
@@ -99,7 +99,12 @@ class Ledger:
 
     def claim_resource(self, resource: Resource, response: Response) -> None:
         """A record of a resource whose trial showed that each creation makes a new one."""
-        self.claim([*resource.kinds, *resource.homes], keys_of(resource, response))
+        keys = keys_of(resource, response)
+        if not self.shows_ours(response.data):  # then it may have answered with a record that was there before
+            keys = {
+                key for key in keys if not (self.existed(resource.kinds, key) or self.is_actor(resource.kinds, key))
+            }
+        self.claim([*resource.kinds, *resource.homes], keys)
 
     def disown(self, kinds: Iterable[str], key: str) -> None:
         """Ids may be used again, so a record that is gone leaves no claim to its key."""

@@ -106,6 +106,7 @@ class Response(httpx.Response):
     """An httpx response that parses its JSON once, and knows its masked record."""
 
     exchange: Exchange
+    sent_at = 0.0  # on the monotonic clock
     is_refused = False  # a 2xx whose body says no
     new_keys: Sequence[Handle] = ()  # of the record that it made, where no trial has shown them
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 from http import HTTPStatus
+from itertools import zip_longest
 from typing import Any
 from urllib.parse import parse_qsl, quote
 
@@ -19,7 +20,7 @@ from explorer.client.messages import Call, Response
 from explorer.client.targets import PathKey, Target
 from explorer.core.errors import BlockedError, TakenError, UnknownWriteError
 from explorer.core.json_paths import leaves, names_in, scalars_in
-from explorer.core.naming import PEOPLE, is_id_name, is_id_value, noun
+from explorer.core.naming import PEOPLE, is_exclusive_flag, is_id_name, is_id_value, noun
 
 LookUp = Callable[[str], Awaitable[list[Response]]]  # reads a path as each actor
 
@@ -58,6 +59,8 @@ class Ownership:
         for each in self._inputs(call, target):
             names_ours = await self._check_input(each, target, is_anchored=is_anchored)
             is_anchored |= names_ours and (call.method != "DELETE" or self._is_required(each, target))
+        if not (is_allowed or self._is_inside_ours(target)):
+            _require_no_exclusive_flag(call)
         if target.facts.effect == "create":
             await self._require_unused_key(call, target)
         elif not (is_anchored or is_allowed):
@@ -66,10 +69,16 @@ class Ownership:
                 f" did not create. A person can admit it with --allow '{target.key}'"
             )
 
+    def _is_inside_ours(self, target: Target) -> bool:
+        containers = target.keys[:-1] if target.is_item else target.keys
+        return any(self._ledger.is_ours(key.kinds, key.value) for key in containers)
+
     async def _check_path(self, call: Call, target: Target) -> bool:
         """Whether the path names a record of ours, or one that does not exist."""
         is_anchored = False
-        for key in target.keys:
+        for key, following in zip_longest(target.keys, target.keys[1:]):
+            if following and following.path.rpartition("/")[0] == key.path and self._ledger.marks_in(following.value):
+                continue  # half of a key whose other half is fresh
             is_target = target.is_item and key is target.keys[-1]
             kind = self._kind(key.kinds[0])
             is_global = any(self._kind(each).is_top_level for each in key.kinds)
@@ -184,13 +193,19 @@ class Ownership:
             return
         is_denied = bool(answers) and not any(_hides(answer) for answer in answers)
         was_ours = was_removed is not None and (is_denied or was_removed < JUST_REMOVED or not value.isdecimal())
-        if was_ours and (not found or (was_removed or 0) < JUST_REMOVED):
+        if was_ours and (not found or ((was_removed or 0) < JUST_REMOVED and not value.isdecimal())):
             return
         # An API may say 404 for what it hides, so a small number is not believed to be free.
         is_believable = _IMPROBABLE.fullmatch(value) or (is_denied and not value.isdecimal() and "/" not in value)
         if found or not is_believable or (ledger.existed(kinds, value) and (kinds[0], value) not in self._made_up):
             raise _foreign(kinds[0], value)
         self._made_up.add((kinds[0], value))  # if the API stores and echoes it, that does not make it real
+
+
+def _require_no_exclusive_flag(call: Call) -> None:
+    for name, value in scalars_in([call.data, call.query]):
+        if is_exclusive_flag(name) and value not in (False, None, "", "false"):
+            raise BlockedError(f"refused: only one record may hold `{name}`, so an existing one could lose it")
 
 
 def _hides(answer: Response) -> bool:

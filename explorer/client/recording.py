@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import json
+from contextlib import suppress
+from typing import Any
 from urllib.parse import quote
 
 import httpx
 
 from explorer.client.credentials import cookies_of
+from explorer.client.decoding import parse_json
 from explorer.client.messages import OWN_COOKIES, Response
 from explorer.config.auth import WRONG, HeaderAuth, LoginAuth, QueryAuth, TokenAuth, keys_of
 from explorer.config.settings import Config
 from explorer.core.json_paths import value_at
-from explorer.core.secrets import MASK, Secrets, credentials_in, is_secret_name
+from explorer.core.secrets import MASK, Secrets, credentials_in, is_secret_name, without_secrets
 from explorer.records.model import Exchange
 from explorer.scenario.encoding import ACCEPT
 from explorer.scenario.model import INVALID
@@ -42,13 +46,18 @@ class Recorder:
             self._learn(exchange, answer)
             exchange.status = answer.status_code
             exchange.response_headers = self._headers(answer.headers)
-            exchange.response_body = self._body(answer.content)
+            exchange.response_body = self._body(
+                _masked_json(answer.content, answer.data, is_refusal=not answer.is_success)
+            )
         exchange.target = self._target(exchange)
         exchange.fault = self._secrets.mask(exchange.fault)
         exchange.request_headers = self._headers(request.headers)
         if own_cookies := request.extensions.get(OWN_COOKIES):
             exchange.request_headers["cookie"] = self._cookies(request.headers["cookie"], own_cookies)
-        exchange.request_body = self._body(request.content)
+        sent = None
+        with suppress(ValueError):
+            sent = parse_json(request.content)
+        exchange.request_body = self._body(_masked_json(request.content, sent, is_refusal=False))
 
     def _target(self, exchange: Exchange) -> str:
         """Without the key that an actor adds to the query: like a header, it goes with the actor."""
@@ -60,7 +69,7 @@ class Recorder:
         return target
 
     def _learn(self, exchange: Exchange, answer: Response) -> None:
-        issued = [*credentials_in(answer.data), *cookies_of(answer).values()]
+        issued = [*credentials_in(answer.data, with_phrases=answer.is_success), *cookies_of(answer).values()]
         issued += [value for name, value in answer.headers.items() if is_secret_name(name) and " " not in value]
         for secret in issued:
             self._secrets.add_issued(secret)
@@ -93,3 +102,9 @@ class Recorder:
         if len(content) <= MAX_STORED_BODY:
             return text
         return f"{text[:MAX_STORED_BODY]}… [{len(content):,} bytes in all]"
+
+
+def _masked_json(content: bytes, data: Any, *, is_refusal: bool) -> bytes:
+    """A body with no secret's name in it keeps its own spelling."""
+    masked = without_secrets(data, keeps_messages=is_refusal)
+    return content if masked == data else json.dumps(masked, ensure_ascii=False).encode(errors="replace")

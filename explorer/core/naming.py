@@ -51,6 +51,14 @@ def is_id_value(value: Any) -> bool:
     return isinstance(value, str | int) and not isinstance(value, bool) and value != ""
 
 
+def is_exclusive_flag(name: str) -> bool:
+    """As `is_default` and `primary` are. No trial can show this without taking the flag from an existing record."""
+    return (
+        re.fullmatch(r"((is|make|set)_(as_)?(default|primary|main)(_\w+)?|default|primary)", "_".join(words(name)))
+        is not None
+    )
+
+
 def number_in(value: Any) -> float | None:
     """A number, or an amount that travels as text, such as "12.50"."""
     if isinstance(value, str):

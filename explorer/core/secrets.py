@@ -25,6 +25,10 @@ _HARMLESS_WORDS = frozenset({
     "page", "next", "prev", "previous", "continuation", "cursor", "type", "url", "uri", "name", "at", "count",
     "expires", "expiry", "method", "control",
 })  # fmt: skip
+_AMBIGUOUS_WORDS = frozenset({"session", "auth", "pass", "cookie"})  # these also name ordinary records
+_URL_LOGIN = re.compile(r"(?<=://)([^\s/:@\"']*:)[^\s/@\"']+(?=@)")
+_QUERY_PAIR = re.compile(r"(?:^|(?<=[?&]))([\w.-]{3,40})=([^&\s\"'<>\\]+)")
+_QUOTED_PAIR = re.compile(r"""(["'])([\w.-]{3,40})\1(\]? ?(?::|is) ?)(?:(["'])[^\s"'\\]+\4|\d+)""")
 _JWT = re.compile(r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*")
 
 
@@ -37,6 +41,15 @@ def is_secret_name(name: str) -> bool:
     if "key" in parts and "idempotency" not in parts and parts & _KEY_QUALIFIERS:
         return True
     return bool(parts & _SECRET_WORDS)
+
+
+@lru_cache(maxsize=4096)
+def holds_a_secret(name: str) -> bool:
+    """Whether anything under this name is secret, whatever it looks like. True of `api_keys`, not of `token_ttl`."""
+    *first, last = words(name) or [""]
+    last = last.removesuffix("s") if last not in _SECRET_WORDS and last != "tokens" else last
+    ends_so = last in _SECRET_WORDS - _AMBIGUOUS_WORDS or last == "key"
+    return ends_so and is_secret_name("_".join([*first, last]))
 
 
 class Secrets:
@@ -64,25 +77,60 @@ class Secrets:
                 text = text.replace(secret, MASK)
             else:  # a short secret may be part of an innocent word
                 text = re.sub(rf"{re.escape(MASK)}|(?<![A-Za-z0-9]){re.escape(secret)}(?![A-Za-z0-9])", MASK, text)
-        return _JWT.sub(MASK, text) if "eyJ" in text else text
+        if "eyJ" in text:
+            text = _JWT.sub(MASK, text)
+        return _QUOTED_PAIR.sub(_masked_pair, _QUERY_PAIR.sub(_masked_query, _URL_LOGIN.sub(rf"\1{MASK}", text)))
 
     def mask_header(self, name: str, value: str) -> str:
         return MASK if is_secret_name(name) and name.lower() != "www-authenticate" else self.mask(value)
 
 
-def credentials_in(value: Any) -> Iterator[str]:
-    """The strings that a JSON value holds under secret names. Those with spaces are messages, not tokens."""
-    pending = [value]
+def without_secrets(value: Any, *, keeps_messages: bool = False, is_secret: bool = False) -> Any:
+    """A JSON value with all that it holds under secret names masked. A refusal may have its complaints there."""
+    if isinstance(value, dict):
+        return {
+            name: without_secrets(inner, keeps_messages=keeps_messages, is_secret=_is_secret_in(name, is_secret))
+            for name, inner in value.items()
+        }
+    if isinstance(value, list):
+        return [without_secrets(inner, keeps_messages=keeps_messages, is_secret=is_secret) for inner in value]
+    is_telling = not isinstance(value, bool) and value not in (None, "")
+    is_message = keeps_messages and " " in str(value)
+    return MASK if is_secret and is_telling and not is_message else value
+
+
+def credentials_in(value: Any, *, with_phrases: bool = False) -> Iterator[str]:
+    """The values that a JSON value holds under secret names. In a refusal, those with spaces are messages."""
+    pending = [("", value, False)]
     while pending:
-        item = pending.pop()
+        name, item, is_secret = pending.pop()
         if isinstance(item, list):
-            pending += item
+            pending += [(name if is_secret else "", inner, is_secret) for inner in item]
         elif isinstance(item, dict):
-            for name, inner in item.items():
-                if not isinstance(inner, str):
-                    pending.append(inner)
-                elif is_secret_name(name) and " " not in (token := inner.removeprefix("Bearer ")):
-                    yield token
+            pending += [(key, inner, _is_secret_in(key, is_secret)) for key, inner in item.items()]
+        elif isinstance(item, str) and (
+            holds_a_secret(name) or is_secret_name(name) or (is_secret and name == "value")
+        ):
+            token = item.removeprefix("Bearer ")
+            if " " not in token or (with_phrases and is_secret):
+                yield token
+
+
+def _is_secret_in(name: str, is_inside_secret: bool) -> bool:
+    is_harmless = not (_HARMLESS_WORDS | {"id"}).isdisjoint(words(name)) if is_inside_secret else True
+    return holds_a_secret(name) or not is_harmless
+
+
+def _masked_query(pair: re.Match[str]) -> str:
+    is_secret = (holds_a_secret(pair[1]) or pair[1].lower() in ("sig", "signature")) and "${" not in pair[2]
+    return f"{pair[1]}={MASK}" if is_secret else pair[0]
+
+
+def _masked_pair(pair: re.Match[str]) -> str:
+    """As JSON and Python write a field. A template holds no secret yet."""
+    quote, name, between = pair[1], pair[2], pair[3]
+    is_secret = holds_a_secret(name) and "${" not in pair[0]
+    return f"{quote}{name}{quote}{between}{quote}{MASK}{quote}" if is_secret else pair[0]
 
 
 def _spellings(secret: str) -> set[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from explorer.apimap.answers import MAX_ENTRIES
 from explorer.apimap.handles import entry_handles, spellings
 from explorer.apimap.model import Recipe, Resource, body_expression
+from explorer.apimap.outline import Kind
 from explorer.apimap.paths import prefixes
 from explorer.core.json_paths import value_at
 from explorer.core.naming import PEOPLE, key_rank
@@ -23,9 +24,13 @@ def borrow(known: Knowledge, lister: Recipe) -> None:
     handles = entry_handles(body_expression(lister.name, path), entries, path, kind)
     resource = Resource(lister.name, [kind], lister, path, record, handles, "name", is_borrowed=True)
     resource.is_catalogue = kind not in outline.kinds or outline.kinds[kind].is_catalogue
+    if any("balance" in words(name) for name in record):  # to name an account is to move its money
+        resource.is_catalogue = False
+        outline.kinds.setdefault(kind, Kind()).is_changed = True
     if not lister.given and resource.key_path is not None:
-        keys = (value_at(entry, resource.key_path) for entry in entries[:MAX_ENTRIES])
-        known.foreign_numbers[kind].update(int(key) for key in keys if str(key).isdecimal())
+        keys = [str(value_at(entry, resource.key_path)) for entry in entries[:MAX_ENTRIES]]
+        known.foreign_numbers[kind].update(int(key) for key in keys if key.isdecimal())
+        known.foreign_names.update(key for key in keys if not (key.isdecimal() or resource.is_catalogue))
     if kind in PEOPLE or not handles:
         return
     known.api_map.resources[resource.name] = resource

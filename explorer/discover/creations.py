@@ -22,6 +22,7 @@ class Creation:
     attempt: Attempt  # one that can be repeated
     differing: list[JsonPath]  # the values of the answer that are this record's alone
     has_location: bool
+    counts_per_parent: bool = False  # two of them had the same id, so that alone is no address
 
 
 async def creation_in(known: Knowledge, trial: Trial) -> Creation | None:
@@ -43,10 +44,14 @@ async def creation_in(known: Knowledge, trial: Trial) -> Creation | None:
         shown = echoes(response.data, trial.fresh())
         return Creation(attempt, keys, has_location) if shown or attempt.given else None
     differing = [path for path in keys if value_at(response.data, path) != value_at(second.response.data, path)]
-    if is_apart:  # each parent may number its children from 1
-        differing += _named_as_ids(keys)
+    referred = {str(value) for field, value in attempt.sent.items() if field.source}
+    repeated = [
+        p for p in _named_as_ids(keys) if p not in differing and str(value_at(response.data, p)) not in referred
+    ]
+    counts_per_parent = is_apart and not _named_as_ids(differing) and bool(repeated)
+    differing += repeated if is_apart else []  # each parent may number its children from 1
     has_location = has_location and response.headers["location"] != second.response.headers.get("location")
-    return Creation(second.attempt, differing, has_location) if differing or has_location else None
+    return Creation(second.attempt, differing, has_location, counts_per_parent) if differing or has_location else None
 
 
 def shown_at(trial: Trial, resource: Resource) -> JsonPath | None:

@@ -27,6 +27,8 @@ class Knowledge:
         self.links: dict[tuple[str, str], list[Source]] = {}  # by operation and input
         self.referred: dict[str, Resource] = {}  # what an input of this name turned out to refer to
         self.samples: dict[str, list[Any]] = defaultdict(list)  # by the name of a field, from existing records
+        self.foreign_names: set[str] = set()  # keys of existing records, which no made-up value may equal
+        self.looked_up: set[str] = set()  # the examples that have been compared with existing keys
         self.foreign_numbers: dict[str, set[int]] = defaultdict(set)  # the keys of existing records, by their kind
         self.error_keys: dict[str, set[str]] = defaultdict(set)  # the operations whose refusals had each key
         self.actor_keys: list[Any] = []

@@ -167,7 +167,9 @@ class References:
             return EXACT
         is_inside = wanted.place == "path" and bool(self._named) and bool(resource.recipe.address)
         own_names = [handle.name for handle in resource.handles[: 3 if is_inside else 1]]
-        if wanted.name in own_names and not names.is_bare:
+        facts = self._map.outline.facts[self._operation.key]
+        is_own_key = facts.effect == "create" and wanted.name == facts.key_name
+        if wanted.name in own_names and not (names.is_bare or is_own_key):
             return NARROWER  # the name of its key, whatever that means
         return WIDER / 2 if names.is_bare and self._is_subject(resource, wanted) else 0
 

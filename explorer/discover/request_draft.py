@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from explorer.apimap.model import Address, Field, InputKey, Source, label_of
 from explorer.core.json_paths import last_name
+from explorer.core.naming import is_exclusive_flag
 from explorer.core.text import words
 from explorer.discover import dates
 from explorer.discover.draft import constants_in
@@ -63,6 +64,7 @@ class RequestDraft:
         self.dates: set[InputKey] = set()
         self.branches = 1  # the most alternatives that any oneOf in it has
         self._config = known.config
+        self._foreign_names = known.foreign_names
         self._choices = choices
         self._references_drafted = known.api_map.outline.facts[operation.key].references
         self._parameters = {place: self._parameters_in(place) for place in ("header", "cookie", "query")}
@@ -96,7 +98,10 @@ class RequestDraft:
         nothing = [None] if wanted.place == "body" and wanted.may_be_null else []
         if self.names_a_record(wanted) and types_of(wanted.schema) & {"integer", "number"}:
             return [*nothing, values.absent_key(wanted.schema)]  # a small number would name somebody's record
+        if is_exclusive_flag(wanted.name) and "boolean" in types_of(wanted.schema):
+            return [False]
         options = values.options(wanted.name, wanted.schema)
+        options = [o for o in options if "enum" in wanted.schema or str(o) not in self._foreign_names] or options
         options = [*nothing, *options] if wanted.is_plainly_a_key else [*options, *nothing]
         return sorted(options, key=lambda option: not values.is_fresh(option)) if self._choices.all_fresh else options
 

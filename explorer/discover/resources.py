@@ -28,6 +28,8 @@ async def resource_of(
     resource = _with_handles(known, trial, recipe, creation)
     homes = _chosen_home(trial, resource)
     found = await find_homes(known, trial, resource)
+    if creation.counts_per_parent:
+        found = [home for home in found if len(home.address) > 1 or not str(home.handle.sample).isdecimal()]
     homes += [home for home in found if not homes or home.prefix != homes[0].prefix]
     if not (homes or resource.handles):
         return None

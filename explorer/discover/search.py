@@ -105,6 +105,10 @@ class Search:
                 await self._send(attempt)
             except (BlockedError, ScenarioError) as fault:
                 attempt.response, attempt.fault = None, str(fault)
+                if isinstance(fault, TakenError):
+                    attempt = replace(
+                        self.attempt(attempt.plan), fault=str(fault)
+                    )  # with what is now known to be taken
                 if isinstance(fault, UnavailableError | TakenError):  # which says nothing about the request
                     continue
             break

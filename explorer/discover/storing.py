@@ -13,7 +13,7 @@ from explorer.spec.drift import fields_of
 from explorer.spec.model import Operation
 from explorer.store.journal import Journal
 
-_SETTINGS = {"actors", "values", "allow", "writes", "include", "exclude", "headers"}
+_SETTINGS = {"actors", "values", "writes", "include", "exclude", "headers"}
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,8 @@ def earlier_map(context: Context) -> EarlierMap:
         if " ".join(name.split(" ")[:2]) in unchanged and entry.request:
             recipes[name] = entry
     is_unchanged = is_alike and stored.is_complete and len(unchanged) == len(digests)
-    return EarlierMap(recipes, unchanged - recipes.keys() if is_unchanged else set())
+    allowed = {o.key for o in context.api_map.operations if context.config.allows(o.method, o.path)}
+    return EarlierMap(recipes, unchanged - recipes.keys() - allowed if is_unchanged else set())
 
 
 def _store_fixtures(context: Context) -> None:

@@ -17,6 +17,7 @@ from explorer.client.messages import Response
 from explorer.core.errors import BlockedError, ScenarioError
 from explorer.core.json_paths import value_at
 from explorer.discover.attempts import STEP_ID, Attempt
+from explorer.discover.bystanders import require_no_bystander, require_safe_guesses
 from explorer.discover.knowledge import Knowledge
 from explorer.discover.refusals import Refusal
 from explorer.runner.execution import Execution
@@ -89,12 +90,13 @@ class Bench:
         if known.api_map.outline.effect(attempt.operation) == "read":
             shared = await self._trials.ready_for_reads(attempt.given)
         else:
+            await require_no_bystander(known, self._trials.runner.client, attempt)
             renewed = [resource.name for resource in attempt.resources[:1]]
             renewed += [source.resource.name for source in attempt.draft.sources if source.resource]
             new = self._trials.new_setup(attempt.given, attempt.step, renewed)
             setup = self._setups.setdefault(_signature(new.setup), new)
             shared = await setup.ready()
-            _require_safe_guesses(known, attempt, shared)
+            require_safe_guesses(known, attempt, shared)
             _tell_the_guard(known, attempt)
         async with AsyncExitStack() as made:
             trial = await _perform(self._trials, attempt, shared, made)
@@ -210,20 +212,6 @@ def _json_sent(response: Response) -> Any:
         return json.loads(response.request.content)
     except ValueError:
         return None
-
-
-def _require_safe_guesses(known: Knowledge, attempt: Attempt, shared: Execution) -> None:
-    """A number of ours is also the key of other records, in other collections."""
-    is_safe = known.api_map.outline.effect(attempt.operation) == "create"
-    is_safe |= any(source.is_ours and not source.is_guess for source in attempt.plan.address)
-    for source in attempt.sources:
-        value = str(templates.render(source.template, shared.scope.evaluate)) if source.is_guess else ""
-        if not value.isdecimal():
-            continue
-        own = source.resource.kinds if source.resource else []
-        is_taken = any(int(value) in keys for kind, keys in known.foreign_numbers.items() if kind not in own)
-        if is_taken or not is_safe:
-            raise BlockedError("a guess at what it refers to could have named an existing record")
 
 
 def _tell_the_guard(known: Knowledge, attempt: Attempt) -> None:

@@ -19,7 +19,7 @@ SEVERITY_ORDER: tuple[Severity, ...] = ("high", "medium", "low")
 
 Origin = Literal["probe", "agent", "critic", "checklist", "person"]
 Subject = Literal["item", "title", "severity", "expectation"]
-Purpose = Literal["setup", "step", "undo", "login", "guard", "description"]
+Purpose = Literal["setup", "step", "undo", "login", "guard", "watch", "description"]
 
 
 def utc_now() -> datetime:
@@ -323,6 +323,10 @@ class Leftover(BaseModel):
     body: Any = None
     succeeds: str | None = None
     reason: str = ""
+    signs: list[str] = []  # values that the record shows for as long as its key is not another's
+    read: str | None = None  # the request that shows it, where a GET of the undo's path does not
+    read_body: Any = None
+    restores: bool = False  # the undo puts back an existing record
 
 
 class Ending(StrEnum):

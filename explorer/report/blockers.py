@@ -82,6 +82,11 @@ def blockers(gaps: Iterable[Gap]) -> list[Blocker]:
     return [*found, _together(unknown)] if unknown else found
 
 
+def unknown_writes(gaps: Iterable[Gap]) -> list[str]:
+    """The operations that were not sent only because nobody has allowed them."""
+    return [gap.operation for gap in gaps if gap.remedy.startswith("allow")]
+
+
 def _together(gaps: list[Gap]) -> Blocker:
     operations = [gap.operation for gap in gaps]
     remedy = gaps[0].remedy

@@ -9,6 +9,7 @@ from datetime import UTC
 from explorer.core.text import counted
 from explorer.records.events import Notice
 from explorer.records.model import SEVERITY_ORDER, Ending, Exchange, Finding, Item, ItemStatus, Leftover, Session
+from explorer.records.watched import Watched
 from explorer.report import evidence
 from explorer.report.coverage import Coverage, measure
 from explorer.report.curl import curl_caveat, curl_command
@@ -68,6 +69,7 @@ class Report:
     coverage: Coverage
     notices: list[Notice]
     leftovers: list[Leftover]
+    watched: Watched | None = None
 
     @property
     def standing(self) -> list[Case]:
@@ -122,6 +124,7 @@ def gather(review: Review) -> Report:
         coverage=measure(review),
         notices=[notice for notice in review.notices() if notice.level != "info"],
         leftovers=review.leftovers(),
+        watched=review.watched(),
     )
 
 

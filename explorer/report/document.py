@@ -41,6 +41,7 @@ def render_json(report: Report) -> str:
         "leftovers": [
             leftover.model_dump(include={"what", "actor", "undo", "reason"}) for leftover in report.leftovers
         ],
+        "watched": report.watched and report.watched.model_dump(),
         "spent": {
             "turns": spent.turns,
             "requests": spent.requests,

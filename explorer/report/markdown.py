@@ -32,6 +32,7 @@ def render_markdown(report: Report) -> str:
         _section("Operations not reached", _first(gaps)),
         _section("Notes", _first([f"{n.level.capitalize()}: {prose(n.text)}" for n in report.notices])),
         _section("Left on the server", _first(leftovers)),
+        _section("Existing data", _first(list(map(prose, report.watched.lines() if report.watched else [])))),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
 

@@ -1,4 +1,4 @@
-"""Removing what an audit makes. Each record is in the store from the moment it exists until it is gone."""
+"""Removing what an audit makes. Each record is in the store from the moment it may exist until it is gone."""
 
 from __future__ import annotations
 
@@ -13,31 +13,39 @@ from http import HTTPStatus
 from itertools import count
 
 from explorer.apimap.keys import likely_keys
-from explorer.client.client import Client
+from explorer.client.client import Cleared, Client
 from explorer.client.messages import Call, Response
 from explorer.core.errors import BlockedError, BudgetSpentError, ExplorerError, ScenarioError, StoreError
 from explorer.core.naming import collection_of
-from explorer.core.secrets import MASK
+from explorer.core.secrets import MASK, without_secrets
 from explorer.core.text import one_line
 from explorer.records.model import Leftover
-from explorer.scenario.model import ANONYMOUS, INVALID
+from explorer.runner import strays
+from explorer.runner.recognising import Sighting, may_be_reused, sight, signs_in_update, signs_of
+from explorer.runner.removing import Removal, check_removal, send_removal
+from explorer.runner.singletons import Singletons
 from explorer.scenario.templates import map_strings
 
 GONE = frozenset({404, 410})
-NOT_ALLOWED = frozenset({401, 403})
 ARRIVAL_SECONDS = 3  # that a record may take to appear after a 202, where no trial has timed it
+TRUSTED_SECONDS = 30  # for which a key is taken to name the record that it was given to
 NO_WAY = "the API offers no way to delete it"
+NO_KEY = "the answer to its creation did not show its key"
 
-FindCall = Callable[[], Call | None]
+FindRemoval = Callable[[], Removal | None]
 
 
 @dataclass
 class _Held:
     """What this process knows of a leftover and the store does not."""
 
-    find_call: FindCall
-    call: Call | None  # it may hold a secret
+    made: Response
+    find_removal: FindRemoval
+    removal: Removal | None  # it may hold a secret
+    noted_at: float
     arrives_by: float  # until then, a 404 may mean that it is not there yet
+    trusted_until: float
+    is_stray: bool = False  # it may not exist, or its key is not known
 
 
 class Cleanup:
@@ -47,42 +55,73 @@ class Cleanup:
         self._journal = client.context.journal
         self._pending = {leftover.number: leftover for leftover in self._journal.leftovers()}
         self._held: dict[int, _Held] = {}
+        self._singletons = Singletons(client)
+        self._restorations: dict[int, Call] = {}  # with the secrets that the store does not hold
         self._unstored = count(-1, -1)
         # For each path, the leftovers at or below it, which deleting that path takes along.
         self._under: dict[str, set[int]] = defaultdict(set)
         self._removed_by: dict[str, int] = {}  # for removals that are no DELETE, by what they send
 
-    async def note(self, made: Response, find_call: FindCall) -> Leftover:
-        """Store a record that was just made, with the request that removes it."""
-        exchange = made.exchange
-        leftover = Leftover(what=_describe(made), actor=exchange.actor, reason=NO_WAY)
-        call = await self._cleared(leftover, find_call())
+    async def note(self, made: Response, find_removal: FindRemoval, *, is_certain: bool = True) -> Leftover:
+        """Store a record that was just made, or may have been, with the request that removes it."""
+        exchange, now = made.exchange, time.monotonic()
+        facts = self._context.api_map.outline.facts.get(exchange.operation or "")
+        reason = NO_KEY if facts and facts.remover else NO_WAY
+        if not is_certain:
+            reason = f"it may have been stored, although the answer was {exchange.status or 'lost'}"
+        leftover = Leftover(what=_describe(made), actor=exchange.actor, reason=reason)
+        leftover.signs = map_strings(signs_of(self._client, made), self._context.secrets.mask)
+        removal = await self._cleared(leftover, made, find_removal())
         self._save(leftover)
         self._pending[leftover.number] = leftover
-        self._held[leftover.number] = _Held(find_call, call, time.monotonic() + self._lag(made))
-        for path in (exchange.target.partition("?")[0], call.path if call and call.method == "DELETE" else ""):
-            segments = path.rstrip("/").split("/")
-            for end in range(3, len(segments) + 1):
-                self._under["/".join(segments[:end])].add(leftover.number)
-        if call and call.method != "DELETE":
-            self._removed_by[f"{call.path} {json.dumps(call.body)}"] = leftover.number
+        is_stray = facts is not None and (not is_certain or leftover.reason == NO_KEY)
+        held = _Held(made, find_removal, removal, now, now + self._lag(made), now + TRUSTED_SECONDS, is_stray)
+        self._held[leftover.number] = held
+        self._index(leftover, held)
         return leftover
 
-    def note_deleted(self, path: str) -> None:
-        for number in self._under.pop(path.rstrip("/"), set()):
-            self.forget(number)
+    async def note_change(self, cleared: Cleared) -> Leftover | None:
+        """Before an allowed write changes an existing record, store the request that puts it back."""
+        if not (restoration := await self._singletons.restoration(cleared)):
+            return None
+        what = self._context.secrets.mask(f"the change by {restoration.method} {restoration.path}")
+        leftover = Leftover(what=what, actor=restoration.actor, restores=True)
+        self._set_undo(leftover, Removal(restoration))
+        self._save(leftover)
+        self._pending[leftover.number] = leftover
+        self._restorations[leftover.number] = restoration
+        return leftover
+
+    def note_deleted(self, answer: Response) -> None:
+        """A record that was made since the delete went out has only been given the same key."""
+        numbers = self._under.get(answer.exchange.target.partition("?")[0].rstrip("/"), set())
+        for number in list(numbers):
+            if number not in self._held or self._held[number].noted_at < answer.sent_at:
+                numbers.discard(number)
+                self.forget(number)
 
     def note_sent(self, answer: Response) -> None:
-        """A step may itself be the removal of a record."""
-        with suppress(ValueError):
-            sent = (
-                f"{answer.exchange.target} {json.dumps(json.loads(answer.request.content))}" if self._removed_by else ""
-            )
-            if sent in self._removed_by:
-                self.forget(self._removed_by.pop(sent))
+        """A step may itself remove a record, or write over the values by which it would be known."""
+        try:
+            body = json.loads(answer.request.content)
+        except (ValueError, RecursionError):
+            return
+        path = answer.exchange.target.partition("?")[0]
+        if number := self._removed_by.pop(f"{answer.exchange.target} {json.dumps(body)}", None):
+            self.forget(number)
+        for leftover in filter(None, map(self._pending.get, self._under.get(path.rstrip("/"), ()))):
+            if leftover.undo == f"DELETE {path}" and not leftover.restores:
+                leftover.signs += map_strings(signs_in_update(body), self._context.secrets.mask)
+                self._save(leftover)
+
+    def doubt(self, leftovers: Iterable[Leftover]) -> None:
+        """A delete may have taken these along, and so freed their keys."""
+        for held in filter(None, (self._held.get(leftover.number) for leftover in leftovers)):
+            held.trusted_until = 0
 
     def forget(self, number: int) -> None:
         self._held.pop(number, None)
+        self._restorations.pop(number, None)
         if leftover := self._pending.pop(number, None):
             with suppress(StoreError):  # undoing it once more does no harm
                 self._journal.forget_leftover(leftover)
@@ -95,30 +134,64 @@ class Cleanup:
             held = self._held.get(leftover.number)
             if held and is_last:
                 await asyncio.sleep(max(0, held.arrives_by - time.monotonic()))
-                held.call = await self._updated(leftover, held)
-            if leftover.undo and leftover.number in self._pending:
-                answers += await self._undo(leftover, held)
+                await self._update(leftover, held)
+            try:
+                if held and held.is_stray and not leftover.undo:
+                    await self._seek(leftover, held)
+                if leftover.undo and leftover.number in self._pending:
+                    answers += await self._undo(leftover, held)
+            except ExplorerError as fault:  # the API may be down, or a helper unable to sign in
+                leftover.reason = str(fault) if leftover.undo else leftover.reason
+            if leftover.number in self._pending and (leftover.undo or (held and held.is_stray)):
+                self._save(leftover)
         return answers
 
-    async def _updated(self, leftover: Leftover, held: _Held) -> Call | None:
-        """A better removal may have been learnt since the record was made."""
-        call = held.find_call()
-        return held.call if call == held.call else await self._cleared(leftover, call) or held.call
+    def _index(self, leftover: Leftover, held: _Held) -> None:
+        call = held.removal.call if held.removal else None
+        made_at = held.made.exchange.target.partition("?")[0]
+        for path in (made_at, call.path if call and call.method == "DELETE" else ""):
+            segments = path.rstrip("/").split("/")
+            for end in range(3, len(segments) + 1):
+                self._under["/".join(segments[:end])].add(leftover.number)
+        if call and call.method != "DELETE":
+            self._removed_by[f"{call.path} {json.dumps(call.body)}"] = leftover.number
 
-    async def _cleared(self, leftover: Leftover, call: Call | None) -> Call | None:
+    async def _update(self, leftover: Leftover, held: _Held) -> None:
+        """A better removal may have been learnt since the record was made."""
+        removal = held.find_removal()
+        if removal != held.removal:
+            held.removal = await self._cleared(leftover, held.made, removal) or held.removal
+
+    async def _seek(self, leftover: Leftover, held: _Held) -> None:
+        search = await strays.seek(self._client, held.made, leftover.signs)
+        if search.removal:
+            held.removal = await self._cleared(leftover, held.made, Removal(search.removal))
+        elif search.exists:
+            leftover.reason, held.is_stray = NO_WAY, False
+            self._save(leftover)
+        elif search.exists is False and time.monotonic() > held.arrives_by:
+            self.forget(leftover.number)
+
+    async def _cleared(self, leftover: Leftover, made: Response, removal: Removal | None) -> Removal | None:
         """Give the leftover its undo if the guard lets that pass, and otherwise the reason."""
-        if not call:
+        if not removal:
             return None
         try:
-            await self._client.clear(call, "undo")
+            await check_removal(self._client, removal.call, made)
         except (BlockedError, BudgetSpentError, ScenarioError) as refusal:
             leftover.reason = str(refusal)
             return None
-        parts = [f"{call.method} {call.path}", call.query, call.headers, call.body]
-        leftover.undo, leftover.query, leftover.headers, leftover.body = map_strings(parts, self._context.secrets.mask)
+        self._set_undo(leftover, removal)
+        return removal
+
+    def _set_undo(self, leftover: Leftover, removal: Removal) -> None:
+        call, mask = removal.call, self._context.secrets.mask
+        parts = [f"{call.method} {call.path}", call.query, call.headers, without_secrets(call.data)]
+        leftover.undo, leftover.query, leftover.headers, leftover.body = map_strings(parts, mask)
+        if read := removal.read:
+            leftover.read, leftover.read_body = map_strings([f"{read.method} {read.path}", read.body], mask)
         leftover.actor, leftover.reason = call.actor, ""
         leftover.succeeds = call.succeeds or self._context.api_map.succeeds
-        return call
 
     def _lag(self, made: Response) -> float:
         resource = self._context.api_map.made_by(made.exchange.operation or "")
@@ -126,39 +199,45 @@ class Cleanup:
         return timed or (ARRIVAL_SECONDS if made.status_code == HTTPStatus.ACCEPTED else 0)
 
     async def _undo(self, leftover: Leftover, held: _Held | None) -> list[Response]:
-        call = held.call if held and held.call else _stored_call(leftover)
-        if MASK in call.path:  # its 404 would pass for success
-            leftover.reason = "its address holds a secret, which was not stored"
-            self._save(leftover)
+        removal = held.removal if held and held.removal else Removal(self._stored_call(leftover))
+        call = removal.call
+        if MASK in call.path or (leftover.restores and MASK in str(call.body)):  # a 404 would pass for success
+            leftover.reason = "its request holds a secret, which was not stored"
             return []
-        answer = None
-        try:
-            answer = await self._send_as_any(leftover, call)
-        except ExplorerError as fault:  # the API may be down, or a helper unable to sign in
-            leftover.reason = str(fault)
+        if not await self._is_still_ours(leftover, held, call):
+            return []
+        answer = await send_removal(self._client, removal)
         is_early = held is not None and time.monotonic() < held.arrives_by
-        if answer and (answer.is_success or (answer.status_code in GONE and not is_early)):
+        if answer.is_success or (answer.status_code in GONE and not is_early):
             leftover.actor = answer.exchange.actor
             self.forget(leftover.number)
             if call.method == "DELETE":
-                self.note_deleted(call.path)
-            return [answer]
-        if answer:
+                self.note_deleted(answer)
+        else:
             said = one_line(answer.exchange.response_body, 100)
             leftover.reason = f"{leftover.undo} answered {answer.status_code} {said}"
-        self._save(leftover)
-        return [answer] if answer else []
+            self.doubt([leftover] if not is_early else [])
+        return [answer]
 
-    async def _send_as_any(self, leftover: Leftover, call: Call) -> Response:
-        """As its maker, and then as those who may be allowed more."""
-        config = self._context.config
-        users = config.actors_in("user") if leftover.actor in (ANONYMOUS, INVALID) else []
-        for actor in dict.fromkeys([leftover.actor, *config.actors_in("admin"), *users]):
-            cleared = await self._client.clear(replace(call, actor=actor), "undo", vetted=True)
-            answer = await self._client.transmit(cleared)
-            if answer.status_code not in NOT_ALLOWED and not answer.is_refused:
-                break
-        return answer
+    async def _is_still_ours(self, leftover: Leftover, held: _Held | None, call: Call) -> bool:
+        """Where it cannot be read, the process that made it goes by its memory, and a later one leaves it."""
+        if leftover.restores or not may_be_reused(call) or (held and time.monotonic() < held.trusted_until):
+            return True
+        sighting = await sight(self._client, leftover, call)
+        if sighting is Sighting.OURS or (sighting is Sighting.UNKNOWN and held):
+            return True
+        if sighting is Sighting.GONE and held and time.monotonic() < held.arrives_by:
+            return False
+        if sighting is Sighting.GONE or (sighting is Sighting.ANOTHER and not held):
+            self.forget(leftover.number)
+        else:
+            leftover.reason = f"its key may be another record's by now, so {leftover.undo} was not sent"
+        return False
+
+    def _stored_call(self, leftover: Leftover) -> Call:
+        method, _, path = (leftover.undo or "").partition(" ")
+        stored = Call(leftover.actor, method, path, leftover.query, leftover.headers, leftover.body)
+        return self._restorations.get(leftover.number) or replace(stored, succeeds=leftover.succeeds)
 
     def _save(self, leftover: Leftover) -> None:
         """A full disk ends the audit at its next request, but must not stop the clean-up."""
@@ -168,15 +247,9 @@ class Cleanup:
             leftover.number = leftover.number or next(self._unstored)
 
 
-def _stored_call(leftover: Leftover) -> Call:
-    method, _, path = (leftover.undo or "").partition(" ")
-    query, headers = leftover.query, leftover.headers
-    return Call(leftover.actor, method, path, query, headers, leftover.body, succeeds=leftover.succeeds)
-
-
 def _describe(made: Response) -> str:
     exchange = made.exchange
     keys = made.new_keys or likely_keys(made, collection_of(exchange.operation or exchange.target), "id", ())
-    key = str(keys[0].sample) if keys else ""
+    key = str(keys[0].sample) if keys and made.is_success else ""
     shown = f" ({keys[0].name or 'key'} {one_line(key, 60)})" if key and key in exchange.response_body else ""
     return f"{exchange.method} {exchange.target}{shown}"

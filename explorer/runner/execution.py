@@ -14,14 +14,15 @@ from explorer.apimap.model import Resource
 from explorer.client.client import Cleared, Client
 from explorer.client.ledger import MIN_FRESH_LENGTH
 from explorer.client.messages import Call, Response
-from explorer.core.errors import BlockedError, ScenarioError
+from explorer.core.errors import BlockedError, ScenarioError, StalledError
 from explorer.records.model import Exchange, Leftover, Purpose, TrailStep
 from explorer.runner.cleanup import Cleanup
-from explorer.runner.undoing import derived_undo, has_created, undo_in_place
+from explorer.runner.removing import Removal
+from explorer.runner.undoing import aids_to_removal, derived_undo, has_created, may_have_created, undo_in_place
 from explorer.scenario import templates
 from explorer.scenario.evaluation import Scope
 from explorer.scenario.expressions import Kind
-from explorer.scenario.model import UNTIL_INTERVAL, UNTIL_SECONDS, Step, Undo
+from explorer.scenario.model import DROPPED, UNTIL_INTERVAL, UNTIL_SECONDS, Step, Undo
 from explorer.spec.mismatches import operation_of
 from explorer.spec.model import Operation
 from explorer.spec.step_encoding import with_encoding
@@ -61,6 +62,9 @@ class Execution:
         sends = [(step, replace(cleared, step=step.id, trail=trails[step.id])) for step, cleared in sends]
         for step in group:
             self.answers[step.id] = []
+        for step, cleared in sends:
+            if not step.undo and (leftover := await self._cleanup.note_change(cleared)):
+                self._made.append((step, None, leftover))
         try:
             if group[0].together and len(sends) > 1:
                 await self._release_together(sends)
@@ -143,7 +147,12 @@ class Execution:
     async def _send(self, step: Step, cleared: Cleared) -> Response:
         deadline = time.monotonic() + UNTIL_SECONDS
         while True:
-            answer = await self._client.transmit(cleared)
+            try:
+                answer = await self._client.transmit(cleared)
+            except StalledError:
+                if may_have_created(self._context, lost := _unanswered(cleared)):
+                    await self._note_uncertain(step, lost)
+                raise
             if not step.until:
                 return answer
             self._kinds[step.id] = Kind.RESPONSE
@@ -193,26 +202,51 @@ class Execution:
 
     async def _note_effects(self, step: Step, *, is_creation: bool = False) -> None:
         for index, answer in enumerate(self.answers[step.id]):
-            if not answer.is_success:
-                continue
-            if step.method == "DELETE":
-                self._cleanup.note_deleted(answer.exchange.target.partition("?")[0])
-            elif not step.is_read:
+            if answer.is_success and step.method == "DELETE":
+                self._cleanup.note_deleted(answer)
+                self._cleanup.doubt(self._leftovers())
+            elif answer.is_success and not step.is_read:
                 self._cleanup.note_sent(answer)
-            undo = step.undo or derived_undo(self._context, step, answer, self._resources.get(step.id))
-            if undo or is_creation or has_created(self._context, answer):
-                find_call = partial(self._undo_call, step, answer, index)
-                self._made.append((step, undo, await self._cleanup.note(answer, find_call)))
+            if answer.is_success and (undo := self._undo_of(step, answer)):
+                await self._note_made(step, undo, answer, index)
+            elif answer.is_success and (is_creation or has_created(self._context, answer)):
+                await self._note_made(step, None, answer, index)
+            elif may_have_created(self._context, answer):
+                await self._note_uncertain(step, answer)
 
-    def _undo_call(self, step: Step, answer: Response, index: int) -> Call | None:
+    async def _note_made(self, step: Step, undo: Undo | None, answer: Response, index: int) -> None:
+        leftover = await self._cleanup.note(answer, partial(self._removal, step, answer, index))
+        self._made.append((step, undo, leftover))
+
+    async def _note_uncertain(self, step: Step, answer: Response) -> None:
+        self._made.append((step, None, await self._cleanup.note(answer, lambda: None, is_certain=False)))
+
+    def _leftovers(self) -> list[Leftover]:
+        return [*(self._parent._leftovers() if self._parent else []), *(leftover for _, _, leftover in self._made)]
+
+    def _undo_of(self, step: Step, answer: Response) -> Undo | None:
+        return step.undo or derived_undo(self._context, step, answer, self._resources.get(step.id))
+
+    def _removal(self, step: Step, answer: Response, index: int) -> Removal | None:
         """It may be asked for again, when more has been learnt."""
-        if not (undo := step.undo or derived_undo(self._context, step, answer, self._resources.get(step.id))):
-            return undo_in_place(self._context, answer)
-        method, _, path = undo.request.partition(" ")
-        parts = {"query": undo.query, "headers": undo.headers, "body": undo.body}
+        undo = self._undo_of(step, answer)
+        call = self._call_of(undo, answer, index) if undo else undo_in_place(self._context, answer)
+        aids = aids_to_removal(self._context, step, answer)
+        read, preparation = (self._call_of(aid, answer, index) if aid else None for aid in aids)
+        return Removal(call, read, preparation) if call else None
+
+    def _call_of(self, request: Undo, answer: Response, index: int) -> Call | None:
+        method, _, path = request.request.partition(" ")
+        parts = {"query": request.query, "headers": request.headers, "body": request.body}
         try:
             payload = templates.render(parts, partial(self.scope.evaluate, n=index))
-            actor = undo.actor or answer.exchange.actor
+            actor = request.actor or answer.exchange.actor
             return Call(actor, method, self._path(path, index), succeeds=self.succeeds, **payload)
         except (ScenarioError, BlockedError):
             return None
+
+
+def _unanswered(cleared: Cleared) -> Response:
+    call, lost = cleared.call, Response(DROPPED, request=cleared.request)
+    lost.exchange = Exchange(actor=call.actor, method=call.method, target=call.path, operation=cleared.target.key)
+    return lost

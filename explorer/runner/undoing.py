@@ -7,7 +7,7 @@ from http import HTTPStatus
 from explorer.apimap.keys import MADE
 from explorer.apimap.model import Resource
 from explorer.apimap.paths import fill, path_templates
-from explorer.apimap.removals import removal_for
+from explorer.apimap.removals import adapted
 from explorer.client.context import Context
 from explorer.client.messages import Call, Response
 from explorer.scenario import expressions
@@ -15,7 +15,7 @@ from explorer.scenario.model import COPY_INDEX, Step, Undo
 
 
 def has_created(context: Context, answer: Response) -> bool:
-    if answer.new_keys or context.api_map.made_by(answer.exchange.operation or ""):
+    if answer.new_keys or context.api_map.made_by(answer.exchange.operation or "") or undo_in_place(context, answer):
         return True
     return answer.status_code == HTTPStatus.CREATED and answer.exchange.operation not in context.api_map.recipes
 
@@ -24,7 +24,7 @@ def derived_undo(context: Context, step: Step, answer: Response, resource: Resou
     """As its resource's trial showed, or else at the address that the description gives such records."""
     key = answer.exchange.operation or ""
     resource = resource or context.api_map.made_by(key)
-    if resource and (undo := removal_for(resource, step)):
+    if resource and (undo := adapted(resource.removal, resource, step)):
         return undo
     if undo_in_place(context, answer):
         is_repeatable = "(" not in step.path and not step.varies_by_copy  # a call would give another value next time
@@ -36,6 +36,30 @@ def derived_undo(context: Context, step: Step, answer: Response, resource: Resou
     parents = path_templates(operation, step.path) if len(facts.remover.path_names) > 1 else []
     own = expressions.rename(answer.new_keys[0].expression, {MADE: made})
     return None if parents is None else Undo(request=fill(facts.remover, [*parents, f"${{{own}}}"]))
+
+
+def aids_to_removal(context: Context, step: Step, answer: Response) -> tuple[Undo | None, Undo | None]:
+    """The read that shows the record, where that is no GET, and the action that its delete has to follow."""
+    api_map = context.api_map
+    if not (resource := api_map.made_by(answer.exchange.operation or "")):
+        return None, None
+    reader = api_map.reader(resource)
+    read = _as_request(reader.step) if reader and reader.operation.method != "GET" else None
+    actions = [first for recipe in api_map.at(resource, "delete") for first in recipe.preparations[:1]]
+    preparation = next((_as_request(action.step) for action in actions if action.target is resource), None)
+    return adapted(read, resource, step), adapted(preparation, resource, step)
+
+
+def may_have_created(context: Context, answer: Response) -> bool:
+    """Whether it was a creation, and its answer leaves open what became of it."""
+    key = answer.exchange.operation or ""
+    facts, recipe = context.api_map.outline.facts.get(key), context.api_map.recipes.get(key)
+    creates = recipe.role == "create" if recipe else facts is not None and facts.effect == "create"
+    return creates and not answer.is_client_error and not answer.is_redirect
+
+
+def _as_request(step: Step) -> Undo:
+    return Undo(request=step.request, query=step.query, headers=step.headers, body=step.body)
 
 
 def undo_in_place(context: Context, answer: Response) -> Call | None:

@@ -15,6 +15,7 @@ from typing import Any
 import simpleeval
 
 from explorer.core.errors import ScenarioError
+from explorer.core.secrets import holds_a_secret, without_secrets
 from explorer.scenario import expressions, functions
 from explorer.scenario.expressions import MAX_BITS, Kind, Kinds
 
@@ -42,7 +43,9 @@ class Scope:
         values: dict[str, Any] = {}
         for node in _operands(tree := self._tree(source)):
             with suppress(ScenarioError):  # an operand that short-circuiting skipped
-                values[ast.unparse(node)] = self._evaluate(source, node, {})
+                values[ast.unparse(node)] = without_secrets(
+                    self._evaluate(source, node, {}), is_secret=_is_secret(node)
+                )
         lines = [f"{operand} is {_brief(value)}" for operand, value in values.items()]
         return _first_difference(*values.values()) + lines if _is_equality(tree) and len(values) == 2 else lines
 
@@ -72,6 +75,14 @@ class Scope:
 @lru_cache(maxsize=8192)
 def _cached_plain(source: str, kinds: frozenset[tuple[str, Kind]]) -> ast.expr:
     return expressions.plain(source, dict(kinds))
+
+
+def _is_secret(node: ast.expr) -> bool:
+    """Whether it is a field with a secret's name, or a part of one."""
+    if not isinstance(node, ast.Subscript):
+        return False
+    key = node.slice.value if isinstance(node.slice, ast.Constant) else None
+    return (isinstance(key, str) and holds_a_secret(key)) or (key in (0, "value") and _is_secret(node.value))
 
 
 def _operands(node: ast.expr) -> Iterator[ast.expr]:

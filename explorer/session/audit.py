@@ -22,8 +22,9 @@ from explorer.planning.revisions import revisions
 from explorer.records.events import Phase
 from explorer.records.model import Ending, Item, Session
 from explorer.runner.runner import Runner
+from explorer.session.campaign import PASSES
 from explorer.session.review import BAD_INPUT, INCOMPLETE, Review
-from explorer.session.work import AGENT, KEPT, Task, Work, parts_left
+from explorer.session.work import AGENT, KEPT, PROBES, Task, Work, parts_left
 from explorer.spec.model import Description
 from explorer.store.decisions import Decisions
 from explorer.store.journal import Journal
@@ -111,6 +112,12 @@ class Audit:
         self._journal.session.config.turns += count
         self._journal.record_spent(self.budget.spent)
 
+    def allow(self, operation: str) -> None:
+        """Admit an unknown write for the rest of this session, and have the probes take it up."""
+        self._journal.session.config.allow.append(operation)
+        self._reopen(PROBES, *PASSES)
+        self._journal.record_spent(self.budget.spent)
+
     def add_item(self, text: str) -> None:
         self._agenda.add_own(text)
         self._reopen(KEPT, AGENT)
@@ -149,6 +156,7 @@ class Audit:
                 ending, reason = await self._work(runner, models)
                 journal.announce(Phase("cleaning up"))
                 await runner.cleanup.sweep()
+                await runner.client.watch.finish()
                 session.ending, session.reason = ending, runner.context.secrets.mask(reason)
         finally:
             self._is_running = False
@@ -179,6 +187,7 @@ class Audit:
         client = await resources.enter_async_context(open_client(context))
         await check_access(client)
         context.budget = self.budget  # signing in is outside the limits
+        context.is_watched = True
         return client
 
     async def _beat(self) -> None:

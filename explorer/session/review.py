@@ -30,6 +30,7 @@ from explorer.records.model import (
     Subject,
     Verdict,
 )
+from explorer.records.watched import Watched
 from explorer.scenario.model import Severity
 from explorer.session import retrial
 from explorer.session.reach import Reach
@@ -113,6 +114,10 @@ class Review:
 
     def leftovers(self) -> list[Leftover]:
         return self.journal.leftovers()
+
+    def watched(self) -> Watched | None:
+        """None for an audit that wrote nothing."""
+        return next(iter(self.journal.entries(Watched)), None)
 
     def exchange(self, number: int) -> Exchange:
         return self.journal.store.exchange(number)

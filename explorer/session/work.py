@@ -18,7 +18,7 @@ from explorer.planning.planner import draft_plan
 from explorer.records.events import REVIEWING_PLAN, Phase
 from explorer.records.model import Claim, Item, ItemStatus, Session, Verdict
 from explorer.scenario.model import Scenario
-from explorer.session.campaign import Campaign
+from explorer.session.campaign import PASSES, Campaign
 from explorer.session.probed_items import run_probed_items
 from explorer.tools.toolbox import Toolbox
 
@@ -60,8 +60,12 @@ class Work:
         session = self._journal.session
         parts = {PLAN: self._plan, KEPT: self._run_kept, PROBES: self._probe, AGENT: self._consult}
         while left := parts_left(session):
+            allowed = list(session.config.allow)
             await parts[left[0]]()
-            session.finished.append(left[0])
+            if left[0] != PROBES or allowed == session.config.allow:
+                session.finished.append(left[0])
+            else:  # the person has allowed more meanwhile
+                session.finished[:] = [part for part in session.finished if part not in PASSES]
         if self._task.guest:
             await self._task.guest(self._toolbox)
 

@@ -14,6 +14,7 @@ from explorer.spec.parsing import MAX_BYTES, mapping, parse, prose
 from explorer.spec.postman import from_postman
 from explorer.spec.references import bundle
 from explorer.spec.single import EXAMPLE, from_single_operation
+from explorer.spec.withholding import drop_secret_samples
 
 Fetch = Callable[[str], bytes]
 """Returns the body at a URL, or raises InputError."""
@@ -50,6 +51,7 @@ def load(source: str, fetch: Fetch, base_url: str = "") -> Description:
     warnings: list[str] = []
     document = _as_openapi(files, urlsplit(base_url).path, warnings)
     warnings += bundle(document, files.location, files.referenced)
+    drop_secret_samples(document)
     return Description(document, source, warnings)
 
 

@@ -125,7 +125,7 @@ def in_formats_named(text: str) -> list[str]:
 
 def looks_like_a_key(text: str) -> bool:
     """As opposed to a choice, such as `EUR` or `in_stock`."""
-    return re.search(r"\d\d|@|[a-z]\.[a-z]", text) is not None and " " not in text
+    return re.search(r"\d\d|@|[a-z]\.[a-z]|^[A-Z]{3,}-[A-Z\d]", text) is not None and " " not in text
 
 
 def lookalikes(text: str) -> list[str]:

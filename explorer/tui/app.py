@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -10,6 +11,7 @@ from textual.app import SystemCommand
 from textual.screen import Screen
 
 from explorer.session.audit import Audit
+from explorer.session.signals import on_ending_signals
 from explorer.tui.base import DARK, LIGHT, DiscreetApp
 from explorer.tui.deciding import Deciding
 from explorer.tui.keys import KEYS
@@ -23,7 +25,7 @@ POLL_SECONDS = 1
 def run_tui(audit: Audit, start: bool = True) -> None:
     """Show the audit, and run it if asked to. Whatever fails is raised once the terminal has been restored."""
     app = ExplorerApp(audit, start)
-    app.run()
+    asyncio.run(app.run_to_the_end())
     if app.failure:
         raise app.failure
 
@@ -43,6 +45,16 @@ class ExplorerApp(DiscreetApp[None]):
         review.subscribe(state.apply)
         self._steering = Steering(self, state, audit)
         self._panes = AuditScreen(state, review, Deciding(self, state, review), self._steering)
+
+    async def run_to_the_end(self) -> None:
+        on_ending_signals(lambda _: self._steering.interrupt())
+        try:
+            await self.run_async()
+        finally:
+            await self.wind_down()
+
+    async def wind_down(self) -> None:
+        await self._steering.wind_down()
 
     def get_default_screen(self) -> AuditScreen:
         return self._panes

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from explorer.core.text import counted
 from explorer.records.leftovers import heaps
 from explorer.records.model import Status
-from explorer.report.blockers import blockers
+from explorer.report.blockers import blockers, unknown_writes
 from explorer.report.evidence import spent_text
 from explorer.session.review import Review
 from explorer.tui import styles
@@ -83,9 +83,13 @@ def overview(state: ViewState, review: Review) -> Iterator[Line]:
         yield labelled("Checklist", session.checklist)
     yield labelled("Checked", counted(state.checked, "claim"))
     yield labelled("Spent", spent_text(state.spent, config))
+    if watched := review.watched():
+        yield labelled("Existing", " ".join(watched.lines()[:MAX_LEFTOVERS]))
     if not state.running and (found := blockers(review.gaps())):
         yield from section("Not reached")
         yield from blocker_lines(found)
+        if unknown_writes(review.gaps()):
+            yield paragraph("Press A to allow one of these writes for this session.", styles.MUTED)
     if state.notices:
         yield from section("Notices")
     for notice in state.notices:

@@ -10,6 +10,7 @@ from textual.app import App
 from explorer.core.errors import ExplorerError, InputError
 from explorer.core.text import counted, one_line
 from explorer.records.model import Item
+from explorer.report.blockers import unknown_writes
 from explorer.scenario.model import Scenario
 from explorer.session.audit import Audit
 from explorer.tui.dialogs import Choice, Form, Interruption, Question
@@ -20,6 +21,7 @@ from explorer.tui.styles import DOUBTFUL, plain
 
 SUGGESTED_TURNS = 10
 PATIENCE_SECONDS = 0.2
+CHOICE_KEYS = "123456789"
 
 Leaving = Literal["quit", "stay"]
 Consent = Literal["no", "yes", "all", "stop"]
@@ -45,6 +47,7 @@ class Steering:
         self._leaves_when_over = False
         self._approves_all = False
         self._asking = asyncio.Lock()
+        self._running: asyncio.Task[None] | None = None
         if audit.task.approve_writes:
             audit.approve = self._approve
         state.can_continue = not audit.is_new and audit.can_continue
@@ -111,9 +114,32 @@ class Steering:
         self._state.can_continue = not self._state.running and self._audit.can_continue
         self._state.say(plain(f"Dropped: {one_line(item.text)}"))
 
+    def allow(self) -> None:
+        allowed = self._state.session.config.allow
+        waiting = [operation for operation in unknown_writes(self._audit.review.gaps()) if operation not in allowed]
+        choices = [Choice(key, operation, operation, "") for key, operation in zip(CHOICE_KEYS, waiting, strict=False)]
+        text = "It names nothing that the audit created, so it may change existing data. The probes then test it."
+        if choices:
+            self._app.push_screen(Question("Allow a write for this session", text, choices), self._allow)
+        else:
+            self._state.say(plain("No write is waiting to be allowed."))
+
+    def interrupt(self) -> None:
+        """Leave without asking. Clean-up goes on after the UI has closed, unless this comes a second time."""
+        if self._running and self._state.stopping:
+            self._running.cancel()
+        self._stop("stay")
+        self._app.exit()
+
+    async def wind_down(self) -> None:
+        """However the UI has ended, let the audit remove what it created."""
+        if self._running and not self._running.done():
+            self._stop("stay")
+            await asyncio.wait([self._running])
+
     def quit(self) -> None:
         if self._state.stopping or not self._state.running:
-            self._app.exit()
+            self.interrupt()
         elif not isinstance(self._app.screen, Question):
             text = "The findings and decisions so far are kept."
             self._app.push_screen(Question("The audit is still running", text, WAYS_TO_STOP), self._stop)
@@ -126,7 +152,8 @@ class Steering:
     async def _run(self) -> None:
         state = self._state
         try:
-            await self._audit.run()
+            self._running = asyncio.create_task(self._audit.run())
+            await asyncio.shield(self._running)  # a write that is cut off midway could not be undone
         except ExplorerError as fault:
             if not self._has_session:
                 raise
@@ -138,6 +165,14 @@ class Steering:
         state.say(None)
         if self._leaves_when_over:
             self._app.exit()
+
+    def _allow(self, operation: str | None) -> None:
+        if operation is None:
+            return
+        self._audit.allow(operation)
+        if not self._state.running and self._audit.can_continue:
+            self.start()
+        self._state.say(plain(f'Allowed. To keep that, add "{operation}" to `allow` in explorer.toml.'))
 
     def _note_reach(self) -> None:
         """A checklist, or an audit of what changed, does not set out to reach everything."""
@@ -180,7 +215,9 @@ class Steering:
             question = Interruption("Allow these writes?", list(proposal_page(scenario)), CONSENTS)
             answer: asyncio.Future[Consent | None] = asyncio.get_running_loop().create_future()
             self._app.push_screen(question, lambda consent: None if answer.done() else answer.set_result(consent))
-            consent = await answer
+            while not (answer.done() or self._state.stopping):
+                await asyncio.wait([answer], timeout=PATIENCE_SECONDS)
+            consent = answer.result() if answer.done() else None
             self._approves_all = consent == "all"
             if consent == "stop":
                 self._stop("stay")

@@ -113,5 +113,7 @@ def test_a_refusal_sent_with_200_is_one_in_the_exported_test_too():
         assert "`weight`" in finding["title"]
         explorer("confirm", "--all")
         for api, outcome in ((faulty, "failed"), (fixed, "passed")):
-            results = run_exported(Path("tests").resolve(), EXPLORER_BASE_URL=api.url, EXPLORER_IDA_TOKEN="ida-test-key")
+            results = run_exported(
+                Path("tests").resolve(), EXPLORER_BASE_URL=api.url, EXPLORER_IDA_TOKEN="ida-test-key"
+            )
             assert list(results.outcomes.values()) == [outcome], results.output

@@ -148,8 +148,8 @@ async def test_checklist_items_are_settled_by_claims(library, folder):
         assert (await call(client, *book_is_readable(item=1))).endswith("[Items still open: 2.]")
 
 
-@pytest.mark.parametrize("leave", [lambda server: server.terminate(), lambda server: server.stdin.close()])
-def test_leaving_in_the_middle_of_a_call_cleans_up(library, leave):
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP, None])
+def test_leaving_in_the_middle_of_a_call_cleans_up(library, ending):
     url = library()
     before = books(url)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -167,8 +167,8 @@ def test_leaving_in_the_middle_of_a_call_cleans_up(library, leave):
         send("tools/call", {"name": "send", "arguments": SLOW_LOOK, "_meta": {"progressToken": 1}}, id=3)
         assert json.loads(server.stdout.readline())["method"] == "notifications/progress"
         assert books(url) != before
-        leave(server)
-        assert server.wait(60) in (0, -signal.SIGTERM)
+        server.send_signal(ending) if ending else server.stdin.close()
+        assert server.wait(60) == -(ending or 0)
         assert all(json.loads(line)["jsonrpc"] == "2.0" for line in server.stdout)
         assert server.stderr.read() == ""
     assert books(url) == before

@@ -14,7 +14,7 @@ from explorer.store.store import Store
 from explorer.tui.app import ExplorerApp
 from tests.support.fake_messages import FakeMessages
 
-DEADLINE_SECONDS = 60
+DEADLINE_SECONDS = 30
 BUGS = (Bug.MISSING_BOOK, Bug.INVALID_EMAIL)
 
 
@@ -132,5 +132,6 @@ def using():
             yield Person(pilot)
             if app.failure:
                 raise app.failure
+        await app.wind_down()
 
     return use

@@ -97,7 +97,7 @@ async def test_awkward_text_stays_text_on_every_page(audit_of, using):
     audit = audit_of(script=script)
     bodies = [f'{{"[/]": "\\u001b[2J\\ud800", "n": [{"1," * 9000}1]}}', AWKWARD * 2000, "[" * 5000]
     async with using(audit) as person:
-        await person.sees("FINISHED")
+        await person.sees("Finished.")
         for body in bodies:
             exchange = Exchange(actor="[/]", method="GET", target=AWKWARD, response_body=body, fault=AWKWARD)
             exchange.response_headers = {AWKWARD: AWKWARD}
@@ -133,7 +133,7 @@ async def test_activity_follows_until_it_is_scrolled_and_holds_still_under_a_flo
             audit.review.journal.announce(exchange)
 
     async with using(audit) as person:
-        await person.sees("FINISHED")
+        await person.sees("Finished.")
         flood(1000, 100_000)
         await person.sees("#100999")
         assert "following" in person.screen
@@ -157,9 +157,9 @@ async def test_following_can_be_left_and_taken_up_by_key(finished, using):
 @pytest.mark.parametrize(
     ("script", "flags", "chip", "line"),
     [
-        ([calls(claim())], {"turns": 1}, "BUDGET SPENT", "the limit of 1 turn was reached. 1 finding to review."),
+        ([calls(claim())], {"turns": 1}, "BUDGET SPENT", "the limit of 1 turn was reached."),
         ([fails(401, "authentication_error")], {}, "CUT SHORT", "Cut short: "),
-        ([], {}, "FINISHED", "Nothing was checked."),
+        ([], {}, "LOW REACH", "0 of 16 operations reached. Nothing was checked."),
     ],
 )
 async def test_each_ending_is_explained(audit_of, using, script, flags, chip, line):

@@ -4,7 +4,10 @@ import socket
 import pytest
 
 from explorer.records.model import Ending, Exchange, ItemStatus
+from explorer.session.audit import Audit, Task
+from tests.support.apis.styled import CONFIG, Racks, Style
 from tests.support.fake_messages import breaks, calls, says
+from tests.support.probing import config_for
 
 pytestmark = pytest.mark.anyio
 
@@ -41,7 +44,7 @@ async def test_turns_and_an_instruction_start_a_spent_audit_again(audit_of, usin
         await person.enters("many")
         await person.sees("Give a number of turns")
         await person.enters("5")
-        await person.sees("FINISHED")
+        await person.sees("Finished.")
     assert store.session().config.turns == 6
     assert "Try the loans" in json.dumps(audit.fake.requests[1])
 
@@ -75,7 +78,7 @@ async def test_carrying_on_with_the_api_down_says_so_and_can_be_tried_again(audi
             assert "No API answers" in person.screen
         config.url = url
         await person.press("p")
-        await person.sees("FINISHED")
+        await person.sees("Finished.")
 
 
 @pytest.mark.parametrize(("answers", "written"), [("nya", ["two", "three", "four"]), ("s", [])])
@@ -90,3 +93,14 @@ async def test_only_the_writes_that_were_allowed_are_sent(audit_of, using, answe
         await person.until(lambda: not person.app.state.running)
     sent = [event for event in audit.review.history() if isinstance(event, Exchange) and event.method == "POST"]
     assert [json.loads(audit.review.exchange(e.number).request_body)["title"] for e in sent] == written
+
+
+async def test_one_key_allows_a_write_that_was_not_sent(store, using):
+    with Racks(Style(has_bulk_action=True)) as api:
+        config = config_for(api.url, f'model = "none"\ninclude = ["POST /crates/tidy", "GET /zones"]\n{CONFIG}')
+        async with using(Audit(config, Task(), store)) as person:
+            await person.sees("1 of 2 operations reached")
+            assert api.sent("POST") == []
+            await person.press("A", "1")
+            await person.until(lambda: api.sent("POST") and not person.app.state.running)
+    assert store.session().config.allow == ["POST /crates/tidy"]

@@ -2,12 +2,16 @@
 
 import os
 import select
+import signal
 import socket
 import subprocess
 import sys
+import time
 from contextlib import suppress
 
 import pytest
+
+from tests.support.notebook import Notebook
 
 pty = pytest.importorskip("pty")
 
@@ -22,9 +26,23 @@ def headline(state, width):
 
 explorer.tui.screen.headline = headline
 """
+LATE_CRASH = """
+import os, explorer.tui.screen
+
+drawn = explorer.tui.screen.headline
+explorer.tui.screen.headline = lambda state, width: 1 / 0 if os.path.exists("crash") else drawn(state, width)
+"""
 
 
-def after_leaving(folder, *arguments, prelude=""):
+@pytest.fixture
+def slow_notebook(folder):
+    """Slow enough for an audit to be holding a note at almost any time."""
+    with Notebook(lambda _: time.sleep(0.1)) as api:
+        api.configure()
+        yield api
+
+
+def after_leaving(folder, *arguments, prelude="", meanwhile=lambda process: None):
     """The exit code, and what was printed once the terminal had been restored."""
     command = [sys.executable, "-c", f"{prelude}\nfrom explorer.cli import main\nmain()", *arguments, "--model", "none"]
     ours, theirs = pty.openpty()
@@ -34,6 +52,7 @@ def after_leaving(folder, *arguments, prelude=""):
         with suppress(OSError):  # how Linux says that the other end has closed
             while select.select([ours], [], [], DEADLINE_SECONDS)[0] and (chunk := os.read(ours, 65536)):
                 output += chunk
+                meanwhile(process)
         try:
             process.wait(DEADLINE_SECONDS)
         finally:
@@ -58,3 +77,33 @@ def test_a_crash_prints_no_local_variable(tmp_path):
     assert code != 0
     assert "ZeroDivisionError" in printed
     assert "hunter2" not in printed
+
+
+@pytest.mark.parametrize("ending", [signal.SIGHUP, signal.SIGTERM, None])
+def test_a_signal_or_a_crash_is_followed_by_clean_up(slow_notebook, folder, ending):
+    def end(process):
+        if slow_notebook.notes and not (folder / "ended").exists():
+            (folder / "ended").touch()
+            process.send_signal(ending) if ending else (folder / "crash").touch()
+
+    code, _ = after_leaving(folder, "audit", prelude=LATE_CRASH, meanwhile=end)
+
+    assert (code, slow_notebook.notes) == (3 if ending else 1, {})
+
+
+def test_closing_the_terminal_is_followed_by_clean_up(slow_notebook, folder):
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "explorer", "audit", "--model", "none"]
+    with subprocess.Popen(command, cwd=folder, stdin=theirs, stdout=theirs, stderr=theirs) as process:
+        os.close(theirs)
+        while not slow_notebook.notes:
+            assert select.select([ours], [], [], DEADLINE_SECONDS)[0]
+            os.read(ours, 65536)
+        os.close(ours)
+        time.sleep(0.3)  # a shell passes the signal on, so the UI may write to the closed terminal first
+        process.send_signal(signal.SIGHUP)
+        try:
+            process.wait(DEADLINE_SECONDS)
+        finally:
+            process.kill()
+    assert slow_notebook.notes == {}

@@ -17,20 +17,31 @@ _spellings: set[str] = set()
 
 def secret(name: str) -> str:
     """The value of an environment variable."""
+    return hide(_variable(name))
+
+
+def _variable(name: str) -> str:
     if not (value := os.environ.get(name, "").strip("\r\n")):
         raise BlockedError(f"The environment variable {name} is not set. Export it and run the tests again.")
-    return hide(value)
+    return value
 
 
-def reveal(value: Any) -> Any:
+def reveal(value: Any, is_secret: bool = True) -> Any:
     """A setting with each `${NAME}` read from the environment."""
     if isinstance(value, dict):
-        return {key: reveal(item) for key, item in value.items()}
+        return {key: reveal(item, not _names_the_user(key, value)) for key, item in value.items()}
     if isinstance(value, list):
         return [reveal(item) for item in value]
     if isinstance(value, str):
-        return re.sub(r"\$\{([A-Za-z_]\w*)\}", lambda match: secret(match[1]), value)
+        read = secret if is_secret else _variable
+        return re.sub(r"\$\{([A-Za-z_]\w*)\}", lambda match: read(match[1]), value)
     return value
+
+
+def _names_the_user(key: str, table: dict[str, Any]) -> bool:
+    """Without a password, a Basic username is an API key."""
+    is_api_key = table.get("type") == "basic" and not table.get("password")
+    return not is_api_key and re.fullmatch(r"(?i)user(_?name)?|login|e-?mail|client_id", key) is not None
 
 
 def hide(value: str) -> str:

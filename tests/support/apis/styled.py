@@ -133,9 +133,9 @@ class Racks(Api):
             value = sent.get(self.word(name)) if isinstance(sent, dict) else None
             if value is None and name not in schema.get("required", ()):
                 continue
-            if type(value) is not {"string": str, "integer": int}[field["type"]]:
+            if type(value) is not {"string": str, "integer": int, "boolean": bool}[field["type"]]:
                 raise RefusedError(400, name)
-            size = len(value) if isinstance(value, str) else value
+            size = len(value) if isinstance(value, str) else 1 if isinstance(value, bool) else value
             low, high = field.get("minimum", field.get("minLength", 1)), field.get("maximum", field.get("maxLength"))
             high = None if name == self.unlimited else high
             if size < low or size > (high or size) or (name == "id" and not (value.isalnum() and value.isascii())):
