@@ -58,7 +58,7 @@ class _Filler:
         """The known addresses of the path's prefixes, longest first."""
         proven = self._known.api_map.addresses
         starts = [known for prefix in reversed(prefixes(self._operation)) for known in proven.get(prefix, [])[:3]]
-        starts = [start for start in starts if self._keeps_fixed_values(start)]
+        starts = [start for start in starts if self._keeps_fixed_values(start) and self._may_be_used(start)]
         if self._operation.path_names and not is_item(self._operation):
             first = next(self.sources(()), None)
             if first and first.person:
@@ -71,6 +71,22 @@ class _Filler:
             return
         for source in itertools.islice(self.sources(start), MAX_GUESSED if self._guessing else 3):
             yield from self.completions((*start, source))
+
+    def _may_be_used(self, start: Address) -> bool:
+        """A write has no use for the address of someone else's record, unless it may create inside it."""
+        last = start[-1].resource
+        is_foreign = last is not None and last.is_borrowed and not any(source.is_ours for source in start)
+        is_container = len(start) < len(self._operation.path_names) or not is_item(self._operation)
+        return self._is_read or not is_foreign or is_container or self._known.config.write_mode == "any"
+
+    def _under_the_same_name(self, wanted: Input, start: Address) -> Iterator[Source]:
+        """What is known to fill a parameter of this name in another path under the same parent."""
+        for prefix, known in self._known.api_map.addresses.items() if start and not wanted.wanted.is_bare else ():
+            for address in known[:1]:
+                names = self._known.layout.under(prefix)[0].path_names[: len(address)]
+                is_beside = [source.template for source in address[:-1]] == [source.template for source in start]
+                if is_beside and names[-1:] == [wanted.name]:
+                    yield address[-1]
 
     def _keeps_fixed_values(self, start: Address) -> bool:
         for name, source in zip(self._operation.path_names, start, strict=False):
@@ -96,6 +112,7 @@ class _Filler:
         if chooses_key and not any(source.person for source in likely) and (self._guessing or not is_created_elsewhere):
             keys = values.options("key", wanted.schema)
             yield from (Source(key, is_new=True) for key in keys[:1] if values.is_fresh(key))
+        yield from self._under_the_same_name(wanted, start)
         yield from self._plain(wanted, start)
         if self._guessing:
             yield from references.others(wanted)

@@ -50,6 +50,10 @@ async def creation_in(known: Knowledge, trial: Trial) -> Creation | None:
     ]
     counts_per_parent = is_apart and not _named_as_ids(differing) and bool(repeated)
     differing += repeated if is_apart else []  # each parent may number its children from 1
+    if not (attempt.given or _named_as_ids(differing)) and _both_say_created(
+        known, trial, second
+    ):  # giving both one id is then the API's fault
+        differing += repeated
     has_location = has_location and response.headers["location"] != second.response.headers.get("location")
     return Creation(second.attempt, differing, has_location, counts_per_parent) if differing or has_location else None
 
@@ -75,6 +79,18 @@ def shown_at(trial: Trial, resource: Resource) -> JsonPath | None:
     is_outermost = len(path) <= len(resource.record_path)
     shows_other_text = bool(echoes(record, trial.fresh())) and not echoes(record, marks) and bool(marks)
     return path if is_alike and has_its_key and is_outermost and not shows_other_text else None
+
+
+def _both_say_created(known: Knowledge, *trials: Trial) -> bool:
+    """Whether each answers 201 with its own fresh text, and with no id that was there before."""
+    kind = known.api_map.outline.facts[trials[0].attempt.operation.key].kinds[0]
+    for trial in trials:
+        data = trial.response.data
+        ids = [value for path, value in leaves(data) if is_id_name(last_name(path))]
+        is_new = known.foreign_numbers[kind].isdisjoint(ids) and known.foreign_names.isdisjoint(ids)
+        if not (trial.response.status_code == HTTPStatus.CREATED and echoes(data, trial.fresh()) and is_new):
+            return False
+    return True
 
 
 def _named_as_ids(paths: list[JsonPath]) -> list[JsonPath]:

@@ -20,7 +20,7 @@ from explorer.scenario import templates
 from explorer.scenario.fixture import Use
 from explorer.spec.model import Operation
 from explorer.spec.schemas import Schema, json_type, types_of
-from explorer.spec.values import FREE_TEXT
+from explorer.spec.values import FREE_TEXT, is_base64
 
 MAX_LIKELY = 3
 MAX_GUESSES = 10
@@ -53,7 +53,9 @@ class Input:
         types = types_of(self.schema) - {"null"}
         is_constant = "enum" in self.schema or "const" in self.schema
         is_time = self.schema.get("format") in ("date", "date-time", "binary")
-        return not (is_constant or is_time) and (not types or bool(types & {"string", "integer", "number"}))
+        return not (is_constant or is_time or is_base64(self.schema)) and (
+            not types or bool(types & {"string", "integer", "number"})
+        )
 
     @property
     def is_plainly_a_key(self) -> bool:
@@ -85,7 +87,11 @@ class References:
         found = [*self._linked(wanted), *self._people(wanted), *self._repeated(wanted)]
         for resource in self._by_name(wanted)[:MAX_LIKELY]:
             found += self._naming(resource, wanted)[:1]
-        return self._of_type(wanted, found) or found or list(self._mentioned(wanted))[:MAX_LIKELY]
+        if found := self._of_type(wanted, found) or found:
+            return found
+        # A value that every answer shows alike, such as an amount, is a reference only where the input is a key.
+        is_key = wanted.is_plainly_a_key or bool(wanted.wanted.ending)
+        return [source for source in self._mentioned(wanted) if is_key or not source.is_borrowed][:MAX_LIKELY]
 
     def _is_circular(self, needs: Iterable[Use]) -> bool:
         """Whether it takes this very operation to get it."""
@@ -131,6 +137,16 @@ class References:
         found += [m.source for m in self._map.mentions if self._spelt(Handle("", "", m.sample), wanted)]
         found += [source for sources in choices for source in sources[1:3]]
         return [replace(source, is_guess=True) for source in found[:MAX_GUESSES]]
+
+    def described(self, wanted: Input) -> list[Source]:
+        """Two instances of the first kind of ours that its description speaks of."""
+        usable = [r for r in self._map.resources.values() if not r.is_borrowed and r not in self._named]
+        for word in words(str(wanted.schema.get("description", ""))) if wanted.name not in FREE_TEXT else ():
+            for resource in usable:
+                if noun(word) in resource.kinds and self._can_use(resource) and not self._clashes(resource):
+                    first = [replace(s, is_guess=True) for s in self._sources(resource, wanted, as_it_is=True)[:1]]
+                    return [*first, *map(another, first)]
+        return []
 
     def awaits_its_creation(self, wanted: Input) -> bool:
         """Whether it plainly names a kind of record that an operation would create, so that no other will do."""

@@ -49,7 +49,8 @@ class Revisions:
             groups = [self._plans(standards.conditions(self._known, self._attempt)), self._prepared(), targeted]
         elif status == HTTPStatus.FORBIDDEN or (status == HTTPStatus.NOT_FOUND and not self._blamed):
             others = itertools.chain(self._scoped(), self._by_full_names(), itertools.islice(self._other_records(), 4))
-            groups = [self._waiting(), self._prepared(), itertools.islice(targeted, 3), self._plans(others)]
+            described = self._plans(self._as_described())
+            groups = [self._waiting(), described, self._prepared(), itertools.islice(targeted, 3), self._plans(others)]
         elif status == HTTPStatus.CONFLICT:
             groups = [self._waiting(), self._prepared(), self._recast(), targeted, self._plans(self._other_records())]
         elif not self._blamed:
@@ -208,14 +209,27 @@ class Revisions:
 
     def _guessed(self) -> Iterator[Choices]:
         """Our own records, and then catalogues, for an input whose name points to none."""
-        plain = [f for f in self._draft.sent.values() if f.key in self._draft.inputs and not f.source]
-        plain = [field for field in plain if field.name not in self._choices.undeclared]
+        yield from self._as_described()
+        plain = [field for field in self._plain() if field.name not in self._choices.undeclared]
         suspects = [field for field in self._blamed if field in plain]
         if not self._blamed:
             suspects = sorted(plain, key=lambda field: not self._draft.inputs[field.key].is_plainly_a_key)[:3]
         for field in suspects:
             for source in self._draft.references.guesses(self._draft.inputs[field.key]):
                 yield self._with(field, source)
+
+    def _as_described(self) -> Iterator[Choices]:
+        """All at once, the inputs whose descriptions speak of a kind of record. No two get the same one."""
+        choices, taken = self._choices, set()
+        for field in self._plain():
+            sources = self._draft.references.described(self._draft.inputs[field.key])
+            if source := next((source for source in sources if source.template not in taken), None):
+                choices = choices.with_value(field.key, source)
+                taken.add(source.template)
+        yield from [choices] if taken else []
+
+    def _plain(self) -> list[Field]:
+        return [field for field in self._draft.sent.values() if field.key in self._draft.inputs and not field.source]
 
     def _blind(self) -> Iterator[Choices]:
         """One input at a time, for a refusal that names none or is not cured where it points."""

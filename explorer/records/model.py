@@ -324,6 +324,7 @@ class Leftover(BaseModel):
     succeeds: str | None = None
     reason: str = ""
     signs: list[str] = []  # values that the record shows for as long as its key is not another's
+    digest: str = ""  # of the record as it was made, which tells it where it has no signs
     read: str | None = None  # the request that shows it, where a GET of the undo's path does not
     read_body: Any = None
     restores: bool = False  # the undo puts back an existing record
@@ -357,6 +358,11 @@ class Session(BaseModel):
     reason: str = ""
     spent: Spent = Spent()
     finished: list[str] = []  # the parts of the work that a resumed audit need not do again
+
+    @property
+    def covers_everything(self) -> bool:
+        """A checklist, or an audit of what changed, does not set out to reach every operation."""
+        return self.explores and self.only is None and bool(self.probes or self.model)
 
     @property
     def id(self) -> str:

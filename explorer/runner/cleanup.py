@@ -21,7 +21,7 @@ from explorer.core.secrets import MASK, without_secrets
 from explorer.core.text import one_line
 from explorer.records.model import Leftover
 from explorer.runner import strays
-from explorer.runner.recognising import Sighting, may_be_reused, sight, signs_in_update, signs_of
+from explorer.runner.recognising import Sighting, digest_of, may_be_reused, sight, signs_in_update, signs_of
 from explorer.runner.removing import Removal, check_removal, send_removal
 from explorer.runner.singletons import Singletons
 from explorer.scenario.templates import map_strings
@@ -71,6 +71,7 @@ class Cleanup:
             reason = f"it may have been stored, although the answer was {exchange.status or 'lost'}"
         leftover = Leftover(what=_describe(made), actor=exchange.actor, reason=reason)
         leftover.signs = map_strings(signs_of(self._client, made), self._context.secrets.mask)
+        leftover.digest = "" if leftover.signs else digest_of(without_secrets(made.data))
         removal = await self._cleared(leftover, made, find_removal())
         self._save(leftover)
         self._pending[leftover.number] = leftover

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 from enum import Enum, auto
 from http import HTTPStatus
@@ -12,6 +13,7 @@ from explorer.client.client import Client
 from explorer.client.ledger import FRESH_TEXT, MIN_FRESH_LENGTH, MIN_UNIQUE_LENGTH
 from explorer.client.messages import Call, Response
 from explorer.core.json_paths import leaves, scalars_in, value_at
+from explorer.core.secrets import without_secrets
 from explorer.records.model import Leftover
 
 MAX_SIGNS = 8
@@ -31,6 +33,12 @@ def signs_of(client: Client, made: Response) -> list[str]:
     own = [mark for mark in marks if mark not in made.exchange.target.lower()]  # the others are its parents'
     times = [str(value) for _, value in leaves(made.data) if is_moment(value) and ":" in str(value)]
     return [*own, *times][:MAX_SIGNS]
+
+
+def digest_of(record: Any) -> str:
+    """Empty for a bare key, which any record with that key would match."""
+    values = sorted(str(value) for _, value in leaves(record))
+    return hashlib.sha256(repr(values).encode()).hexdigest()[:16] if len(values) > 1 else ""
 
 
 def signs_in_update(body: Any) -> list[str]:
@@ -66,7 +74,8 @@ async def sight(client: Client, leftover: Leftover, removal: Call) -> Sighting:
     record = (
         _entry_with(answer.data, removal.path.rstrip("/").rpartition("/")[2]) if reading.path == parent else answer.data
     )
-    if echoes(record, leftover.signs) or FRESH_TEXT.search(str(record)):
+    is_unchanged = bool(leftover.digest) and digest_of(without_secrets(record)) == leftover.digest
+    if is_unchanged or echoes(record, leftover.signs) or FRESH_TEXT.search(str(record)):
         return Sighting.OURS
     return Sighting.ANOTHER if record and leftover.signs else Sighting.UNKNOWN
 

@@ -6,7 +6,7 @@ from http import HTTPStatus
 
 from explorer.apimap.keys import MADE
 from explorer.apimap.model import Resource
-from explorer.apimap.paths import fill, path_templates
+from explorer.apimap.paths import fill, path_templates, shape
 from explorer.apimap.removals import adapted
 from explorer.client.context import Context
 from explorer.client.messages import Call, Response
@@ -63,9 +63,15 @@ def _as_request(step: Step) -> Undo:
 
 
 def undo_in_place(context: Context, answer: Response) -> Call | None:
-    """What a PUT created is deleted at the same URL."""
+    """What a PUT created, or linked to its sender, is deleted at the same URL."""
     exchange = answer.exchange
     removable = context.description.get((exchange.operation or "").replace("PUT", "DELETE", 1))
-    if exchange.method == "PUT" and answer.status_code == HTTPStatus.CREATED and removable:
+    if exchange.method != "PUT" or not removable:
+        return None
+    collection, _, keys = shape(removable.path).partition("/{}")
+    is_link = (
+        not answer.request.content and set(keys) <= set("/{}") and not context.description.get(f"POST {collection}")
+    )
+    if answer.status_code == HTTPStatus.CREATED or (answer.status_code == HTTPStatus.NO_CONTENT and is_link):
         return Call(exchange.actor, "DELETE", exchange.target.partition("?")[0])
     return None

@@ -6,6 +6,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 
 from explorer.apimap.model import Recipe
 from explorer.core.text import counted
@@ -21,6 +22,7 @@ from explorer.verify.examiner import Examiner
 MAX_ANNOUNCED = 8
 HEAD_START = 8.0  # seconds in which a small API is learnt whole, so that its probes see all of it
 POLL_SECONDS = 0.5
+EARLY_BATCH = 8  # recipes that share their containers
 EARLY_PASSES = ("responses",)  # those that need no more of the map than one resource
 
 PASSES: dict[str, Callable[[Prober], Awaitable[None]]] = {
@@ -83,13 +85,13 @@ class Campaign:
         pause = HEAD_START
         while not await _is_set_within(is_learnt, pause):
             await self._probe_crashes(workers=1)
-            recipe = next(self._settled_recipes(), None)
-            pause = 0 if recipe else POLL_SECONDS
-            if recipe:
-                self._probed_early.add(recipe)
-                await self._learner.refine([recipe], workers=1)
+            recipes = list(islice(self._settled_recipes(), EARLY_BATCH))
+            pause = 0 if recipes else POLL_SECONDS
+            if recipes:
+                self._probed_early.update(recipes)
+                await self._learner.refine(recipes, workers=1)
                 for name in EARLY_PASSES:
-                    await self._run_pass(name, Prober(self._examiner, [recipe], workers=1))
+                    await self._run_pass(name, Prober(self._examiner, recipes, workers=1))
 
     def _settled_recipes(self) -> Iterator[Recipe]:
         for recipe in self._learner.settled():

@@ -24,8 +24,7 @@ class Reach:
 
     def falls_short(self, session: Session) -> bool:
         """Whether an audit that was to cover the whole API left so much untested that no findings would say little."""
-        is_whole = session.explores and session.only is None and bool(session.probes or session.model)
-        return is_whole and self.percent < LOW_PERCENT
+        return session.covers_everything and self.percent < LOW_PERCENT
 
     def __str__(self) -> str:
         return f"{len(self.reached):,} of {counted(self.total, 'operation')} reached"

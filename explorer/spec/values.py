@@ -117,10 +117,14 @@ def samples_in(text: str) -> list[str]:
     return list(dict.fromkeys([*quoted, *shaped, *(first or last for first, last in listed)]))
 
 
+def is_base64(schema: Schema) -> bool:
+    return schema.get("format") == "byte" or _BASE64.search(str(schema.get("description", ""))) is not None
+
+
 def in_formats_named(text: str) -> list[str]:
     """Values in the formats that a refusal speaks of, as "not an IP address" does."""
     named = words(_BASE64.sub("byte", text))
-    return [value for word in dict.fromkeys(named) for value in _BY_NAME.get(word, [])[:1]][:2]
+    return [value for word in dict.fromkeys(named) for value in _BY_NAME.get(word, [])][:3]
 
 
 def looks_like_a_key(text: str) -> bool:
@@ -240,7 +244,7 @@ def _texts(name: str, schema: Schema, stated: list[Any]) -> Iterator[Any]:
         yield from (moment(kind, days) for days in ((4, 2, -1) if later else (1, 0, -4)))
         yield from stated
         return
-    if _BASE64.search(description):
+    if is_base64(schema):
         yield from _BY_NAME["byte"]
     by_name = [
         text for word in [*words(schema.get("format", "")), *parts[-1:], *parts] for text in _BY_NAME.get(word, [])

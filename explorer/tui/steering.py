@@ -175,9 +175,7 @@ class Steering:
         self._state.say(plain(f'Allowed. To keep that, add "{operation}" to `allow` in explorer.toml.'))
 
     def _note_reach(self) -> None:
-        """A checklist, or an audit of what changed, does not set out to reach everything."""
-        session = self._state.session
-        self._state.reach = self._audit.review.reach() if session.explores and session.only is None else None
+        self._state.reach = self._audit.review.reach() if self._state.session.covers_everything else None
 
     def _stop(self, leaving: Leaving | None) -> None:
         if leaving is None:

@@ -16,7 +16,7 @@ from tests.support.notebook import Hold, Notebook, finish, spawn
 @pytest.fixture
 def api():
     """An API whose first audit found a bug, which was confirmed. That decision must survive each test."""
-    with Notebook(lambda request: 500 if request.json == {} else None) as api:
+    with Notebook(lambda request: 500 if request.path == "/status" else None) as api:
         api.audit()
         assert explorer("confirm", "--all").exit_code == 0
         api.interfere = lambda _: None

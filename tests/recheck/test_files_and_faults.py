@@ -77,10 +77,14 @@ def test_an_api_that_is_down_or_unavailable_is_not_stale(monkeypatch):
 
 
 def test_a_refused_undo_is_left_for_cleanup():
-    make = {"id": "made", "request": "POST /shelf", "undo": "DELETE /shelf/1"}
+    make = {"id": "made", "request": "POST /shelf", "undo": "DELETE /shelf/7c9e66797425"}
     export(SCENARIO | {"setup": [make]})
     status = [500]
-    routes = {"GET /shelf": lambda _: 200, "POST /shelf": lambda _: 201, "DELETE /shelf/1": lambda _: status[0]}
+    routes = {
+        "GET /shelf": lambda _: 200,
+        "POST /shelf": lambda _: 201,
+        "DELETE /shelf/7c9e66797425": lambda _: status[0],
+    }
     with Api(routes) as api:
         assert "`explorer cleanup` tries again" in explorer("recheck", "--url", api.url, "--writes", "any").stderr
         status[0], before = 204, len(api.sent("DELETE"))

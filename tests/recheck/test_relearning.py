@@ -58,7 +58,7 @@ def test_set_up_keeps_its_own_values_and_learns_the_rest(fields, accepts, mended
         "GET /openapi.json": lambda _: (200, document(label=TEXT, **fields)),
         "GET /shelf": lambda _: 500,
         "POST /jars": make_jar,
-        "POST /racks": lambda _: (201, {"id": 7}),
+        "POST /racks": lambda request: (201, request.json | {"id": 7}),
     }
     with Api(routes) as api:
         runs = [explorer("recheck", "--json", "--url", api.url, *more) for more in ([], ["--repair", "--yes"])]

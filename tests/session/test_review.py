@@ -56,7 +56,8 @@ def test_a_logged_request_becomes_a_finding_with_its_own_set_up(review):
 
 
 def test_history_is_in_order(review):
-    kinds = [type(event) for event in review.history() if isinstance(event, Turn | Exchange)]
+    events = [event for event in review.history() if isinstance(event, Turn | Exchange)]
+    kinds = [type(event) for event in events if isinstance(event, Turn) or event.purpose != "watch"]
     assert kinds[-1] is Turn
     assert kinds[kinds.index(Turn) + 1] is Exchange
 

@@ -159,7 +159,7 @@ async def test_following_can_be_left_and_taken_up_by_key(finished, using):
     [
         ([calls(claim())], {"turns": 1}, "BUDGET SPENT", "the limit of 1 turn was reached."),
         ([fails(401, "authentication_error")], {}, "CUT SHORT", "Cut short: "),
-        ([], {}, "LOW REACH", "0 of 16 operations reached. Nothing was checked."),
+        ([], {}, "LOW REACH", "0 of 16 operations reached."),
     ],
 )
 async def test_each_ending_is_explained(audit_of, using, script, flags, chip, line):
@@ -207,7 +207,7 @@ async def test_resizing_and_zooming_keep_the_selection(finished, using):
 
 
 async def test_no_two_keys_apply_at_once_and_help_names_them_all(finished, using):
-    async with using(finished, (120, 70)) as person:
+    async with using(finished, (120, 75)) as person:
         for pane in "123":
             await person.press(pane)
             lists = [key.keys for key in KEYS if key.applies(person.app.state)] + [binding.key for binding in MOVING]
