@@ -12,7 +12,7 @@ from explorer.discover.references import Input, References
 from explorer.scenario import templates
 from explorer.spec import values
 from explorer.spec.model import Operation
-from explorer.spec.schemas import types_of
+from explorer.spec.schemas import Schema, types_of
 
 MAX_ADDRESSES = 5
 MAX_GUESSED = 8
@@ -44,6 +44,14 @@ def unfilled(known: Knowledge, operation: Operation, actor: str) -> int:
     while len(address) < len(operation.path_names) - 1 and (sources := list(filler.sources(address))):
         address = (*address, sources[0])
     return min(len(address), len(operation.path_names) - 1)
+
+
+def _new_keys(schema: Schema) -> Iterator[str]:
+    """Servers differ on whether a slash in a key is written as it is, so both are tried."""
+    shapes = [str(example) for example in schema.get("examples", ()) if "/" in str(example)]
+    alike = [text for shape in shapes[:1] for text in values.lookalikes(shape)[:1]]
+    for key in filter(values.is_fresh, [*alike, *values.options("key", schema)[:1]]):
+        yield from dict.fromkeys([key.replace("/", "%2F"), key])
 
 
 class _Filler:
@@ -110,8 +118,7 @@ class _Filler:
         chooses_key = is_last and is_item(operation) and operation.method in ("PUT", "POST")
         is_created_elsewhere = chooses_key and self._known.layout.is_created_at(prefixes(operation)[-1])
         if chooses_key and not any(source.person for source in likely) and (self._guessing or not is_created_elsewhere):
-            keys = values.options("key", wanted.schema)
-            yield from (Source(key, is_new=True) for key in keys[:1] if values.is_fresh(key))
+            yield from (Source(key, is_new=True) for key in _new_keys(wanted.schema))
         yield from self._under_the_same_name(wanted, start)
         yield from self._plain(wanted, start)
         if self._guessing:

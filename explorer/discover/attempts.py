@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -57,6 +57,13 @@ class Attempt:
         request = fill(operation, (f"${{{KEY}}}" if source.is_new else source.template for source in plan.address))
         step = draft.step(id=STEP_ID, actor=plan.actor, request=request, let=chosen)
         return cls(plan, draft, merge_needs(*needs, prepared, plan.customised, *last), step)
+
+    def with_outcome_of(self, earlier: Attempt) -> Attempt:
+        """The same request was sent before, when less was known about its unsent inputs."""
+        fields = {each.key: each for each in self.draft.fields}
+        sent = {fields.get(each.key, each): value for each, value in earlier.sent.items()}
+        blamed = [fields.get(each.key, each) for each in earlier.blamed]
+        return replace(earlier, plan=self.plan, draft=self.draft, sent=sent, blamed=blamed)
 
     @property
     def operation(self) -> Operation:

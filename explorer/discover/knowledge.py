@@ -27,6 +27,7 @@ class Knowledge:
         self.links: dict[tuple[str, str], list[Source]] = {}  # by operation and input
         self.referred: dict[str, Resource] = {}  # what an input of this name turned out to refer to
         self.samples: dict[str, list[Any]] = defaultdict(list)  # by the name of a field, from existing records
+        self.tenant_headers: set[str] = set()  # optional ones that name a record, and that some operation needed
         self.foreign_names: set[str] = set()  # keys of existing records, which no made-up value may equal
         self.looked_up: set[str] = set()  # the examples that have been compared with existing keys
         self.foreign_numbers: dict[str, set[int]] = defaultdict(set)  # the keys of existing records, by their kind
@@ -53,6 +54,11 @@ class Knowledge:
         known = self.api_map.addresses[prefix]
         known.append(address)
         known.sort(key=lambda other: other[-1].is_borrowed)
+        if len(known) == 1 or known[1][-1].is_borrowed:  # what failed for want of it gets a first try again
+            waiting = (operation.key for operation in self.layout.under(prefix))
+            self._outdated += [
+                key for key in waiting if key not in self.api_map.recipes and not address[-1].is_borrowed
+            ]
         for key, recipe in [] if address[-1].is_borrowed else list(self.api_map.recipes.items()):
             is_there = prefix in prefixes(recipe.operation) and recipe.is_read and recipe.origin == "trial"
             if is_there and recipe.address[len(address) - 1].is_borrowed and recipe.name not in self.api_map.fixtures:

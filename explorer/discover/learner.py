@@ -137,8 +137,8 @@ class Learner:
 
     async def _next_wave(self) -> bool:
         side_by_side, schedule = self._trials.parents.side_by_side, self._schedule
-        for key in self._known.take_outdated():
-            schedule.reopen(self._searches[key])
+        for search in filter(None, map(self._searches.get, self._known.take_outdated())):
+            schedule.reopen(search)
         searches = [search for search in self._open() if not search.obstacle]
         suggested = [search for search in searches if search.name in self._suggestions]
         if ready := [search for search in suggested if self._suggestions[search.name].is_ready(self._map)]:

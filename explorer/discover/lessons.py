@@ -123,7 +123,7 @@ class Lessons:
             self._map.resources[recipe.name] = recipe.made
         for home in homes:
             self._known.offer_address(home.prefix, home.address)
-        if not recipe.is_read and recipe.role != "update":
+        if not recipe.is_read:
             self._map.offer(recipe)
         if recipe.is_read:
             self._known.note_records(recipe.answer.data)
@@ -168,6 +168,8 @@ class Lessons:
 
     def _confirm_references(self, attempt: Attempt) -> None:
         for field in attempt.draft.sent.values():
+            if field.place == "header" and field.source and field.source.resource and "match" not in words(field.name):
+                self._known.tenant_headers.add(field.name)
             resource = field.source.resource if field.source and field.source.is_guess else None
             if resource and not attempt.draft.inputs[field.key].wanted.is_bare:
                 self._known.referred[field.name] = resource

@@ -42,9 +42,11 @@ def preparations(api_map: ApiMap, attempt: Attempt, *, only_hinted: bool = False
     for recipe in _candidates(api_map, is_reviving=bool(_REVIVING.intersection(words(here)))):
         if recipe.name in done or (recipe.operation is attempt.operation and not recipe.move):
             continue
-        if only_hinted and closeness(recipe) < 2:
+        if only_hinted and (closeness(recipe) < 2 or recipe.role == "update"):
             continue
-        if any(resource in named for resource in recipe.touched):
+        if recipe.role == "update":  # it gives the record a history
+            ranked += [(1, recipe)] if recipe.target in named[:1] else []
+        elif any(resource in named for resource in recipe.touched):
             ranked.append((1 + closeness(recipe), recipe))
         elif any(resource.name in done for resource in recipe.touched) or not recipe.touched:
             ranked.append((closeness(recipe) - 1, recipe))  # it acts on a parent, or on the caller's own means
@@ -54,7 +56,7 @@ def preparations(api_map: ApiMap, attempt: Attempt, *, only_hinted: bool = False
 
 
 def _candidates(api_map: ApiMap, *, is_reviving: bool) -> list[Recipe]:
-    roles = ("delete",) if is_reviving else ("create", "action")
+    roles = ("delete",) if is_reviving else ("create", "action", "update")
     recipes = [r for r in api_map.recipes.values() if r.role in roles and r.name in api_map.fixtures]
     # A PATCH and a PUT may offer the same move, and the PATCH changes less.
     moves = sorted(api_map.moves.values(), key=lambda move: move.operation.method != "PUT")

@@ -8,7 +8,7 @@ from typing import Literal
 
 from explorer.apimap.answers import is_link
 from explorer.apimap.handles import spellings
-from explorer.apimap.model import Address, Handle, InputPlace, Resource, Source
+from explorer.apimap.model import Address, Handle, InputPlace, Resource, Source, body_expression
 from explorer.apimap.paths import is_item
 from explorer.core.json_paths import JsonPath, last_name, names_in, value_at
 from explorer.core.naming import ID_WORDS, PEOPLE, VERSIONS, is_id_name, is_id_value, noun
@@ -20,6 +20,7 @@ from explorer.scenario import templates
 from explorer.scenario.fixture import Use
 from explorer.spec.model import Operation
 from explorer.spec.schemas import Schema, json_type, types_of
+from explorer.spec.validation import violations
 from explorer.spec.values import FREE_TEXT, is_base64
 
 MAX_LIKELY = 3
@@ -86,12 +87,19 @@ class References:
             return []
         found = [*self._linked(wanted), *self._people(wanted), *self._repeated(wanted)]
         for resource in self._by_name(wanted)[:MAX_LIKELY]:
-            found += self._naming(resource, wanted)[:1]
+            if not self._names_the_new_record(resource, wanted):
+                found += self._naming(resource, wanted)[:1]
         if found := self._of_type(wanted, found) or found:
             return found
         # A value that every answer shows alike, such as an amount, is a reference only where the input is a key.
         is_key = wanted.is_plainly_a_key or bool(wanted.wanted.ending)
         return [source for source in self._mentioned(wanted) if is_key or not source.is_borrowed][:MAX_LIKELY]
+
+    def _names_the_new_record(self, resource: Resource, wanted: Input) -> bool:
+        """A name that every new shelf must be given is its own, not that of an existing shelf."""
+        facts = self._map.outline.facts[self._operation.key]
+        is_same_kind = facts.effect == "create" and not set(facts.kinds).isdisjoint(resource.kinds)
+        return is_same_kind and wanted.required and wanted.wanted.ending == "name"
 
     def _is_circular(self, needs: Iterable[Use]) -> bool:
         """Whether it takes this very operation to get it."""
@@ -116,9 +124,8 @@ class References:
             return
         resources = self._by_name(wanted)[:MAX_LIKELY]
         for resource in resources[:1]:
-            if resource.name in self._in_setup and not resource.is_borrowed:
-                for source in self._sources(resource, wanted)[:1]:
-                    yield from (source, another(source), another(source, apart=True))
+            for source in self._sources(resource, wanted)[:1] if resource.name in self._in_setup else []:
+                yield from (source, another(source), another(source, apart=True))
         yield from self._mentioned(wanted)
         for resource in resources:
             yield from self._sources(resource, wanted)[:3]
@@ -134,7 +141,7 @@ class References:
         choices = [self._sources(resource, wanted, as_it_is=True) for resource in resources]
         found = [sources[0] for sources in choices if sources]
         found += [source for person in self._map.people for source in self._person(person, wanted)][:2]
-        found += [m.source for m in self._map.mentions if self._spelt(Handle("", "", m.sample), wanted)]
+        found += [m.source for m in self._map.mentions if not violations(wanted.schema, m.sample, "request")]
         found += [source for sources in choices for source in sources[1:3]]
         return [replace(source, is_guess=True) for source in found[:MAX_GUESSES]]
 
@@ -147,6 +154,12 @@ class References:
                     first = [replace(s, is_guess=True) for s in self._sources(resource, wanted, as_it_is=True)[:1]]
                     return [*first, *map(another, first)]
         return []
+
+    def listed(self, wanted: Input) -> list[Source]:
+        """The first entry of each catalogue, and of each list under a record of ours, that fits."""
+        resources = [r for r in self._map.resources.values() if r.is_borrowed and self._can_use(r)]
+        found = [source for r in resources for source in self._sources(r, wanted, as_it_is=True)[:1]]
+        return [replace(source, is_guess=True) for source in found if wanted.can_refer][:MAX_LIKELY]
 
     def awaits_its_creation(self, wanted: Input) -> bool:
         """Whether it plainly names a kind of record that an operation would create, so that no other will do."""
@@ -227,7 +240,7 @@ class References:
     def _naming(self, resource: Resource, wanted: Input) -> list[Source]:
         """Two inputs that refer to one kind get two instances of it."""
         sources = self._sources(resource, wanted, as_it_is=not wanted.wanted.ending and not wanted.is_plainly_a_key)
-        if resource.is_borrowed or wanted.place == "path" or not self._needs_another(resource, wanted):
+        if wanted.place == "path" or not self._needs_another(resource, wanted):
             return sources
         return [another(source) for source in sources]
 
@@ -249,6 +262,8 @@ class References:
             return []
         in_url = resource.key_fields if wanted.place == "path" else set()
         handles = sorted(resource.handles, key=lambda handle: (_distance(handle, wanted), handle.name not in in_url))
+        if wanted.place != "path":
+            handles.sort(key=lambda handle: "%" in str(handle.sample))  # only a URL spells a key so
         types = types_of(wanted.schema)
         if as_it_is:
             is_prose = wanted.name in FREE_TEXT and not wanted.required
@@ -342,9 +357,18 @@ def _distance(handle: Handle, wanted: Input) -> int:
 def another(source: Source, *, apart: bool = False) -> Source:
     """The same reference to a second instance. One that is `apart` has parents of its own."""
     assert source.resource
+    if source.resource.is_borrowed:
+        return _next_entry(source, source.resource)
     name, other = source.resource.name, f"other_{source.resource.name}"
     parents = [use.use for use in source.resource.recipe.given if not use.id] if apart else []
     own_parents = [Use(use=parent, id=f"other_{parent}") for parent in parents]
     instance = Use(use=name, id=other, using={parent: f"other_{parent}" for parent in parents})
     template = templates.rename(source.template, {name: other, f"{name}_key": f"{other}_{name}_key"})
     return replace(source, template=template, needs=(*own_parents, instance))
+
+
+def _next_entry(source: Source, listed: Resource) -> Source:
+    second = (*listed.record_path[:-1], 1)
+    if listed.selector or value_at(listed.recipe.answer.data, second) is None:
+        return source
+    return replace(source, template=source.template.replace(listed.read(), body_expression(listed.name, second)))

@@ -64,6 +64,7 @@ class RequestDraft:
         self.dates: set[InputKey] = set()
         self.branches = 1  # the most alternatives that any oneOf in it has
         self._config = known.config
+        self._tenant_headers = known.tenant_headers
         self._foreign_names = known.foreign_names
         self._choices = choices
         self._references_drafted = known.api_map.outline.facts[operation.key].references
@@ -215,7 +216,7 @@ class RequestDraft:
         if member.required or self._fixed((member.place, member.path)):
             return True
         if member.place != "body":
-            return False
+            return member.place == "header" and member.name in self._tenant_headers
         is_file = self._is_file(member.schema) and member.schema.get("format") != "uri"
         return is_file or self._is_enabling(member) or (self._choices.everything and self._is_guessable(member))
 

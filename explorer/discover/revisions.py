@@ -14,6 +14,7 @@ from explorer.discover import dates, formats, standards
 from explorer.discover.attempts import Attempt, Plan
 from explorer.discover.knowledge import Knowledge
 from explorer.discover.preparations import generous, preparations
+from explorer.discover.references import another
 from explorer.discover.request_draft import SHARED_TEXT, Choices
 from explorer.discover.uploads import uploads
 from explorer.spec import values
@@ -54,7 +55,7 @@ class Revisions:
         elif status == HTTPStatus.CONFLICT:
             groups = [self._waiting(), self._prepared(), self._recast(), targeted, self._plans(self._other_records())]
         elif not self._blamed:
-            groups = [targeted, self._recast(), self._waiting(), self._prepared()]
+            groups = [self._plans(self._scoped()), targeted, self._recast(), self._waiting(), self._prepared()]
         else:
             groups = [itertools.islice(targeted, MAX_BLIND), self._recast(), self._prepared(), targeted]
         yield from itertools.chain(*groups)
@@ -140,7 +141,7 @@ class Revisions:
         for field in self._draft.sent.values():
             resource = field.source.resource if field.source else None
             full = [handle for handle in resource.handles if "/" in str(handle.sample)] if resource else []
-            if resource and full:
+            if resource and full and field.place != "header":
                 choices = choices.with_value(field.key, resource.source_of(full[0].expression))
         yield choices
 
@@ -201,6 +202,7 @@ class Revisions:
     def _scoped(self) -> Iterator[Choices]:
         """An optional reference that the operation cannot do without, such as the scope of a list."""
         unsent = [field for field in self._unsent() if field.source and not field.source.person]
+        unsent.sort(key=lambda field: field.place != "header")
         yield from (self._choices.sending([field.key]) for field in unsent[:3])
 
     def _other_records(self) -> Iterator[Choices]:
@@ -210,6 +212,7 @@ class Revisions:
     def _guessed(self) -> Iterator[Choices]:
         """Our own records, and then catalogues, for an input whose name points to none."""
         yield from self._as_described()
+        yield from self._as_a_pair()
         plain = [field for field in self._plain() if field.name not in self._choices.undeclared]
         suspects = [field for field in self._blamed if field in plain]
         if not self._blamed:
@@ -227,6 +230,14 @@ class Revisions:
                 choices = choices.with_value(field.key, source)
                 taken.add(source.template)
         yield from [choices] if taken else []
+
+    def _as_a_pair(self) -> Iterator[Choices]:
+        """Two inputs may each name an entry of one list, as a source and a target do."""
+        unnamed = [field for field in self._plain() if field.required and field.name not in values.FREE_TEXT]
+        texts = [field for field in unnamed if values.is_fresh(field.value)]
+        if len(texts) == 2:
+            for source in self._draft.references.listed(self._draft.inputs[texts[0].key]):
+                yield self._with(texts[0], source).with_value(texts[1].key, another(source))
 
     def _plain(self) -> list[Field]:
         return [field for field in self._draft.sent.values() if field.key in self._draft.inputs and not field.source]

@@ -94,7 +94,7 @@ class Search:
         """The attempt with its outcome, which may be known already."""
         self._drafts_left -= 1
         if known := self.failures.get(attempt.signature):
-            return known
+            return attempt.with_outcome_of(known)
         if reason := objection(self._known, attempt):
             return replace(attempt, fault=reason)
         if not self._left:
@@ -211,6 +211,8 @@ def _is_progress(before: Attempt, after: Attempt) -> bool:
     if before.status == HTTPStatus.PRECONDITION_REQUIRED or after.status == HTTPStatus.PRECONDITION_REQUIRED:
         return after.status != before.status  # a condition is looked at last
     if after.status == HTTPStatus.NOT_FOUND != before.status:
+        if any(key[0] == "header" and after.draft.sent[key].source for key in changed & after.draft.sent.keys()):
+            return True  # with its tenant named, the API has begun to look things up
         return bool(changed & was_blamed) and not any(after.draft.sent[key].source for key in altered)
     if after.plan.actor != before.plan.actor:
         return bool(is_blamed) and not was_blamed

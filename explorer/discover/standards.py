@@ -14,8 +14,6 @@ from explorer.spec import values
 from explorer.spec.model import Operation
 from explorer.spec.schemas import properties_of
 
-IF_MATCH = "If-Match"
-
 
 def patch_documents(attempt: Attempt) -> Iterator[Choices]:
     """JSON Patch (RFC 6902): replace one plain field of those that the record was made with."""
@@ -33,10 +31,11 @@ def patch_documents(attempt: Attempt) -> Iterator[Choices]:
 
 
 def conditions(known: Knowledge, attempt: Attempt) -> Iterator[Choices]:
-    """If-Match (RFC 9110): `*` stands for any version. Where that is refused, the record is read just before."""
+    """Conditional requests (RFC 9110): `*` stands for any version. Failing that, the record is read just before."""
     operation, api_map = attempt.operation, known.api_map
-    declared = (p.name for p in operation.parameters if p.location == "header" and p.name.lower() == IF_MATCH.lower())
-    key: InputKey = ("header", (next(declared, IF_MATCH),))
+    header = "If-None-Match" if any(source.is_new for source in attempt.plan.address) else "If-Match"
+    declared = (p.name for p in operation.parameters if p.location == "header" and p.name.lower() == header.lower())
+    key: InputKey = ("header", (next(declared, header),))
     yield attempt.plan.choices.with_value(key, Source("*"))
     reader = api_map.recipes.get(f"GET {operation.path}")
     if not reader or "etag" not in reader.answer.headers:

@@ -277,6 +277,7 @@ def _fresh_texts(schema: Schema, stated: list[Any]) -> list[str]:
     ideas = [*alike, "${unique()}", "${unique().upper()}"]
     ideas += [f"${{{call}}}" for n in lengths for call in (f"letters({n})", f"letters({n}).upper()", f"digits({n})")]
     ideas += [_with_fresh_digits(text, length) for length in (SAFE_DIGITS, 0) for text in shapes]
+    ideas += [re.sub(r"[^\W_]+(?=[\W_]*$)", "${unique()}", text) for text in shapes if "$" not in text]
     return next(([idea] for idea in ideas if is_fresh(idea) and fits(idea, schema)), shapes)
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.support.apis import studio, styled
+from tests.support.apis import newsroom, studio, styled
 from tests.support.apis.styled import ENVELOPES, KEYS, Racks, Style
 from tests.support.probing import config_for, probe
 
@@ -37,3 +37,10 @@ def test_resource_names_patch_documents_and_compulsory_etags():
     assert api_map.gaps == {}
     assert api_map.recipes[f"PATCH {show}"].step.body == [{"op": "replace", "path": "/title", "value": "${unique()}"}]
     assert [use.use for use in api_map.recipes[f"DELETE {show}"].given][-2:] == ["show_retire", "read_show_version"]
+
+
+def test_a_tenant_header_links_slashed_keys_revisions_and_approvals():
+    api_map = learnt(newsroom.build(), newsroom.CONFIG)
+    assert api_map.gaps == {}
+    assert api_map.recipes["POST /proposals/{key}/approve"].actor == "max"
+    assert api_map.recipes["POST /pages/{path}/copy"].step.body["target"] == "${list_edition[1]['code']}"
