@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from explorer.core.json_paths import JsonPath, common_start, last_name, leaves, value_at
-from explorer.core.naming import is_id_name, is_id_value
+from explorer.core.naming import ID_WORDS, is_id_name, is_id_value
 from explorer.spec.schemas import Schema
 from explorer.spec.shapes import documented_entries
 
@@ -25,9 +25,18 @@ def echoes(data: Any, marks: Collection[str], *, per_list: int = 1) -> list[Json
     return sorted((path for path, value in leaves(data, per_list=per_list) if holds_any(value, marks)), key=len)
 
 
+def holder_of(data: Any, path: JsonPath) -> JsonPath:
+    """The object that has the value at `path`. An entry of a record's own list, such as a line, is part of it."""
+    for depth, key in enumerate(path):
+        owner = value_at(data, path[: depth - 1]) if isinstance(key, int) and depth else None
+        if isinstance(owner, dict) and any(name.lower() in ID_WORDS and is_id_value(owner[name]) for name in owner):
+            return path[: depth - 1]
+    return path[:-1]
+
+
 def record_path(data: Any, marks: Collection[str], key: JsonPath | None = None) -> JsonPath:
     """The object that holds both our fresh text and the key. With neither, the one that an envelope wraps."""
-    holders = [path[:-1] for path in echoes(data, marks)[:1]]
+    holders = [holder_of(data, path) for path in echoes(data, marks)[:1]]
     if key is not None:
         holders.append(key[:-1] if holders or len(value_at(data, key[:-1]) or ()) else key)
     if not holders:

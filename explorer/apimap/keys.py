@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import Any
 
-from explorer.apimap.answers import echoes, is_link
+from explorer.apimap.answers import echoes, holder_of, is_link
 from explorer.apimap.handles import handles_in, may_be_a_key, with_tails
 from explorer.apimap.model import Handle, Recipe, Resource, Sample
 from explorer.core.json_paths import JsonPath, last_name, leaves, value_at
@@ -52,7 +52,7 @@ def _record_keys(data: Any, kind: str, parameter: str, marks: Collection[str]) -
             keys.setdefault(holder, []).append(path)
             with_id += [holder] if rank == 0 or is_own_link else []
     for shown in echoes(data, marks)[:1]:
-        around = [shown[:end] for end in range(len(shown) - 1, -1, -1)]
+        around = [shown[:end] for end in range(len(holder_of(data, shown)), -1, -1)]
         holder = next((each for each in around if each in with_id), around[0] if around else ())
         return holder, keys.get(holder, [])
     holder = min(with_id, key=len, default=())

@@ -167,7 +167,14 @@ class _Finder:
             return 1 if is_its_own and is_meant else 2
 
         depth = len(self._resource.record_path) + 1
-        handles = self._resource.handles
+        # Two counters may stand at the same number, and then a read cannot tell a record's key from a part's.
+        by_depth = sorted(self._resource.handles, key=lambda handle: len(handle.path or ()), reverse=True)
+        outermost = {str(handle.sample): len(handle.path or ()) for handle in by_depth}
+        handles = [
+            h
+            for h in self._resource.handles
+            if len(h.path or ()) == outermost[str(h.sample)] or 0 not in (h.path or ())
+        ]
         yield from ((handle, None) for handle in (handles[:1] if self._resource.origin == "person" else []))
         yield from ((handle, None) for handle in sorted(handles, key=order)[:5])
         shown = {handle.sample for handle in handles}

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from tests.support.apis import newsroom, studio, styled
+from tests.support.apis.service import INTEGER, array, record, text
 from tests.support.apis.styled import ENVELOPES, KEYS, Racks, Style
 from tests.support.probing import config_for, probe
 
@@ -44,3 +45,19 @@ def test_a_tenant_header_links_slashed_keys_revisions_and_approvals():
     assert api_map.gaps == {}
     assert api_map.recipes["POST /proposals/{key}/approve"].actor == "max"
     assert api_map.recipes["POST /pages/{path}/copy"].step.body["target"] == "${list_edition[1]['code']}"
+
+
+def test_the_id_of_a_line_is_not_taken_for_its_records_although_the_two_are_equal():
+    api, bills = Racks(Style()), {}
+    line = record("*", wording=text(30))
+    bill = record(id=INTEGER, lines=array(line))
+
+    def add_bill(request):
+        number = len(bills) + 1
+        return 201, bills.setdefault(str(number), {"id": number, "lines": [request.json["lines"][0] | {"id": number}]})
+
+    api.add("POST /bills", None, record("*", lines=array(line)), bill, 201)
+    api.add("GET /bills/{id}", lambda key, _: (200, bills[key]) if key in bills else (404, {}), returns=bill)
+    api.routes["POST /bills"] = add_bill
+
+    assert learnt(api).recipes["GET /bills/{id}"].step.request == "GET /bills/${bill['id']}"
