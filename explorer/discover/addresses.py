@@ -85,7 +85,8 @@ class _Filler:
         last = start[-1].resource
         is_foreign = last is not None and last.is_borrowed and not any(source.is_ours for source in start)
         is_container = len(start) < len(self._operation.path_names) or not is_item(self._operation)
-        return self._is_read or not is_foreign or is_container or self._known.config.write_mode == "any"
+        may_hold_ours = is_container and last is not None and last.is_catalogue
+        return self._is_read or not is_foreign or may_hold_ours or self._known.config.write_mode == "any"
 
     def _under_the_same_name(self, wanted: Input, start: Address) -> Iterator[Source]:
         """What is known to fill a parameter of this name in another path under the same parent."""

@@ -139,6 +139,10 @@ class Learner:
         side_by_side, schedule = self._trials.parents.side_by_side, self._schedule
         for search in filter(None, map(self._searches.get, self._known.take_outdated())):
             schedule.reopen(search)
+        if by_products := self._known.by_products:
+            self._known.by_products = set()
+            await self._find_side_effects(by_products)
+            return True
         searches = [search for search in self._open() if not search.obstacle]
         suggested = [search for search in searches if search.name in self._suggestions]
         if ready := [search for search in suggested if self._suggestions[search.name].is_ready(self._map)]:
@@ -150,7 +154,7 @@ class Learner:
         own = [search for search in searches if search not in suggested]
         wave = schedule.first_tries(own, patient=True) or schedule.first_tries(own, patient=False)
         wave = wave or schedule.second_tries(own, creations=True)
-        if not wave and (await self._recast_reserved() or await self._find_side_effects(own)):
+        if not wave and (await self._recast_reserved() or await self._find_side_effects(self._wanted_by(own))):
             return True
         wave = wave or schedule.second_tries(own, creations=False)
         if not wave and suggested:  # what they need never came, so they are searched for like any other
@@ -244,8 +248,10 @@ class Learner:
                         self._map.offer(recipe)
         return has_changed
 
-    async def _find_side_effects(self, searches: list[Search]) -> bool:
-        wanted = {kind for search in searches for kind in wanted_kinds(self._known, search)}
+    def _wanted_by(self, searches: list[Search]) -> set[str]:
+        return {kind for search in searches for kind in wanted_kinds(self._known, search)}
+
+    async def _find_side_effects(self, wanted: set[str]) -> bool:
         known = len(self._map.resources)
 
         async def look(lister: Recipe) -> None:

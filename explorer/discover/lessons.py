@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from explorer.apimap.model import Address, Field, Recipe, Resource, merge_needs
+from explorer.apimap.model import Address, Field, Mention, Recipe, Resource, merge_needs
+from explorer.apimap.outline import Kind
 from explorer.apimap.paths import collection_path, is_item, prefixes, shape
 from explorer.core.json_paths import last_name, leaves, value_at
 from explorer.core.naming import collection_of, noun
@@ -19,6 +20,7 @@ from explorer.discover.mentions import mentions_in
 from explorer.discover.moves import Move
 from explorer.discover.resources import resource_of, without_new_key
 from explorer.discover.trials import Trial, sent_value
+from explorer.discover.wanted import wanted_by
 from explorer.scenario.fixture import Fixture, Use, merged
 from explorer.scenario.model import Undo
 
@@ -40,7 +42,7 @@ class Lessons:
         if not is_sound:
             return None
         if recipe.role in ("create", "action"):
-            self._map.mentions += await mentions_in(self._known, trial, recipe)
+            self._note_mentions(await mentions_in(self._known, trial, recipe))
         self._commit(trial, recipe, homes)
         return recipe
 
@@ -54,10 +56,21 @@ class Lessons:
         name = self._name(search_name, "_".join([base.target.name, *words(move.label)]))
         recipe = self._recipe(trial, attempt, name)
         recipe.target, recipe.record_path, recipe.move = base.target, base.record_path, move.label
-        self._map.mentions += await mentions_in(self._known, trial, recipe)
+        self._note_mentions(await mentions_in(self._known, trial, recipe))
         self._map.moves[search_name] = recipe
         self._keep_customised(recipe)
         self._map.offer(recipe)
+
+    def _note_mentions(self, mentions: list[Mention]) -> None:
+        """What a write of ours brings about is no catalogue, although no operation is said to create it."""
+        self._map.mentions += mentions
+        new = [wanted_by(mention.path) for mention in mentions if not mention.source.is_borrowed]
+        kinds = {kind for wanted in new if wanted.is_id for kind in wanted.nouns[:1]}
+        for resource in self._map.resources.values():
+            if resource.is_catalogue and not resource.recipe.given and resource.kinds[0] in kinds:
+                resource.is_catalogue = False
+                self._map.outline.kinds.setdefault(resource.kinds[0], Kind()).is_changed = True
+                self._known.by_products.add(resource.kinds[0])
 
     async def _study(self, trial: Trial) -> tuple[Recipe, list[Home]]:
         attempt, operation = trial.attempt, trial.attempt.operation

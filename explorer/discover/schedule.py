@@ -106,6 +106,10 @@ class Schedule:
 
     def _awaits(self, attempt: Attempt, awaited: list[tuple[Operation, list[str]]]) -> bool:
         operation, draft = attempt.operation, attempt.draft
+        address = attempt.plan.address
+        is_in_foreign = any(s.is_borrowed and s.resource for s in address) and not any(s.is_ours for s in address)
+        if is_in_foreign and self._known.api_map.outline.effect(operation) != "read":
+            return True  # another write may yet give the audit such a container of its own
         lacking = []
         for field in draft.fields:
             given = draft.inputs.get(field.key)

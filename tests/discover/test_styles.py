@@ -61,3 +61,21 @@ def test_the_id_of_a_line_is_not_taken_for_its_records_although_the_two_are_equa
     api.routes["POST /bills"] = add_bill
 
     assert learnt(api).recipes["GET /bills/{id}"].step.request == "GET /bills/${bill['id']}"
+
+
+def test_a_record_that_another_write_brings_about_is_preferred_to_an_existing_one():
+    api, bills, paid = Racks(Style()), {"1": {"id": 1, "crate_id": 1}}, []
+    bill = record(id=INTEGER, crate_id=INTEGER)
+
+    def ship(key, _):
+        bills[str(number)] = {"id": (number := len(bills) + 1), "crate_id": api.find("crates", key)["id"]}
+        return 200, api.find("crates", key) | {"bill_id": number}
+
+    api.add("POST /crates/{id}/ship", ship)
+    api.add("GET /bills", lambda *_: (200, list(bills.values())), returns=array(bill))
+    api.add("GET /bills/{id}", lambda key, _: (200, bills[key]) if key in bills else (404, {}), returns=bill)
+    payment = record("*", note=text(30))
+    api.add("POST /bills/{id}/payments", lambda key, data: (201, paid.append(key) or data), payment, payment, 201)
+
+    assert learnt(api).gaps == {}
+    assert "1" not in paid
