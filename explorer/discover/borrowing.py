@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from explorer.apimap.answers import MAX_ENTRIES
 from explorer.apimap.handles import entry_handles, spellings
 from explorer.apimap.model import Recipe, Resource, body_expression
 from explorer.apimap.outline import Kind
 from explorer.apimap.paths import prefixes
-from explorer.core.json_paths import value_at
+from explorer.core.json_paths import leaves, value_at
 from explorer.core.naming import PEOPLE, key_rank
 from explorer.core.text import words
 from explorer.discover.addresses import path_input
 from explorer.discover.knowledge import Knowledge
+from explorer.discover.wanted import wanted_by
 
 
 def borrow(known: Knowledge, lister: Recipe) -> None:
@@ -24,7 +27,7 @@ def borrow(known: Knowledge, lister: Recipe) -> None:
     handles = entry_handles(body_expression(lister.name, path), entries, path, kind)
     resource = Resource(lister.name, [kind], lister, path, record, handles, "name", is_borrowed=True)
     resource.is_catalogue = kind not in outline.kinds or outline.kinds[kind].is_catalogue
-    if any("balance" in words(name) for name in record):  # to name an account is to move its money
+    if not lister.given and _is_live_data(known, kind, record):
         resource.is_catalogue = False
         outline.kinds.setdefault(kind, Kind()).is_changed = True
     if not lister.given and resource.key_path is not None:
@@ -36,6 +39,14 @@ def borrow(known: Knowledge, lister: Recipe) -> None:
     known.api_map.resources[resource.name] = resource
     known.api_map.offer(lister)
     offer_addresses(known, resource, known.layout.below(lister.operation))
+
+
+def _is_live_data(known: Knowledge, kind: str, record: dict[str, Any]) -> bool:
+    """Whether it holds money, or belongs to a record that users create, as a ticket does to its order."""
+    created = [name for name, each in known.api_map.outline.kinds.items() if each.is_created and name not in PEOPLE]
+    references = [wanted for path, _ in leaves(record) if (wanted := wanted_by(path)).is_id]
+    parents = {noun for wanted in references for noun in wanted.nouns[:1] if noun != kind}
+    return not parents.isdisjoint(created) or any("balance" in words(name) for name in record)
 
 
 def offer_addresses(known: Knowledge, resource: Resource, homes: list[str]) -> None:

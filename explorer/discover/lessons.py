@@ -67,7 +67,8 @@ class Lessons:
         new = [wanted_by(mention.path) for mention in mentions if not mention.source.is_borrowed]
         kinds = {kind for wanted in new if wanted.is_id for kind in wanted.nouns[:1]}
         for resource in self._map.resources.values():
-            if resource.is_catalogue and not resource.recipe.given and resource.kinds[0] in kinds:
+            is_listed = resource.is_borrowed and not resource.recipe.given and resource.kinds[0] in kinds
+            if is_listed and not self._map.outline.kinds.get(resource.kinds[0], Kind()).is_created:
                 resource.is_catalogue = False
                 self._map.outline.kinds.setdefault(resource.kinds[0], Kind()).is_changed = True
                 self._known.by_products.add(resource.kinds[0])

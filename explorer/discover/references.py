@@ -161,6 +161,15 @@ class References:
         found = [source for r in resources for source in self._sources(r, wanted, as_it_is=True)[:1]]
         return [replace(source, is_guess=True) for source in found if wanted.can_refer][:MAX_LIKELY]
 
+    def next_part(self, template: str) -> str | None:
+        """For a mention of the first entry of a record's list, the same of the second, if it has one."""
+        for mention in self._map.mentions:
+            recipe = self._map.recipes.get(mention.operation)
+            second = tuple(1 if key == 0 else key for key in mention.path)
+            if recipe and mention.source.template == template and value_at(recipe.answer.data, second) is not None:
+                return f"${{{body_expression(recipe.name, second)}}}"
+        return None
+
     def awaits_its_creation(self, wanted: Input) -> bool:
         """Whether it plainly names a kind of record that an operation would create, so that no other will do."""
         created = [name for name, kind in self._map.outline.kinds.items() if kind.is_created]

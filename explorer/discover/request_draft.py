@@ -177,8 +177,14 @@ class RequestDraft:
         count = max(1, min(int(given.schema.get("minItems", 1)), 20))
         first = self._value(replace(given, path=(*given.path, 0), schema=items, required=True), wanted)
         choices = [choice for choice in templates.escape(items.get("enum", [])) if choice != first]
-        later = templates.map_strings(first, lambda text: "${unique()}" if text == SHARED_TEXT else text)
+        later = templates.map_strings(first, self._in_a_later_entry)
         return [first, *choices, *[later] * count][:count]
+
+    def _in_a_later_entry(self, text: str) -> str:
+        """Entries seldom may be alike: where the first names a record's first part, the others name its second."""
+        if text == SHARED_TEXT:
+            return "${unique()}"
+        return self.references.next_part(text) or text
 
     def _object(self, key: InputKey, schema: Schema, wanted: bool) -> dict[str, Any]:
         properties, others = properties_of(schema), schema.get("additionalProperties", True)

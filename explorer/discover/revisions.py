@@ -17,7 +17,7 @@ from explorer.discover.preparations import generous, preparations
 from explorer.discover.references import another
 from explorer.discover.request_draft import SHARED_TEXT, Choices
 from explorer.discover.uploads import uploads
-from explorer.spec import values
+from explorer.spec import prose, values
 
 MAX_BLAMED = 4
 MAX_BLIND = 6
@@ -79,8 +79,20 @@ class Revisions:
         if len(unsent) > 1:
             yield self._choices.sending(unsent)
         yield from _in_turns([self._for_blamed(field) for field in self._blamed] + [self._undeclared()])
+        yield from self._shares()
         if not self._blamed and self._attempt.refusal:
             yield from self._in_named_formats(self._attempt.refusal.text)
+
+    def _shares(self) -> Iterator[Choices]:
+        """The numbers in a list may have to add up to a total that the refusal or the description gives."""
+        refusal = self._attempt.refusal
+        said = f"{refusal.text if refusal else ''} {prose.text_of(self._attempt.operation)}"
+        for field in self._draft.sent.values():
+            holder = self._draft.sent.get((field.place, field.path[:-2])) if field.path[-2:-1] == (0,) else None
+            if holder and isinstance(holder.value, list) and type(field.value) is int and not field.source:
+                text = f"{said} {holder.schema.get('description', '')} {field.schema.get('description', '')}"
+                shares = (int(total) // len(holder.value) for total in dict.fromkeys(re.findall(r"\b10{2,6}\b", text)))
+                yield from (self._with(field, Source(share)) for share in shares)
 
     def _in_named_formats(self, refusal: str) -> Iterator[Choices]:
         texts = [field for field in self._draft.sent.values() if values.is_fresh(field.value)]

@@ -11,7 +11,7 @@ CONFIG = "".join(f'[actors.{name}]\nauth = {{ type = "bearer", token = "{name}-t
 LINKED = record(_links=record(self=record(href=STRING)), headline=STRING)
 PAGE = record(path=STRING, words=STRING, revision=INTEGER)
 TENANT = {"X-Desk": STRING}
-LAYOUTS = record("*", layouts=array(record("*", label=text(20), share=between(0, 100))))
+LAYOUTS = record("*", layouts=array(record("*", label=text(20), share=between(0, 100))) | {"minItems": 2})
 EDITIONS = ("morning", "evening")
 
 

@@ -5,7 +5,18 @@ Each station comes with its channels, a show must be retired before it can be de
 
 import time
 
-from tests.support.apis.service import BOOLEAN, STRING, Operation, Service, array, choice, record, require, text
+from tests.support.apis.service import (
+    BOOLEAN,
+    INTEGER,
+    STRING,
+    Operation,
+    Service,
+    array,
+    choice,
+    record,
+    require,
+    text,
+)
 
 CONFIG = '[actors.ida]\nauth = { type = "bearer", token = "ida-test-key" }\n'
 
@@ -106,6 +117,16 @@ class Studio(Service):
         airing = self.airing(request)
         require(request.data["cut"] in [cut["slug"] for cut in self.show(request)["cuts"]], 400, "cut is unknown")
         return self.changed(request, airing, request.data)
+
+    @Operation(
+        "PUT /stations/{station}/shows/{show}/rotation",
+        "",
+        body=record("*", turns=array(record("*", cut=STRING, weight=INTEGER)) | {"minItems": 2}),
+    )
+    def rotate(self, request):
+        turns, cuts = request.data["turns"], self.show(request)["cuts"]
+        require([turn["cut"] for turn in turns] == [cut["slug"] for cut in cuts], 400, "each cut takes one turn")
+        require(sum(turn["weight"] for turn in turns) == 1000, 400, "the weights must come to 1000")
 
     @Operation("GET /stations/{station}/shows/{show}", "", returns=SHOW)
     def read_show(self, request):
