@@ -7,8 +7,9 @@ from collections.abc import Iterator
 
 from explorer.apimap.model import Address, Source
 from explorer.apimap.paths import fill, is_item, prefixes
+from explorer.discover.inputs import Input
 from explorer.discover.knowledge import Knowledge
-from explorer.discover.references import Input, References
+from explorer.discover.references import References
 from explorer.scenario import templates
 from explorer.spec import values
 from explorer.spec.model import Operation

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from explorer.apimap.answers import is_moment
-from explorer.discover.references import Input
+from explorer.discover.inputs import Input
 from explorer.discover.refusals import Refusal
 from explorer.scenario import templates
 from explorer.spec import values

@@ -19,9 +19,10 @@ from explorer.core.naming import is_id_value, key_rank, noun
 from explorer.core.text import words
 from explorer.discover.addresses import path_input
 from explorer.discover.attempts import KEY, STEP_ID
+from explorer.discover.inputs import Input
 from explorer.discover.knowledge import Knowledge
 from explorer.discover.layout import collection_above
-from explorer.discover.references import Input, References
+from explorer.discover.references import References
 from explorer.discover.trials import Trial
 from explorer.scenario import templates
 from explorer.scenario.model import Step, inputs_of

@@ -3,64 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import replace
 
 from explorer.apimap.answers import is_link
 from explorer.apimap.handles import spellings
-from explorer.apimap.model import Address, Handle, InputPlace, Resource, Source, body_expression
+from explorer.apimap.model import Address, Handle, Resource, Source
 from explorer.apimap.paths import is_item
-from explorer.core.json_paths import JsonPath, last_name, names_in, value_at
-from explorer.core.naming import ID_WORDS, PEOPLE, VERSIONS, is_id_name, is_id_value, noun
+from explorer.core.json_paths import last_name, names_in, value_at
+from explorer.core.naming import ID_WORDS, VERSIONS, is_id_name, is_id_value, noun
 from explorer.core.text import words
+from explorer.discover.inputs import Input
+from explorer.discover.instances import another
 from explorer.discover.knowledge import Knowledge
+from explorer.discover.persons import Persons
 from explorer.discover.subkinds import of_type, typed_as
-from explorer.discover.wanted import EXACT, NARROWER, WIDER, Wanted, affinity, wanted_by
-from explorer.scenario import templates
+from explorer.discover.wanted import EXACT, NARROWER, WIDER, affinity, wanted_by
 from explorer.scenario.fixture import Use
 from explorer.spec.model import Operation
-from explorer.spec.schemas import Schema, json_type, types_of
+from explorer.spec.schemas import json_type, types_of
 from explorer.spec.validation import violations
-from explorer.spec.values import FREE_TEXT, is_base64
+from explorer.spec.values import FREE_TEXT
 
 MAX_LIKELY = 3
 MAX_GUESSES = 10
-
-_ROLES = PEOPLE | {"assignee", "reviewer", "recipient", "collaborator", "follower", "following"}
-_LOGINS = frozenset({"username", "login", "handle"})
-_OTHERS = frozenset({"to", "recipient", "reviewer", "new"})
-
-
-@dataclass(frozen=True)
-class Input:
-    place: InputPlace | Literal["path"]
-    path: JsonPath
-    schema: Schema
-    required: bool
-    siblings: tuple[str, ...] = ()  # the constants beside it, or the noun before it in a path
-    may_be_null: bool = False
-
-    @property
-    def name(self) -> str:
-        return last_name(self.path)
-
-    @property
-    def wanted(self) -> Wanted:
-        wanted = wanted_by(self.path, self.siblings)
-        return replace(wanted, nouns=(*wanted.nouns, *self.siblings)) if self.place == "path" else wanted
-
-    @property
-    def can_refer(self) -> bool:
-        types = types_of(self.schema) - {"null"}
-        is_constant = "enum" in self.schema or "const" in self.schema
-        is_time = self.schema.get("format") in ("date", "date-time", "binary")
-        return not (is_constant or is_time or is_base64(self.schema)) and (
-            not types or bool(types & {"string", "integer", "number"})
-        )
-
-    @property
-    def is_plainly_a_key(self) -> bool:
-        return self.place == "path" or self.wanted.is_id or self.schema.get("format") == "uuid"
 
 
 class References:
@@ -71,7 +36,7 @@ class References:
         self._map = known.api_map
         self._operation = operation
         self._address = address
-        self._actor = actor
+        self._persons = Persons(known.api_map, operation, address, actor)
         self._named = [source.resource for source in address if source.resource]
         self._in_setup = self._map.needed_by(use for source in address for use in source.needs)
         self._taken: dict[str, str] = {}  # the input that each resource was given to
@@ -85,7 +50,7 @@ class References:
     def likely(self, wanted: Input) -> list[Source]:
         if not wanted.can_refer:
             return []
-        found = [*self._linked(wanted), *self._people(wanted), *self._repeated(wanted)]
+        found = [*self._linked(wanted), *self._persons.likely(wanted), *self._repeated(wanted)]
         for resource in self._by_name(wanted)[:MAX_LIKELY]:
             if not self._names_the_new_record(resource, wanted):
                 found += self._naming(resource, wanted)[:1]
@@ -140,7 +105,7 @@ class References:
         resources.sort(key=lambda r: (said.isdisjoint(r.kinds), not self._is_family(r), r.is_borrowed))
         choices = [self._sources(resource, wanted, as_it_is=True) for resource in resources]
         found = [sources[0] for sources in choices if sources]
-        found += [source for person in self._map.people for source in self._person(person, wanted)][:2]
+        found += [source for person in self._map.people for source in self._persons.sources_for(person, wanted)][:2]
         found += [m.source for m in self._map.mentions if not violations(wanted.schema, m.sample, "request")]
         found += [source for sources in choices for source in sources[1:3]]
         return [replace(source, is_guess=True) for source in found[:MAX_GUESSES]]
@@ -160,15 +125,6 @@ class References:
         resources = [r for r in self._map.resources.values() if r.is_borrowed and self._can_use(r)]
         found = [source for r in resources for source in self._sources(r, wanted, as_it_is=True)[:1]]
         return [replace(source, is_guess=True) for source in found if wanted.can_refer][:MAX_LIKELY]
-
-    def next_part(self, template: str) -> str | None:
-        """For a mention of the first entry of a record's list, the same of the second, if it has one."""
-        for mention in self._map.mentions:
-            recipe = self._map.recipes.get(mention.operation)
-            second = tuple(1 if key == 0 else key for key in mention.path)
-            if recipe and mention.source.template == template and value_at(recipe.answer.data, second) is not None:
-                return f"${{{body_expression(recipe.name, second)}}}"
-        return None
 
     def awaits_its_creation(self, wanted: Input) -> bool:
         """Whether it plainly names a kind of record that an operation would create, so that no other will do."""
@@ -302,35 +258,6 @@ class References:
         usable = [pair for pair in ranked if is_read or self._named or not pair[1].is_borrowed or wanted.required]
         yield from (source for _, source in sorted(usable, key=lambda pair: pair[0]))
 
-    def _people(self, wanted: Input) -> list[Source]:
-        nouns = [each.rpartition("_")[2] for each in wanted.wanted.nouns[:2]]
-        is_within = any(PEOPLE.isdisjoint(resource.kinds) for resource in self._named)
-        is_login = bool(_LOGINS.intersection(nouns[:1])) and (
-            wanted.place == "path" or (is_within and not is_item(self._operation))
-        )
-        roles = _ROLES.intersection(nouns if wanted.place == "path" or wanted.wanted.is_bare else nouns[:1])
-        if not (roles or is_login):
-            return []
-        made = [r for r in self._map.resources.values() if roles.intersection(r.kinds) and not r.is_borrowed]
-        if made and "user" not in roles and wanted.place != "path":
-            return []  # customers that the API lets us create are not its actors
-        if not wanted.is_plainly_a_key and roles & {"author", "customer", "client", "recipient"}:
-            return []  # a name in free text, such as a book's author
-        others_first = self._means_another_person(wanted)
-        order = sorted(self._map.people, key=lambda person: (person == self._actor) == others_first)
-        return [source for person in order[:2] for source in self._person(person, wanted)[:1]]
-
-    def _means_another_person(self, wanted: Input) -> bool:
-        if wanted.place != "path":
-            return any(_OTHERS.intersection(words(name)) for name in names_in(wanted.path))
-        is_last = wanted.name == self._operation.path_names[-1]
-        return is_last and bool(self._address) and self._operation.method != "GET"
-
-    def _person(self, person: str, wanted: Input) -> list[Source]:
-        by_id = wanted.wanted.is_id or "integer" in types_of(wanted.schema) or wanted.schema.get("format") == "uuid"
-        known = self._map.people[person]
-        return [known[key] for key in (("id",) if by_id else ("name", "id")) if key in known]
-
     def _repeated(self, wanted: Input) -> Iterator[Source]:
         """What a change must repeat: a version token, or the key that the record's URL is made of."""
         resource = self._address[-1].resource if self._address else None
@@ -361,23 +288,3 @@ def _distance(handle: Handle, wanted: Input) -> int:
         return 0
     says_name = not ending and "name" in words(str(wanted.schema.get("description", "")))
     return 0 if says_name and own == ["name"] and not is_id_name(wanted.name) else 1
-
-
-def another(source: Source, *, apart: bool = False) -> Source:
-    """The same reference to a second instance. One that is `apart` has parents of its own."""
-    assert source.resource
-    if source.resource.is_borrowed:
-        return _next_entry(source, source.resource)
-    name, other = source.resource.name, f"other_{source.resource.name}"
-    parents = [use.use for use in source.resource.recipe.given if not use.id] if apart else []
-    own_parents = [Use(use=parent, id=f"other_{parent}") for parent in parents]
-    instance = Use(use=name, id=other, using={parent: f"other_{parent}" for parent in parents})
-    template = templates.rename(source.template, {name: other, f"{name}_key": f"{other}_{name}_key"})
-    return replace(source, template=template, needs=(*own_parents, instance))
-
-
-def _next_entry(source: Source, listed: Resource) -> Source:
-    second = (*listed.record_path[:-1], 1)
-    if listed.selector or value_at(listed.recipe.answer.data, second) is None:
-        return source
-    return replace(source, template=source.template.replace(listed.read(), body_expression(listed.name, second)))

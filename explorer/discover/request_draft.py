@@ -12,8 +12,10 @@ from explorer.core.naming import is_exclusive_flag
 from explorer.core.text import words
 from explorer.discover import dates
 from explorer.discover.draft import constants_in
+from explorer.discover.inputs import Input
+from explorer.discover.instances import next_part
 from explorer.discover.knowledge import Knowledge
-from explorer.discover.references import Input, References
+from explorer.discover.references import References
 from explorer.discover.uploads import is_upload, uploads
 from explorer.scenario import templates
 from explorer.scenario.model import Step
@@ -64,6 +66,7 @@ class RequestDraft:
         self.dates: set[InputKey] = set()
         self.branches = 1  # the most alternatives that any oneOf in it has
         self._config = known.config
+        self._map = known.api_map
         self._tenant_headers = known.tenant_headers
         self._foreign_names = known.foreign_names
         self._choices = choices
@@ -184,7 +187,7 @@ class RequestDraft:
         """Entries seldom may be alike: where the first names a record's first part, the others name its second."""
         if text == SHARED_TEXT:
             return "${unique()}"
-        return self.references.next_part(text) or text
+        return next_part(self._map, text) or text
 
     def _object(self, key: InputKey, schema: Schema, wanted: bool) -> dict[str, Any]:
         properties, others = properties_of(schema), schema.get("additionalProperties", True)

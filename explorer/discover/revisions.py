@@ -12,9 +12,9 @@ from typing import TypeVar
 from explorer.apimap.model import Field, InputKey, Source
 from explorer.discover import dates, formats, standards
 from explorer.discover.attempts import Attempt, Plan
+from explorer.discover.instances import another
 from explorer.discover.knowledge import Knowledge
 from explorer.discover.preparations import generous, preparations
-from explorer.discover.references import another
 from explorer.discover.request_draft import SHARED_TEXT, Choices
 from explorer.discover.uploads import uploads
 from explorer.spec import prose, values
