@@ -129,9 +129,16 @@ class Cleanup:
 
     async def sweep(self, leftovers: Iterable[Leftover] | None = None) -> list[Response]:
         """Undo these, or all that are left, last first. What cannot be undone stays in the store."""
-        is_last = leftovers is None
+        if leftovers is not None:
+            return await self._sweep(list(leftovers), is_last=False)
+        answers = await self._sweep(list(self._pending.values()), is_last=True)
+        if self._pending and any(answer.is_success for answer in answers):  # what went may have been in the way
+            answers += await self._sweep(list(self._pending.values()), is_last=True)
+        return answers
+
+    async def _sweep(self, leftovers: list[Leftover], *, is_last: bool) -> list[Response]:
         answers = []
-        for leftover in reversed(list(self._pending.values() if leftovers is None else leftovers)):
+        for leftover in reversed(leftovers):
             held = self._held.get(leftover.number)
             if held and is_last:
                 await asyncio.sleep(max(0, held.arrives_by - time.monotonic()))
@@ -197,7 +204,8 @@ class Cleanup:
     def _lag(self, made: Response) -> float:
         resource = self._context.api_map.made_by(made.exchange.operation or "")
         timed = 2 * resource.lag if resource else 0
-        return timed or (ARRIVAL_SECONDS if made.status_code == HTTPStatus.ACCEPTED else 0)
+        usual = resource.recipe.answer if resource else made
+        return timed or (ARRIVAL_SECONDS if HTTPStatus.ACCEPTED in (made.status_code, usual.status_code) else 0)
 
     async def _undo(self, leftover: Leftover, held: _Held | None) -> list[Response]:
         removal = held.removal if held and held.removal else Removal(self._stored_call(leftover))
@@ -209,7 +217,10 @@ class Cleanup:
             return []
         answer = await send_removal(self._client, removal)
         is_early = held is not None and time.monotonic() < held.arrives_by
-        if answer.is_success or (answer.status_code in GONE and not is_early):
+        is_gone = answer.status_code in GONE
+        if answer.is_refused and not is_early:  # a refusal with 200 does not say whether the record is there
+            is_gone = await sight(self._client, leftover, call) is Sighting.GONE
+        if answer.is_success or (is_gone and not is_early):
             leftover.actor = answer.exchange.actor
             self.forget(leftover.number)
             if call.method == "DELETE":

@@ -30,7 +30,8 @@ def contains(resource: Resource, lister: Recipe, response: str) -> str | None:
 
 
 async def probe(prober: Prober, resource: Resource) -> None:
-    lister = prober.api_map.lister(resource)
+    found_in = prober.api_map.recipes.get(resource.recipe.operation.key) if resource.selector else None
+    lister = prober.api_map.lister(resource) or found_in
     if not lister or lister not in prober.recipes or lister.address or not (leak := contains(resource, lister, "peek")):
         return
     operation = lister.operation

@@ -43,7 +43,7 @@ def changed(recipe: Recipe, changes: dict[Field, Any], step_id: str = "response"
             "body" if step.form is None else "form"
         )
         data = copy.deepcopy(getattr(step, part))
-        data = {} if data is None else data
+        data = data or ([None] if field.path[0] == 0 else {})
         if len(field.path) > 1 and value_at(data, field.path[:-1]) is None:
             _put(data, field.path[:1], copy.deepcopy(_parent(recipe, field).value))
         _put(data, field.path, str(value) if part == "headers" and value is not MISSING else value)
@@ -53,7 +53,7 @@ def changed(recipe: Recipe, changes: dict[Field, Any], step_id: str = "response"
 
 def _put(data: Any, path: tuple[str | int, ...], value: Any) -> None:
     for key, following in itertools.pairwise(path):
-        if isinstance(data, dict) and not isinstance(data.get(key), dict | list):
+        if not isinstance(inner := value_at(data, (key,)), dict | list) or inner == []:
             data[key] = [None] if isinstance(following, int) else {}
         data = data[key]
     if value is not MISSING:
