@@ -66,7 +66,7 @@ class Cleanup:
         """Store a record that was just made, or may have been, with the request that removes it."""
         exchange, now = made.exchange, time.monotonic()
         facts = self._context.api_map.outline.facts.get(exchange.operation or "")
-        reason = NO_KEY if facts and facts.remover else NO_WAY
+        reason = self._why_it_stays(made)
         if not is_certain:
             reason = f"it may have been stored, although the answer was {exchange.status or 'lost'}"
         leftover = Leftover(what=_describe(made), actor=exchange.actor, reason=reason)
@@ -175,7 +175,7 @@ class Cleanup:
         if search.removal:
             held.removal = await self._cleared(leftover, held.made, Removal(search.removal))
         elif search.exists:
-            leftover.reason, held.is_stray = NO_WAY, False
+            leftover.reason, held.is_stray = self._why_it_stays(held.made), False
             self._save(leftover)
         elif search.exists is False and time.monotonic() > held.arrives_by:
             self.forget(leftover.number)
@@ -200,6 +200,12 @@ class Cleanup:
             leftover.read, leftover.read_body = map_strings([f"{read.method} {read.path}", read.body], mask)
         leftover.actor, leftover.reason = call.actor, ""
         leftover.succeeds = call.succeeds or self._context.api_map.succeeds
+
+    def _why_it_stays(self, made: Response) -> str:
+        """For a record whose removal could not be worked out."""
+        api_map, operation = self._context.api_map, made.exchange.operation or ""
+        facts, resource = api_map.outline.facts.get(operation), api_map.made_by(operation)
+        return NO_KEY if (facts and facts.remover) or (resource and resource.removal) else NO_WAY
 
     def _lag(self, made: Response) -> float:
         resource = self._context.api_map.made_by(made.exchange.operation or "")
