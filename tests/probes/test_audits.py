@@ -5,7 +5,9 @@ from pathlib import Path
 import pytest
 
 from explorer.demo.bugs import Bug
-from tests.support.apis import bank, clinic, grants, wiki
+from tests.support.apis import bank, clinic, grants, styled, wiki
+from tests.support.apis.service import between, record, text
+from tests.support.apis.styled import Racks, Style
 from tests.support.commands import explorer, explorer_json, with_model
 from tests.support.fake_messages import FakeMessages, calls, last_results, says
 from tests.support.servers import Api
@@ -114,3 +116,14 @@ def test_the_agent_is_told_what_the_probes_did(library):
     briefing = str(fake.requests[0]["messages"])
     for known in ("member = librarian POST /members", "F-1 ", "Repeat none"):
         assert known in briefing
+
+
+def test_a_described_body_that_an_action_never_reads_is_no_finding():
+    api = Racks(Style())
+    unread = record("*", title=text(40), zone=text(5), weight=between(1, 99))
+    api.add("POST /crates/{id}/seal", api.seal, unread)
+    api.routes["POST /crates/{id}/seal"] = lambda request: api.serve(api.seal, None, request)
+    with api:
+        audit(api, styled.CONFIG, "--exclude", "PATCH /*")
+    assert explorer_json("findings") == []
+    assert "ignores or converts bad values in a body" in explorer("report").stdout

@@ -37,18 +37,28 @@ class _Survey:
 
     def __init__(self) -> None:
         self.doubtful: list[Accepted] = []
+        self._strict: set[str] = set()  # the operations that refused some body
         self._refused: dict[tuple[str, str], dict[tuple[str, str], bool]] = defaultdict(dict)
 
     def record(self, recipe: Recipe, field: Field, mutation: Mutation, *, refused: bool) -> None:
         tally, key = self._refused[field.place, mutation.family], (recipe.operation.key, field.label)
         tally[key] = tally.get(key, True) and refused
+        if refused and field.place == "body":
+            self._strict.add(recipe.operation.key)
 
     def is_exception(self, accepted: Accepted) -> bool:
         tally = self._refused[accepted.field.place, accepted.mutation.family]
         others = [
             refused for key, refused in tally.items() if key != (accepted.recipe.operation.key, accepted.field.label)
         ]
-        return len(others) >= MIN_COMPARABLE and sum(others) >= STRICT_SHARE * len(others)
+        is_usually_refused = len(others) >= MIN_COMPARABLE and sum(others) >= STRICT_SHARE * len(others)
+        return is_usually_refused and not self._ignores_its_body(accepted)
+
+    def _ignores_its_body(self, accepted: Accepted) -> bool:
+        """A generated description may give an action a body that it never reads."""
+        operation = accepted.recipe.operation.key
+        fields = {each.field.label for each in self.doubtful if each.recipe.operation.key == operation}
+        return accepted.field.place == "body" and len(fields) >= MIN_COMPARABLE and operation not in self._strict
 
 
 async def probe(prober: Prober, recipes: list[Recipe]) -> None:
