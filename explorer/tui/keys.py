@@ -77,7 +77,7 @@ GROUPS = {
         Key("p", "steer('resume')", "resume", "Resume: carry on with the audit", lambda s: s.paused or s.can_continue),
         Key("i", "steer('instruct')", "instruct", "Instruct: tell the agent what to do next"),
         Key("plus", "steer('add_turns')", "", "Add turns: let the agent go on for longer"),
-        Key("A", "steer('allow')", "", "Allow a write: one that was not sent, as it could change existing data"),
+        Key("A", "steer('allow')", "", "Allow a write: one that was not sent"),
         Key("4", "coverage", "coverage", "Coverage: operations by kind of check, and the gaps"),
         Key("o", "overview", "", "Overview: settings, notices and leftovers"),
     ],

@@ -159,7 +159,7 @@ async def test_following_can_be_left_and_taken_up_by_key(finished, using):
     [
         ([calls(claim())], {"turns": 1}, "BUDGET SPENT", "the limit of 1 turn was reached."),
         ([fails(401, "authentication_error")], {}, "CUT SHORT", "Cut short: "),
-        ([], {}, "LOW REACH", "0 of 16 operations reached."),
+        ([], {}, "LOW REACH", "1 of 16 operations reached. Nothing was checked."),
     ],
 )
 async def test_each_ending_is_explained(audit_of, using, script, flags, chip, line):
