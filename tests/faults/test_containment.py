@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 import pytest
 
-from explorer.probes import campaign
+from explorer.session import campaign
 from explorer.store.decisions import Decisions
 from tests.support.commands import explorer, explorer_json, with_model
 from tests.support.fake_messages import FakeMessages, calls, last_results, says
@@ -108,9 +108,12 @@ def test_a_defect_in_the_probes_is_a_warning(monkeypatch, broken, what):
         (step("w", "PATCH /books", body={"title": "${unique()}"}), False),
         (step("w", "PUT /books", body=[]), False),
         (step("w", "PATCH /books", body={"ids": ["${book['id']}"], "title": "New"}), True),
-        (step("w", "PATCH /books", query={"title": "${book['title']}"}, body={"title": "New"}), True),
+        (
+            step("w", "PATCH /books", query={"title": "${book['title']}"}, body={"title": "New"}),
+            False,
+        ),  # the server may ignore the filter
         (step("w", "PUT /books", body={"id": "${book['id']}"}), True),
-        (step("w", "PATCH /settings", body={"theme": "dark"}), True),
+        (step("w", "PATCH /settings", body={"theme": "dark"}), False),
     ],
 )
 def test_a_bulk_update_must_name_our_own_data(write, is_sent):
