@@ -128,7 +128,7 @@ class Resource:
 
 @dataclass(frozen=True)
 class Mention:
-    """A key that a response showed beside its record, such as that of an order's ticket."""
+    """A key that a response showed beside its record, such as that of a parcel's receipt."""
 
     operation: str
     path: JsonPath

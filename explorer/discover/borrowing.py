@@ -42,7 +42,7 @@ def borrow(known: Knowledge, lister: Recipe) -> None:
 
 
 def _is_live_data(known: Knowledge, kind: str, record: dict[str, Any]) -> bool:
-    """Whether it holds money, or belongs to a record that users create, as a ticket does to its order."""
+    """Whether it holds money, or belongs to a record that users create, as a receipt does to its parcel."""
     created = [name for name, each in known.api_map.outline.kinds.items() if each.is_created and name not in PEOPLE]
     references = [wanted for path, _ in leaves(record) if (wanted := wanted_by(path)).is_id]
     parents = {noun for wanted in references for noun in wanted.nouns[:1] if noun != kind}

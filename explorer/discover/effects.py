@@ -45,7 +45,7 @@ def _last_words(operation: Operation) -> list[str]:
 
 
 def is_named_as_a_read(operation: Operation) -> bool:
-    """As `/dish/list` and `/listDishes` are, and `/check-out` is not."""
+    """As `/shelf/list` and `/listShelves` are, and `/check-out` is not."""
     named = _last_words(operation)
     return bool(named) and (named[-1] in _READING or named[0] in _FETCHING)
 

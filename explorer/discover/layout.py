@@ -64,7 +64,7 @@ class Layout:
         return "POST" in self._at.get(collection_above(prefix), {})
 
     def is_whole(self, prefix: str) -> bool:
-        """False of `/repos/{}` where only `/repos/{}/{}` addresses anything."""
+        """False of `/tiles/{}` where only `/tiles/{}/{}` addresses anything."""
         start = prefix.partition(" ")[0]
         return any(not shape(operation.path).startswith(f"{start}/{{}}") for operation in self.under(prefix))
 
@@ -75,7 +75,7 @@ class Layout:
         return noun(literals[-1]) if literals else collection_of(start)
 
     def is_procedure(self, operation: Operation) -> bool:
-        """Whether it is one of a folder of calls, as in `/dish/create` and `/dish/detail`."""
+        """Whether it is one of a folder of calls, as in `/shelf/create` and `/shelf/get`."""
         return "{" not in shape(operation.path) and folder_of(operation) in self._folders_of_calls
 
     @cached_property

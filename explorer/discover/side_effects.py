@@ -1,4 +1,4 @@
-"""Records that nothing creates directly, such as the tickets of a paid order, found by listing after other writes."""
+"""Records that nothing creates directly, such as the receipt of a sent parcel, found by listing after other writes."""
 
 from __future__ import annotations
 

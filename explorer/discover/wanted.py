@@ -42,7 +42,7 @@ def wanted_by(path: JsonPath, siblings: Iterable[str] = ()) -> Wanted:
 
 
 def affinity(wanted: str, kinds: Iterable[str]) -> int:
-    """`parent_folder` is narrower than `folder`, and `tier` is wider than `ticket_tier`."""
+    """`parent_folder` is narrower than `folder`, and `label` is wider than `shelf_label`."""
     best = 0
     for kind in kinds if wanted else ():
         if kind == wanted:
