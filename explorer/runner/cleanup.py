@@ -21,12 +21,19 @@ from explorer.core.secrets import MASK, without_secrets
 from explorer.core.text import one_line
 from explorer.records.model import Leftover
 from explorer.runner import strays
-from explorer.runner.recognising import Sighting, digest_of, may_be_reused, sight, signs_in_update, signs_of
+from explorer.runner.recognising import (
+    GONE_STATUSES,
+    Sighting,
+    digest_of,
+    may_be_reused,
+    sight,
+    signs_in_update,
+    signs_of,
+)
 from explorer.runner.removing import Removal, check_removal, send_removal
 from explorer.runner.singletons import Singletons
 from explorer.scenario.templates import map_strings
 
-GONE = frozenset({404, 410})
 ARRIVAL_SECONDS = 3  # that a record may take to appear after a 202, where no trial has timed it
 TRUSTED_SECONDS = 30  # for which a key is taken to name the record that it was given to
 NO_WAY = "the API offers no way to delete it"
@@ -71,7 +78,7 @@ class Cleanup:
             reason = f"it may have been stored, although the answer was {exchange.status or 'lost'}"
         leftover = Leftover(what=_describe(made), actor=exchange.actor, reason=reason)
         leftover.signs = map_strings(signs_of(self._client, made), self._context.secrets.mask)
-        leftover.digest = "" if leftover.signs else digest_of(without_secrets(made.data))
+        leftover.digest = "" if leftover.signs else digest_of(made.data)
         removal = await self._cleared(leftover, made, find_removal())
         self._save(leftover)
         self._pending[leftover.number] = leftover
@@ -111,7 +118,7 @@ class Cleanup:
         if number := self._removed_by.pop(f"{answer.exchange.target} {json.dumps(body)}", None):
             self.forget(number)
         for leftover in filter(None, map(self._pending.get, self._under.get(path.rstrip("/"), ()))):
-            if leftover.undo == f"DELETE {path}" and not leftover.restores:
+            if leftover.undo == f"DELETE {path}":
                 leftover.signs += map_strings(signs_in_update(body), self._context.secrets.mask)
                 self._save(leftover)
 
@@ -223,7 +230,7 @@ class Cleanup:
             return []
         answer = await send_removal(self._client, removal)
         is_early = held is not None and time.monotonic() < held.arrives_by
-        is_gone = answer.status_code in GONE
+        is_gone = answer.status_code in GONE_STATUSES
         if answer.is_refused and not is_early:  # a refusal with 200 does not say whether the record is there
             is_gone = await sight(self._client, leftover, call) is Sighting.GONE
         if answer.is_success or (is_gone and not is_early):

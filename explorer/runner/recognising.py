@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import re
 from enum import Enum, auto
-from http import HTTPStatus
 from typing import Any
 
 from explorer.apimap.answers import MAX_ENTRIES, echoes, entries_path, is_moment
@@ -16,6 +15,7 @@ from explorer.core.json_paths import leaves, scalars_in, value_at
 from explorer.core.secrets import without_secrets
 from explorer.records.model import Leftover
 
+GONE_STATUSES = frozenset({404, 410})
 MAX_SIGNS = 8
 MAX_SIGN_LENGTH = 60
 
@@ -37,7 +37,7 @@ def signs_of(client: Client, made: Response) -> list[str]:
 
 def digest_of(record: Any) -> str:
     """Empty for a bare key, which any record with that key would match."""
-    values = sorted(str(value) for _, value in leaves(record))
+    values = sorted(str(value) for _, value in leaves(without_secrets(record)))
     return hashlib.sha256(repr(values).encode()).hexdigest()[:16] if len(values) > 1 else ""
 
 
@@ -56,7 +56,8 @@ def may_be_reused(removal: Call) -> bool:
 
 async def sight(client: Client, leftover: Leftover, removal: Call) -> Sighting:
     """Read the record, or else look for it in its list."""
-    description, parent = client.context.description, removal.path.rstrip("/").rpartition("/")[0]
+    description = client.context.description
+    parent, _, key = removal.path.rstrip("/").rpartition("/")
     if leftover.read:
         method, _, path = leftover.read.partition(" ")
         reading = Call(leftover.actor, method, path, body=leftover.read_body, succeeds=leftover.succeeds)
@@ -69,12 +70,10 @@ async def sight(client: Client, leftover: Leftover, removal: Call) -> Sighting:
     answer = await client.send(reading, "undo")
     is_described = bool(description.match(reading.method, reading.path))
     if not answer.is_success:
-        is_gone = answer.status_code in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE) or answer.is_refused
+        is_gone = answer.status_code in GONE_STATUSES or answer.is_refused
         return Sighting.GONE if is_gone and is_described else Sighting.UNKNOWN
-    record = (
-        _entry_with(answer.data, removal.path.rstrip("/").rpartition("/")[2]) if reading.path == parent else answer.data
-    )
-    is_unchanged = bool(leftover.digest) and digest_of(without_secrets(record)) == leftover.digest
+    record = _entry_with(answer.data, key) if reading.path == parent else answer.data
+    is_unchanged = bool(leftover.digest) and digest_of(record) == leftover.digest
     if is_unchanged or echoes(record, leftover.signs) or FRESH_TEXT.search(str(record)):
         return Sighting.OURS
     return Sighting.ANOTHER if record and leftover.signs else Sighting.UNKNOWN

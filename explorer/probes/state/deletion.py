@@ -11,7 +11,7 @@ from explorer.core.naming import noun
 from explorer.probes.prober import Prober, expect, step_of
 from explorer.probes.state import records, rules
 from explorer.probes.state.experiment import Experiment, Seen, again, bound_by, own_resource, reading
-from explorer.runner.cleanup import GONE
+from explorer.runner.recognising import GONE_STATUSES
 from explorer.scenario.fixture import Use
 from explorer.scenario.model import Step
 
@@ -76,7 +76,7 @@ async def parts_go_with_it(prober: Prober, recipe: Recipe) -> None:
         trial = Experiment(prober, view, rule, f"a deleted {resource.label}", setup, steps)
         if not (seen := await trial.observe()):
             continue
-        if seen["after"].status_code not in GONE or not _is_still_served(view, child, seen):
+        if seen["after"].status_code not in GONE_STATUSES or not _is_still_served(view, child, seen):
             trial.passed()
             continue
         holds = "deleted.is_client_error or response.is_client_error"
