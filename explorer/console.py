@@ -127,6 +127,7 @@ def print_summary(review: Review, before_tests: str = "") -> None:
 def finding_line(finding: Finding) -> str:
     where = "" if finding.operation in finding.title else f"  [{finding.operation}]"
     notes = f"  (as {finding.same_as})" * bool(finding.same_as) + "  (doubtful)" * bool(finding.doubt)
+    notes += f"  (+{counted(len(finding.also), 'place')})" if finding.also else ""
     status = "known" if finding.known and finding.stands else finding.status
     return f"{finding.id:6}{finding.severity:8}{status:11}{one_line(finding.title)}{where}{notes}"
 

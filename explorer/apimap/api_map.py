@@ -10,17 +10,20 @@ from dataclasses import dataclass, field
 
 from explorer.apimap.model import Address, Mention, Origin, Recipe, Resource, Role, Source
 from explorer.apimap.outline import Outline
+from explorer.apimap.promises import Promises
 from explorer.records.model import Gap
 from explorer.scenario.expressions import FUNCTIONS
 from explorer.scenario.fixture import Fixture, Use, expand
 from explorer.scenario.model import Step
+from explorer.scenario.templates import sources_in
 from explorer.spec.model import Operation
 
 # Probes use these for their own steps and variables.
 _PROBE_NAMES = frozenset({
     "n", "actor", "true", "false", "null", "response", "control", "before", "after", "first", "second", "again",
     "listing", "page", "racers", "peek", "deleted", "each", "entry", "value", "marker", "other", "change",
-    "planted", "stale", "between", "once", "twice", "clear", "filling", "head",
+    "planted", "stale", "between", "once", "twice", "clear", "filling", "head", "sent", "attempt", "taken", "it",
+    "latecomer", "filtered", "both", "detail", "inner", "gone", "listed",
 })  # fmt: skip
 
 
@@ -30,6 +33,14 @@ class ApiMap:
     outline: Outline = field(default_factory=Outline)
     succeeds: str | None = None  # true of a 2xx `response` that is no refusal, where the status does not tell
     succeeds_origin: Origin = "trial"
+    crashes: str | None = None  # true of a 2xx `response` that stands for a server error
+    lag: float = 0  # seconds until a change shows in reads
+    is_cached: bool = False  # a change did not show, and the answer said that it may be stale
+    promises: Promises = field(default_factory=Promises)
+    users: list[str] = field(default_factory=list)
+    admins: list[str] = field(default_factory=list)
+    is_inferred: bool = False  # the schemas are samples, and promise nothing
+    marks_nulls: bool = False
     fixtures: MutableMapping[str, Fixture] = field(default_factory=dict)  # the agent's tools add their own
     resources: dict[str, Resource] = field(default_factory=dict)
     recipes: dict[str, Recipe] = field(default_factory=dict)  # by operation
@@ -77,6 +88,45 @@ class ApiMap:
                 needed.add(name)
                 waiting += [use.use for use in self.fixtures[name].given]
         return needed
+
+    @property
+    def all_recipes(self) -> list[Recipe]:
+        return [*self.recipes.values(), *self.moves.values()]
+
+    def recipe(self, key: str) -> Recipe | None:
+        return self.recipes.get(key) or self.moves.get(key)
+
+    def resources_in(self, setup: Iterable[Step]) -> list[Resource]:
+        """Those of ours that a set-up makes."""
+        found = (self.resources.get(step.id) for step in setup)
+        return [resource for resource in found if resource and not resource.is_borrowed]
+
+    def writes_on(self, resource: Resource) -> list[Recipe]:
+        """Those that act on it or name it. Where an operation offers moves, they stand for it."""
+        moving = {move.operation for move in self.moves.values()}
+        found = []
+        for recipe in self.all_recipes:
+            is_stood_for = recipe.operation in moving and not recipe.move and not recipe.plain
+            if not (recipe.is_read or is_stood_for) and resource in recipe.touched:
+                found.append(recipe)
+        return found
+
+    def children(self, parent: Resource) -> list[Resource]:
+        """The resources whose creation names this one."""
+        made = [resource for resource in self.resources.values() if resource.is_made and resource is not parent]
+        named = {resource: [source.resource for source in resource.recipe.address] for resource in made}
+        return [resource for resource in made if parent in (*resource.recipe.touched, *named[resource])]
+
+    def stranger(self, setup: Iterable[Step], *insiders: str) -> str | None:
+        """A user who has no part in what a set-up makes. One who has may rightly see or change it."""
+        writes = [step for step in setup if not step.is_read]
+        mentioned = {source for step in writes for source in step.sources()}
+        parties = {*insiders, *(actor for step in writes for actor in step.actors)}
+        for user in self.users:
+            names = sources_in([source.template for source in self.people.get(user, {}).values()])
+            if user not in parties and mentioned.isdisjoint(names):
+                return user
+        return None
 
     def made_by(self, operation_key: str) -> Resource | None:
         recipe = self.recipes.get(operation_key)

@@ -5,9 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from explorer.apimap.api_map import ApiMap
+from explorer.apimap.behaviour import Behaviour
 from explorer.apimap.document import MapDocument, OperationEntry, ResourceEntry
-from explorer.apimap.model import Recipe, Resource, body_expression
-from explorer.core.json_paths import path_text
+from explorer.apimap.listing import Listing
+from explorer.apimap.model import Recipe, Resource, label_of
+from explorer.core.json_paths import body_expression, path_text
 
 
 def describe(api_map: ApiMap) -> MapDocument:
@@ -21,6 +23,9 @@ def describe(api_map: ApiMap) -> MapDocument:
     return MapDocument(
         succeeds=api_map.succeeds,
         succeeds_source=api_map.succeeds_origin if api_map.succeeds else None,
+        crashes=api_map.crashes,
+        lag=round(api_map.lag, 1),
+        promises=api_map.promises,
         resources={resource.name: _resource_entry(api_map, resource) for resource in shown},
         operations=operations,
         questions=list(api_map.gaps.values()),
@@ -36,11 +41,38 @@ def _operation_entry(recipe: Recipe) -> OperationEntry:
     elif recipe.record_path:
         facts["record"] = path_text(recipe.record_path)
     facts |= {"refused": recipe.refused, "reserved": recipe.reserved, "left_out": recipe.left_out}
+    if recipe.listing:
+        facts |= _list_facts(recipe.listing)
+    if recipe.behaviour:
+        facts["changes"] = _changes(recipe.behaviour)
     return OperationEntry.of_step(recipe.step, given, waits=given != recipe.given, **facts)
 
 
+def _list_facts(listing: Listing) -> dict[str, Any]:
+    paging = listing.paging
+    inputs = {"size": paging.size, "offset": paging.offset, "page": paging.page, "cursor": paging.cursor}
+    details = {"total": paging.total, "next": paging.next_link or paging.next_cursor}
+    named = {role: each.label for role, each in inputs.items() if each}
+    named |= {role: path_text(each.path) if each.path else each.name for role, each in details.items() if each}
+    return {
+        "paging": named,
+        "filters": {each.input.label: f"{label_of(each.path)} {each.test}".strip() for each in listing.filters},
+        "sorts": list(dict.fromkeys(label_of(sort.path) for sort in listing.sorts if sort.kind)),
+    }
+
+
+def _changes(behaviour: Behaviour) -> dict[str, str]:
+    found = {}
+    for reading in behaviour.readings:
+        if reading.step:
+            found[f"{reading.meter.view.name}.{label_of(reading.meter.path)}"] = f"{reading.step:+g}"
+    for switch in behaviour.switches:
+        found[f"{switch.view.name}.{label_of(switch.path)}"] = f"{switch.before} to {switch.after}"
+    return found
+
+
 def _resource_entry(api_map: ApiMap, resource: Resource) -> ResourceEntry:
-    is_made = resource.recipe.made is resource
+    is_made = resource.is_made
     lister = api_map.lister(resource) if is_made else resource.recipe
     reader = api_map.reader(resource)
     return ResourceEntry(
@@ -53,6 +85,9 @@ def _resource_entry(api_map: ApiMap, resource: Resource) -> ResourceEntry:
         remove=resource.removal,
         catalogue=resource.is_catalogue,
         lag=round(resource.lag, 1),
+        volatile=sorted(resource.view.volatile) if resource.view else [],
+        state=label_of(resource.lifecycle.path) if resource.lifecycle else None,
+        states=list(resource.lifecycle.ways) if resource.lifecycle else [],
     )
 
 

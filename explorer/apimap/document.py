@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, Field
 
 from explorer.apimap.model import Origin, Role
 from explorer.apimap.outline import Effect
+from explorer.apimap.promises import Promises
 from explorer.core.json_paths import parse_path
 from explorer.records.model import Gap
 from explorer.scenario.fixture import Use
@@ -47,6 +48,10 @@ class OperationEntry(Part):
     refused: list[str] = []
     reserved: str = ""
     left_out: list[str] = []
+    paging: dict[str, str | int] = {}
+    filters: dict[str, str] = {}
+    sorts: list[str] = []
+    changes: dict[str, str] = {}
 
     @classmethod
     def of_step(cls, step: Step, given: list[Use], **facts: Any) -> OperationEntry:
@@ -75,13 +80,19 @@ class ResourceEntry(Part):
     remove: Undo | None = None
     catalogue: bool = False
     lag: float = 0
+    volatile: list[str] = []
+    state: str | None = None
+    states: list[str] = []
 
 
 class MapDocument(Part):
     succeeds: SuccessRule | None = None
     succeeds_source: Origin | None = None
+    crashes: SuccessRule | None = None
+    lag: float = 0
     resources: dict[str, ResourceEntry] = {}
     operations: dict[str, OperationEntry] = {}  # a move is under its operation and its value
+    promises: Promises = Promises()
     questions: list[Gap] = []
 
     def as_data(self) -> dict[str, Any]:

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from explorer.apimap.answers import MAX_ENTRIES, is_link, is_moment
-from explorer.apimap.model import Handle, body_expression
-from explorer.core.json_paths import JsonPath, common_start, last_name, leaves, subscripts, value_at
+from explorer.apimap.model import Handle
+from explorer.core.json_paths import JsonPath, body_expression, common_start, last_name, leaves, subscripts, value_at
 from explorer.core.naming import is_id_value, key_rank
 from explorer.spec.schemas import Schema, json_type, types_of
 from explorer.spec.validation import violations

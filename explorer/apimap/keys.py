@@ -8,9 +8,10 @@ from typing import Any
 from explorer.apimap.answers import echoes, holder_of, is_link
 from explorer.apimap.handles import handles_in, may_be_a_key, with_tails
 from explorer.apimap.model import Handle, Recipe, Resource, Sample
-from explorer.core.json_paths import JsonPath, last_name, leaves, value_at
+from explorer.core.json_paths import JsonPath, body_expression, last_name, leaves, subscripts, value_at
 from explorer.core.naming import collection_of, key_rank
 from explorer.core.text import words
+from explorer.spec.schemas import properties_of, schema_at
 
 MADE = "made"  # the name of the response in the handles' expressions
 
@@ -80,3 +81,15 @@ def entry_key(lister: Recipe, entry: Any) -> str | None:
     kind = resource.kinds[-1] if resource else collection_of(lister.operation.path)
     named = handles_in(MADE, entry, [(name,) for name in entry if key_rank(name, kind) is not None], (), kind)
     return next((name for name in [*own, *(handle.name for handle in named)] if may_be_a_key(entry.get(name))), None)
+
+
+def is_listed_in(resource: Resource, lister: Recipe, step_id: str) -> str | None:
+    """The expression for whether a list's answer holds the record."""
+    entries = f"for entry in {body_expression(step_id, lister.entries_path)}"
+    if key := resource.key_path:
+        return f"{resource.read(*key)} in [entry{subscripts(key[:-1])}.get({key[-1]!r}) {entries}]"
+    schema = schema_at(lister.operation.success_schema or {}, (*lister.entries_path, 0))
+    sample = value_at(lister.answer.data, (*lister.entries_path, 0)) or dict.fromkeys(properties_of(schema), 1)
+    if resource.handles and (name := entry_key(lister, sample)):
+        return f"str({resource.handles[0].expression}) in [str(entry.get({name!r})) {entries}]"
+    return None

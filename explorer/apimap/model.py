@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 import httpx
 
-from explorer.core.json_paths import JsonPath, last_name, subscripts, value_at
-from explorer.core.naming import collection_of
+from explorer.apimap.behaviour import Behaviour, Lifecycle
+from explorer.apimap.listing import Listing
+from explorer.apimap.views import Shape, View
+from explorer.core.json_paths import JsonPath, body_expression, last_name, subscripts, value_at
 from explorer.scenario.fixture import Use
 from explorer.scenario.model import Step, Undo
 from explorer.spec.model import Operation
-from explorer.spec.schemas import Schema
+from explorer.spec.schemas import Schema, schema_at
 
 Role = Literal["create", "read", "list", "update", "delete", "action"]
 Origin = Literal["name", "description", "trial", "model", "person"]
@@ -91,6 +93,13 @@ class Resource:
     removal: Undo | None = None  # written for its recipe's step
     lag: float = 0  # seconds from its creation until it can be read
     read_at: JsonPath | None = None  # where the answer to its read holds the record
+    view: View | None = None
+    lifecycle: Lifecycle | None = None
+
+    @property
+    def is_made(self) -> bool:
+        """False of one that was only found in a list."""
+        return self.recipe.made is self
 
     @property
     def owner(self) -> str:
@@ -187,10 +196,34 @@ class Recipe:
     variants: list[Recipe] = field(default_factory=list)  # the same with other branches of a oneOf
     made: Resource | None = None
     move: str = ""  # the value that it sends, if it is one of its operation's moves
+    rich_answer: Sample | None = None
+    plain: list[Field] = field(default_factory=list)  # the single values that a caller owns, and may read again
+    calls_off: bool = False  # it cancels its target, which should then hold nothing
+    behaviour: Behaviour | None = None
+    listing: Listing | None = None
+
+    @property
+    def key(self) -> str:
+        return f"{self.operation.key} {self.move}" if self.move else self.operation.key
 
     @property
     def name(self) -> str:
         return self.step.id
+
+    @property
+    def shape(self) -> Shape:
+        """Of the record in its answer."""
+        fullest = value_at((self.rich_answer or self.answer).data, self.record_path)
+        sample = fullest if isinstance(fullest, dict) else {}
+        return Shape(self.record_path, sample, schema_at(self.operation.success_schema or {}, self.record_path))
+
+    @property
+    def own_target(self) -> Resource | None:
+        """The record of ours that it addresses itself, as opposed to through a link from another."""
+        return self.target if self.target and self.is_direct and not self.target.is_borrowed else None
+
+    def input(self, label: str) -> Field | None:
+        return next((field for field in self.fields if field.label == label), None)
 
     @property
     def is_read(self) -> bool:
@@ -208,12 +241,6 @@ class Recipe:
         """Whether it is an update that leaves alone what it does not send."""
         return self.role == "update" and self.operation.method != "PUT"
 
-    def does(self, verbs: Collection[str]) -> bool:
-        """Whether it is called by one of these verbs, as `/cancel` and the move `cancelled` are."""
-        if self.move:
-            return self.move.lower().startswith(tuple(verbs))
-        return collection_of(self.operation.path) in verbs
-
     @property
     def actor(self) -> str:
         return self.step.actors[0]
@@ -229,7 +256,7 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Crash:
-    """A request that follows the description, and answered 5xx while its operation was being learnt."""
+    """A request that crashed while its operation was being learnt."""
 
     operation: Operation
     given: list[Use]
@@ -239,10 +266,6 @@ class Crash:
 def label_of(path: JsonPath) -> str:
     """`items[].price`."""
     return "".join(f".{key}" if isinstance(key, str) else "[]" for key in path).lstrip(".")
-
-
-def body_expression(step_id: str, path: JsonPath) -> str:
-    return step_id + (subscripts(path) or ".json()")
 
 
 def merge_needs(*groups: Iterable[Use]) -> list[Use]:

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from explorer.apimap.api_map import ApiMap
 from explorer.apimap.document import MapDocument, OperationEntry, ResourceEntry
 from explorer.apimap.model import Recipe
+from explorer.apimap.promises import SECTIONS, OfOperation, Promise
 from explorer.core.errors import InputError
 from explorer.core.files import read_text
 from explorer.core.json_paths import JsonPath, parse_path
@@ -22,6 +23,8 @@ from explorer.spec.model import Description
 
 FILE = Path("explorer-map.yaml")
 
+_SECTIONS = ("resources", "operations", "promises", "questions")
+
 Entry = TypeVar("Entry", bound=Part)
 
 
@@ -31,10 +34,11 @@ class Overlay:
         self.text = text
         self._data = parse_yaml(text, str(FILE)) or {}
         if not isinstance(self._data, dict):
-            raise InputError(f"{FILE} must be a table, with `succeeds`, `resources` or `operations`.")
+            raise InputError(f"{FILE} must be a table, with `succeeds`, `resources`, `operations` or `promises`.")
         self._operations: dict[str, OperationEntry] = {}
         self._resources: dict[str, tuple[str, ResourceEntry]] = {}  # by the operation that makes each
         self._complaints: list[str] = []
+        self.promises: list[tuple[list[Any], Promise]] = []  # each with its place in the file
 
     @classmethod
     def read(cls) -> Overlay:
@@ -43,22 +47,26 @@ class Overlay:
     def lay_over(self, api_map: ApiMap, description: Description, actors: Iterable[str]) -> None:
         """Check each entry against the description, and set the facts that need no trial."""
         for key, value in self._data.items():
-            part = None if key in ("resources", "operations", "questions") else self._checked(MapDocument, key, value)
+            part = None if key in _SECTIONS else self._checked(MapDocument, key, value)
             if part and part.succeeds:
                 api_map.succeeds, api_map.succeeds_origin = part.succeeds, "person"
+            if part:
+                api_map.crashes, api_map.lag = part.crashes or api_map.crashes, part.lag or api_map.lag
         keys = [operation.key for operation in description.operations]
         for key, entry in self._entries("operations", OperationEntry):
             operation = " ".join(key.split(" ")[:2])  # a move has its value after its operation
             if operation not in keys:
-                self._complain(["operations", key], f"the API has no such operation.{suggestion(operation, keys)}")
+                self.complain(["operations", key], f"the API has no such operation.{suggestion(operation, keys)}")
             elif entry.actor and entry.actor not in actors:
-                self._complain(["operations", key, "as"], f"there is no actor `{entry.actor}`.")
+                self.complain(["operations", key, "as"], f"there is no actor `{entry.actor}`.")
             else:
                 self._operations[key] = entry
                 if entry.effect and key == operation:
                     api_map.outline.facts[key].effect = entry.effect
         for name, resource in self._entries("resources", ResourceEntry):
             self._take_resource(name, resource, keys)
+        self._take_promises(keys)
+        api_map.promises.add(promise for _, promise in self.promises)
 
     @property
     def recipes(self) -> dict[str, OperationEntry]:
@@ -94,11 +102,11 @@ class Overlay:
         return self._operations[operation].reserved if operation in self._operations else ""
 
     def complain_of_recipe(self, key: str, fault: str) -> None:
-        self._complain(["operations", key], f"the request did not work: {one_line(fault, 300).rstrip('.')}.")
+        self.complain(["operations", key], f"the request did not work: {one_line(fault, 300).rstrip('.')}.")
 
     def complain_of_key(self, operation: str) -> None:
         name, entry = self._resources[operation]
-        self._complain(["resources", name, "key"], f"the answer to {operation} has no key at {entry.key}.")
+        self.complain(["resources", name, "key"], f"the answer to {operation} has no key at {entry.key}.")
 
     def take_complaints(self) -> list[str]:
         complaints, self._complaints = self._complaints, []
@@ -107,38 +115,64 @@ class Overlay:
     def _take_resource(self, name: str, entry: ResourceEntry, keys: list[str]) -> None:
         if entry.made_by not in keys and (entry.made_by or not entry.listed_by):
             fault = f"`made_by` must name the operation that creates it.{suggestion(entry.made_by or '', keys)}"
-            self._complain(["resources", name], fault)
+            self.complain(["resources", name], fault)
         elif not name.isidentifier():
-            self._complain(["resources", name], "a name may hold only letters, digits and underscores.")
+            self.complain(["resources", name], "a name may hold only letters, digits and underscores.")
         elif entry.made_by:
             self._resources[entry.made_by] = (name, entry)
             try:
                 self.paths_for(entry.made_by)
             except ValueError as error:
                 del self._resources[entry.made_by]
-                self._complain(["resources", name, "key"], f"{error}.")
+                self.complain(["resources", name, "key"], f"{error}.")
+
+    def _take_promises(self, keys: list[str]) -> None:
+        table, kinds = self._data.get("promises") or {}, {name: kind for kind, name in SECTIONS.items()}
+        if not isinstance(table, dict):
+            self.complain(["promises"], "it must be a table.")
+            return
+        for section, entries in table.items():
+            if section not in kinds:
+                self.complain(["promises", section], f"there is no such promise.{suggestion(str(section), kinds)}")
+            elif not isinstance(entries, list):
+                self.complain(["promises", section], "it must be a list.")
+            else:
+                for index, data in enumerate(entries):
+                    self._take_promise(kinds[section], data, ["promises", section, index], keys)
+
+    def _take_promise(self, kind: type[Promise], data: Any, place: list[Any], keys: list[str]) -> None:
+        try:
+            promise = kind.model_validate({"source": "person"} | data if isinstance(data, dict) else data)
+        except ValidationError as error:
+            self.complain(place, problems(error, _keys_of(kind)))
+            return
+        operation = " ".join(promise.operation.split(" ")[:2]) if isinstance(promise, OfOperation) else None
+        if operation is not None and operation not in keys:
+            self.complain(place, f"the API has no such operation.{suggestion(operation, keys)}")
+        else:
+            self.promises.append((place, promise))
 
     def _entries(self, section: str, kind: type[Entry]) -> list[tuple[str, Entry]]:
         table = self._data.get(section) or {}
         if not isinstance(table, dict):
-            self._complain([section], "it must be a table.")
+            self.complain([section], "it must be a table.")
             return []
         found = []
         for name, data in table.items():
             try:
                 found.append((str(name), kind.model_validate(data or {})))
             except ValidationError as error:
-                self._complain([section, name, *error.errors()[0]["loc"]], problems(error, _keys_of(kind)))
+                self.complain([section, name, *error.errors()[0]["loc"]], problems(error, _keys_of(kind)))
         return found
 
     def _checked(self, kind: type[Entry], key: str, value: Any) -> Entry | None:
         try:
             return kind.model_validate({key: value})
         except ValidationError as error:
-            self._complain([key], problems(error, _keys_of(kind)))
+            self.complain([key], problems(error, _keys_of(kind)))
             return None
 
-    def _complain(self, place: list[Any], fault: str) -> None:
+    def complain(self, place: list[Any], fault: str) -> None:
         entry = " > ".join(map(str, place[:2]))
         self._complaints.append(f"{FILE}, line {self._line_of(place)} ({entry}): {fault} The entry is left out.")
 
@@ -146,6 +180,10 @@ class Overlay:
         """That of the innermost key of the place that the file has."""
         node, line = yaml.compose(self.text, yaml.SafeLoader), 0
         for key in place:
+            if isinstance(node, yaml.SequenceNode) and isinstance(key, int):
+                node = node.value[key]
+                line = node.start_mark.line
+                continue
             pairs = node.value if isinstance(node, yaml.MappingNode) else []
             for name, value in pairs:
                 if name.value == str(key):

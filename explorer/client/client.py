@@ -30,6 +30,7 @@ from explorer.core.errors import ApiDownError, BlockedError, NotSentError, Stall
 from explorer.records.model import Exchange, Purpose
 from explorer.scenario.encoding import ACCEPT
 from explorer.scenario.model import ANONYMOUS, DROPPED, READ_METHODS
+from explorer.spec.model import Operation
 
 STANDARD_HEADERS = {"Accept": ACCEPT, "Accept-Encoding": "gzip, deflate", "User-Agent": f"explorer/{__version__}"}
 MAX_RESENDS = 4
@@ -135,7 +136,8 @@ class Client:
             may_resend = not gate and tries < MAX_RESENDS
             try:
                 answer = await self._send_once(cleared, gate, tries)
-                if answer.status_code not in OUTAGE_STATUSES:
+                if answer.status_code not in OUTAGE_STATUSES or self._is_own_answer(cleared, answer):
+                    await self._health.require_not_shut_out(answer)
                     return answer
                 status, fault = answer.status_code, self._failure(answer)
             except (NotSentError, StalledError) as error:
@@ -154,6 +156,17 @@ class Client:
             if status == THROTTLED or isinstance(fault, StalledError):
                 self._health.note_stall(cleared.target.key, str(fault))
             raise fault
+
+    def _is_own_answer(self, cleared: Cleared, answer: Response) -> bool:
+        """A 429 that few operations document is a rule of theirs, such as one code a minute, and no rate limit."""
+        is_a_rule = answer.status_code == THROTTLED and cleared.target.operation in self._limited_operations
+        return is_a_rule or answer.status_code in cleared.call.judges
+
+    @cached_property
+    def _limited_operations(self) -> set[Operation]:
+        operations = self.context.description.operations
+        documenting = {operation for operation in operations if str(THROTTLED) in operation.responses}
+        return documenting if 2 * len(documenting) < len(operations) else set()
 
     def _require_usable(self, cleared: Cleared) -> None:
         if cleared.purpose in ("undo", "watch") and self._health.is_down:
@@ -199,7 +212,7 @@ class Client:
         if answer.is_success:
             answer.new_keys = self.ledger.observe(call, cleared.target, answer)
         self._health.note_answer(answer)
-        if answer.status_code == THROTTLED:
+        if answer.status_code == THROTTLED and not self._is_own_answer(cleared, answer):
             self.pacing.back_off(answer.headers.get("retry-after"), earlier_tries)
         return answer
 
@@ -229,7 +242,7 @@ class Client:
         started = time.perf_counter()
         answer = await self._wire.transmit(request, limit=limit)
         if request.url == httpx.URL(f"{self.context.config.url}/") and answer.status_code not in OUTAGE_STATUSES:
-            self._health.can_tell = True
+            self._health.note_base_answer(answer)
         if self._is_home(str(request.url)) and answer.status_code == THROTTLED:
             self.pacing.back_off(answer.headers.get("retry-after"))
         exchange = Exchange(actor=actor, method=request.method, target=url.partition("?")[0], purpose=purpose)

@@ -5,9 +5,9 @@ from __future__ import annotations
 import base64
 import json
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from http import HTTPStatus
 from typing import Any
 
 import httpx
@@ -41,6 +41,7 @@ class Call:
     cookies: dict[str, Any] = field(default_factory=dict)
     encoding: Encoding = field(default_factory=Encoding)
     succeeds: str | None = None  # the scenario's own rule, in place of the map's
+    judges: Sequence[int] = ()  # statuses that are the request's own answer, although they often mean an outage
 
     @property
     def is_read(self) -> bool:
@@ -125,9 +126,20 @@ class Response(httpx.Response):
     def judge(self, succeeds: str | None) -> None:
         """A body that the rule cannot be applied to, such as a download, is no refusal."""
         if succeeds and self.is_success:
-            scope = Scope({"response": Kind.RESPONSE}, lambda *_: None, lambda _: None)
-            with suppress(ScenarioError):
-                self.is_refused = not scope.evaluate(succeeds, response=self)
+            self.is_refused = self._meets(succeeds) is False
+
+    def is_crash(self, crashes: str | None) -> bool:
+        """`crashes` is the map's rule for a server error that comes with a 2xx."""
+        if self.is_server_error:
+            return self.status_code != HTTPStatus.NOT_IMPLEMENTED
+        return bool(crashes and self.is_refused and self._meets(crashes))
+
+    def _meets(self, rule: str) -> bool | None:
+        scope = Scope({"response": Kind.RESPONSE}, lambda *_: None, lambda _: None)
+        try:
+            return bool(scope.evaluate(rule, response=self))
+        except ScenarioError:
+            return None
 
     @cached_property
     def _parsed(self) -> Any:

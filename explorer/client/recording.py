@@ -14,6 +14,7 @@ from explorer.client.decoding import parse_json
 from explorer.client.messages import OWN_COOKIES, Response
 from explorer.config.auth import WRONG, HeaderAuth, LoginAuth, QueryAuth, TokenAuth, keys_of
 from explorer.config.settings import Config
+from explorer.core.failures import failure_in
 from explorer.core.json_paths import value_at
 from explorer.core.secrets import MASK, Secrets, credentials_in, is_secret_name, without_secrets
 from explorer.records.model import Exchange
@@ -49,6 +50,8 @@ class Recorder:
             exchange.response_body = self._body(
                 _masked_json(answer.content, answer.data, is_refusal=not answer.is_success)
             )
+            if answer.is_server_error and (failure := failure_in(self._secrets.mask(answer.text))):
+                exchange.failure = str(failure)
         exchange.target = self._target(exchange)
         exchange.fault = self._secrets.mask(exchange.fault)
         exchange.request_headers = self._headers(request.headers)

@@ -28,6 +28,10 @@ def subscripts(path: JsonPath) -> str:
     return "".join(f"[{key!r}]" for key in path)
 
 
+def body_expression(step_id: str, path: JsonPath) -> str:
+    return step_id + (subscripts(path) or ".json()")
+
+
 def scalars_in(value: Any) -> Iterator[tuple[str, Any]]:
     """Every scalar in a JSON value, with the key that it, or its list, stands under."""
     pending: list[tuple[str, Any]] = [("", value)]

@@ -6,10 +6,10 @@ from typing import Any
 
 from explorer.apimap.answers import MAX_ENTRIES
 from explorer.apimap.handles import entry_handles, spellings
-from explorer.apimap.model import Recipe, Resource, body_expression
+from explorer.apimap.model import Recipe, Resource
 from explorer.apimap.outline import Kind
 from explorer.apimap.paths import prefixes
-from explorer.core.json_paths import leaves, value_at
+from explorer.core.json_paths import body_expression, leaves, value_at
 from explorer.core.naming import PEOPLE, key_rank
 from explorer.core.text import words
 from explorer.discover.addresses import path_input

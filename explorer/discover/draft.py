@@ -38,7 +38,10 @@ def draft_map(description: Description, config: Config) -> ApiMap:
             facts.references = dict(_references(outline, operation))
         if facts.effect == "create":
             _note_item_operations(outline, operation, layout)
-    return ApiMap(description.covered_by(config), outline)
+    api_map = ApiMap(description.covered_by(config), outline)
+    api_map.users, api_map.admins = config.actors_in("user"), config.actors_in("admin")
+    api_map.is_inferred = description.inferred
+    return api_map
 
 
 def drafted_context(config: Config, description: Description, journal: Journal) -> Context:

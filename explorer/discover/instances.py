@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from explorer.apimap.api_map import ApiMap
-from explorer.apimap.model import Resource, Source, body_expression
-from explorer.core.json_paths import value_at
+from explorer.apimap.model import Resource, Source
+from explorer.core.json_paths import body_expression, value_at
 from explorer.scenario import templates
 from explorer.scenario.fixture import Use
 

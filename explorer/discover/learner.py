@@ -16,7 +16,7 @@ from explorer.discover.gaps import WRITES_ARE_OFF, gaps_of, wanted_kinds
 from explorer.discover.knowledge import Knowledge
 from explorer.discover.lessons import Lessons
 from explorer.discover.moves import moves_of
-from explorer.discover.outcome import success_rule
+from explorer.discover.outcome import crash_rule, success_rule
 from explorer.discover.people import login_step, meet_actors
 from explorer.discover.schedule import Round, Schedule
 from explorer.discover.search import Search
@@ -59,7 +59,7 @@ class Learner:
         finally:
             await self._trials.close()
             self._map.gaps = gaps_of(self._known, [search for search in self._open() if not search.move])
-            storing.store(self._context, is_complete=self._is_complete)
+            self.store()
 
     async def learn_from(self, fixture: Fixture) -> bool:
         """Take the steps of a working fixture as recipes for operations without one. Says whether any was new."""
@@ -79,6 +79,9 @@ class Learner:
             await self.learn()
         return len(self._map.recipes) > known
 
+    def store(self) -> None:
+        storing.store(self._context, is_complete=self._is_complete)
+
     async def refine(self, recipes: list[Recipe], workers: int) -> None:
         """Learn what probes need of these recipes, beyond what it took to reach them."""
         trials = Trials(self._known, self._runner)
@@ -86,8 +89,6 @@ class Learner:
             await trials.parents.side_by_side(partial(self._refine, trials), recipes, workers)
         finally:
             await trials.close()
-        if workers > 1:
-            storing.store(self._context, is_complete=self._is_complete)
 
     def settled(self) -> list[Recipe]:
         """The recipes whose resources have had each of their own operations tried."""
@@ -99,10 +100,11 @@ class Learner:
         return [r for r in recipes if self._map.outline.facts[r.operation.key].kinds[0] not in waiting]
 
     def crashes(self) -> list[Crash]:
-        """For each operation that answered 5xx while it was being learnt, the first request that made it."""
+        """For each operation that crashed while it was being learnt, the plainest request that made it."""
         found = []
         for search in self._searches.values():
-            crashed = [a for a in search.failures.values() if a.status >= 500 and a.is_as_described]
+            crashed = [a for a in search.failures.values() if a.response and a.response.is_crash(self._map.crashes)]
+            crashed.sort(key=lambda attempt: not attempt.is_as_described)
             found += [Crash(search.operation, attempt.given, attempt.step) for attempt in crashed[:1]]
         return found
 
@@ -127,6 +129,8 @@ class Learner:
             )
         if not self._map.succeeds:
             self._map.succeeds = await success_rule(self._known, self._runner)
+        self._map.crashes = self._map.crashes or crash_rule(self._map.succeeds, self._context.description)
+        self._map.marks_nulls = self._context.description.marks_nulls
         await meet_actors(self._known, self._runner)
         for key in self._known.actor_keys:
             self._runner.client.ledger.note_actor_key(key)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from explorer.apimap.model import Recipe, Source, body_expression
-from explorer.core.json_paths import JsonPath, value_at
+from explorer.apimap.model import Recipe, Source
+from explorer.core.json_paths import JsonPath, body_expression, value_at
 from explorer.discover.knowledge import Knowledge
 from explorer.scenario.fixture import Use
 

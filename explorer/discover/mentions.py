@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from explorer.apimap.handles import may_be_a_key
-from explorer.apimap.model import Mention, Recipe, Source, body_expression
-from explorer.core.json_paths import JsonPath, last_name, leaves, names_in, value_at
+from explorer.apimap.model import Mention, Recipe, Source
+from explorer.core.json_paths import JsonPath, body_expression, last_name, leaves, names_in, value_at
 from explorer.core.naming import is_id_name, noun
 from explorer.core.text import words
 from explorer.discover.knowledge import Knowledge

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from http import HTTPStatus
 from typing import Any
@@ -16,7 +17,7 @@ from explorer.discover.knowledge import Knowledge
 from explorer.runner.runner import Runner
 from explorer.scenario.model import Step
 from explorer.spec import values
-from explorer.spec.model import Operation
+from explorer.spec.model import Description, Operation
 
 SAMPLES = 3
 MAX_CODE_LENGTH = 20
@@ -32,6 +33,17 @@ async def success_rule(known: Knowledge, runner: Runner) -> str | None:
     accepted = await _answers(runner, list(_plain_reads(known))[: 2 * SAMPLES])
     bodies = [response.data for response in accepted if response.is_success and isinstance(response.data, dict)]
     return rule_between(bodies, disguised, is_every_refusal=len(disguised) == len(invalid) > 1)
+
+
+def crash_rule(succeeds: str | None, description: Description) -> str | None:
+    """Where refusals come with a 2xx, so may server errors: under a 5xx code, or one that the description names."""
+    code = re.search(r"response(\[[^]]+\])+", succeeds or "")
+    if not (succeeds and code):
+        return None
+    if succeeds.startswith("200 <="):
+        return f"{code[0]} in range(500, 600)"
+    named = re.search(r"(-?\d+)\W{1,4}(?:system|internal|server)[\w ]{0,8} error", description.about, re.I)
+    return f"{code[0]} == {int(named[1])}" if named else None
 
 
 def rule_between(accepted: list[Any], refused: list[Any], *, is_every_refusal: bool) -> str | None:

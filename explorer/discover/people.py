@@ -6,11 +6,11 @@ from typing import Any
 
 from explorer.apimap.answers import entries_path, record_path
 from explorer.apimap.handles import handles_in, may_be_a_key
-from explorer.apimap.model import Mention, Source, body_expression
+from explorer.apimap.model import Mention, Source
 from explorer.config.auth import LoginAuth
 from explorer.config.settings import Config
 from explorer.core.errors import BlockedError, ScenarioError
-from explorer.core.json_paths import JsonPath, last_name, leaves, value_at
+from explorer.core.json_paths import JsonPath, body_expression, last_name, leaves, value_at
 from explorer.core.naming import SELF, is_id_name, key_rank
 from explorer.core.text import words
 from explorer.discover.attempts import Attempt, Plan

@@ -36,6 +36,7 @@ async def enrich(search: Search, send: Send, recipe: Recipe, success: Attempt) -
         attempt = await search.send(attempt)
         if attempt.succeeded:
             recipe.rich, recipe.rich_given = _named(attempt, recipe), attempt.given
+            recipe.rich_answer = attempt.response
             return
         sent = attempt.draft.sent
         extra = [key for key, field in sent.items() if key not in success.draft.sent and not field.required]

@@ -7,9 +7,9 @@ from typing import Any
 
 from explorer.apimap.answers import MAX_ENTRIES, entries_path
 from explorer.apimap.handles import entry_handles
-from explorer.apimap.model import Recipe, Resource, body_expression, merge_needs
+from explorer.apimap.model import Recipe, Resource, merge_needs
 from explorer.core.errors import BlockedError, ScenarioError
-from explorer.core.json_paths import last_name, leaves, subscripts, value_at
+from explorer.core.json_paths import body_expression, last_name, leaves, subscripts, value_at
 from explorer.core.text import words
 from explorer.discover.borrowing import offer_addresses
 from explorer.discover.homes import likely_prefixes

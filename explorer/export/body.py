@@ -31,6 +31,8 @@ class _Body:
         if self.scenario.succeeds:
             rule = expressions.plain(self.scenario.succeeds, {"response": expressions.Kind.RESPONSE})
             self._add(self.values.helper("succeeds_if", _lambda(rule, "response")))
+        if self.scenario.judges:
+            self._add(self.values.helper("judges", *map(ast.Constant, self.scenario.judges)))
         for group, due in self.scenario.stages():
             if self.lines and self.lines[-1] and group[0] is self.scenario.steps[0]:
                 self.lines.append("")

@@ -16,8 +16,8 @@ from explorer.scenario import expressions, templates
 from explorer.scenario.model import COPY_INDEX, Scenario
 
 HELPERS = frozenset({
-    "client_fixture", "exclusive", "repeated", "require_success", "secret", "segment", "styled", "succeeds_if",
-    "together", "undo", "undo_each", "until", "xfail",
+    "client_fixture", "exclusive", "judges", "repeated", "require_success", "secret", "segment", "styled",
+    "succeeds_if", "together", "undo", "undo_each", "until", "xfail",
 })  # fmt: skip
 
 _IMPORTS = frozenset({"b64decode", "partial", "sleep", "sys"})

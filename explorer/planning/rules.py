@@ -12,7 +12,7 @@ from explorer.core.text import one_line, words
 from explorer.planning.plan import Intent
 from explorer.scenario.model import READ_METHODS, Severity
 from explorer.spec.model import Description, Operation
-from explorer.spec.prose import admin_rule, text_of, unique_rule
+from explorer.spec.prose import admin_rule, says_unique, sentences, text_of
 from explorer.spec.schemas import Schema, properties_of
 from explorer.store.docs import Docs
 
@@ -120,7 +120,7 @@ def _implied(operation: Operation, readers: dict[str, str], owned: set[str]) -> 
     if operation.method in READ_METHODS:
         return
     for name, schema in _fields(operation).items():
-        if operation.method == "POST" and unique_rule(name, schema, operation):
+        if operation.method == "POST" and _is_unique(name, schema, operation):
             yield Intent(f"Of simultaneous requests with one `{name}`, exactly one succeeds.", (operation.key,), "high")
     if not page.endswith("}") or page not in readers:
         return
@@ -149,3 +149,10 @@ def _rules_in(text: str) -> list[str]:
 
 def _risk(rule: str) -> Severity:
     return "high" if _HIGH_STAKES.search(rule) else "medium"
+
+
+def _is_unique(name: str, schema: Schema, operation: Operation) -> bool:
+    conflict = operation.responses.get("409")
+    texts = sentences(f"{text_of(operation)} {conflict.description if conflict else ''}")
+    naming = [text for text in texts if " ".join(words(name)) in " ".join(words(text))]
+    return any(map(says_unique, [schema.get("description", ""), *naming]))

@@ -14,6 +14,7 @@ from explorer.runner.runner import Outcome
 from explorer.scenario.model import Scenario
 from explorer.spec.mismatches import Mismatch, mismatches
 from explorer.spec.model import Description
+from explorer.verify.crashing import unexpected_crash
 from explorer.verify.examiner import RACE_ATTEMPTS, REPLAYS, Examiner
 
 PASS, FAIL = "P", "F"
@@ -50,6 +51,8 @@ async def run_trial(examiner: Examiner, file: ScenarioFile, *, was_flaky: bool =
         elif outcome.run.violations:
             violation = outcome.run.violations[0]
             marks, observed = marks + FAIL, f"{violation.expectation.says}: {', '.join(violation.observed)}"
+        elif crashed := unexpected_crash(file.scenario, outcome, examiner.context.api_map.crashes):
+            marks, observed = marks + FAIL, f"step `{crashed}` now crashes, which is no fix"
         else:
             marks += PASS
         if is_race and observed:

@@ -19,7 +19,7 @@ class Phase:
 
 
 class Notice(BaseModel, frozen=True):
-    """A `note` records harmless drift from the description, which is kept out of the findings."""
+    """A `note` is one way in which the description disagrees with an API that works. It is no finding."""
 
     level: Literal["info", "note", "warning"]
     text: str

@@ -44,6 +44,7 @@ class Exchange(BaseModel):
     response_body: str = ""
     refused: bool = False  # a 2xx whose body says no
     fault: str = ""
+    failure: str = ""  # a server error's exception, message and top frame, as far as it shows them
     milliseconds: float = 0
 
 
@@ -89,6 +90,7 @@ class Claim(BaseModel):
     cause: str | None = None  # claims with one cause share one finding
     related: list[str] = []  # other ways to put the cause; a match on any of them is the same finding
     fields: list[str] = []  # the inputs that it varies
+    deciding: str = ""  # the step that shows the fault, where that is not the last one judged
     item: str | None = None  # the key of the checklist item that it tests
 
 
@@ -153,6 +155,7 @@ class Finding(BaseModel):
     known: bool = False  # it was confirmed in an earlier audit, and has not been seen fixed since
     precedent: Precedent | None = None
     shrunk_from: int | None = None
+    deciding: str = ""  # as in its claim
     decisions: list[Decision] = []
 
     @property
@@ -176,7 +179,7 @@ class Finding(BaseModel):
         return {
             "id": self.id,
             **self.model_dump(
-                include={"title", "operation", "severity", "kind", "origin", "fingerprint", "seen", "rounds"}
+                include={"title", "operation", "severity", "kind", "origin", "fingerprint", "seen", "rounds", "also"}
             ),
             "status": self.status,
             "reason": self.decisions[-1].reason if self.decisions else "",

@@ -80,6 +80,14 @@ class Report:
         return [case for case in self.cases if not case.finding.stands]
 
     @property
+    def disagreements(self) -> list[str]:
+        return [notice.text for notice in self.notices if notice.level == "note"]
+
+    @property
+    def warnings(self) -> list[str]:
+        return [notice.text for notice in self.notices if notice.level == "warning"]
+
+    @property
     def severities(self) -> dict[str, int]:
         counts = Counter(case.finding.severity for case in self.standing)
         return {severity: counts[severity] for severity in SEVERITY_ORDER}

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from http import HTTPStatus
 from itertools import groupby
 
 from explorer.config.settings import Config
+from explorer.core.failures import is_html, visible_text
 from explorer.core.text import counted, one_line
 from explorer.records import trial
 from explorer.records.model import Exchange, Finding, Spent
@@ -70,6 +72,8 @@ def facts(finding: Finding) -> list[Fact]:
         for index, observed in enumerate(violation.observed):
             found.append(Fact("" if index else "Observed", one_line(observed, MAX_FACT), is_code=True))
         found.append(Fact("Basis", basis_text(expectation)))
+    failures = dict.fromkeys(exchange.failure for exchange in deciding_exchanges(finding) if exchange.failure)
+    found += [Fact("Failure", one_line(failure, MAX_FACT), is_code=True) for failure in failures]
     found.append(Fact("Replayed", replay_text(finding)))
     if finding.known:
         found.append(Fact("Known", "it was confirmed in an earlier audit"))
@@ -101,6 +105,8 @@ def status_text(status: int | None, count: int = 1) -> str:
 
 def step_lines(finding: Finding) -> list[StepLine]:
     deciding = {exchange.number for read in _judged(finding) for exchange in read[-1:]}
+    if finding.deciding:
+        deciding = {exchange.number for exchange in _first_copies(finding) if exchange.step == finding.deciding}
     lines = []
     for (purpose, step), group in groupby(finding.evidence.exchanges, _step_of):
         copies = list(group)
@@ -139,10 +145,16 @@ def exhibits(finding: Finding) -> list[Exhibit]:
         request = f"{one_line(exchange.method)} {one_line(exchange.target.partition('?')[0], 80)} ({exchange.step})"
         if exchange.request_body:
             found.append(Exhibit(f"Sent with {request}", body_lines(exchange.request_body)))
-        lines = body_lines(exchange.response_body, deciding_places(finding, exchange))
+        lines = body_lines(_readable(exchange), deciding_places(finding, exchange))
         caption = f"Answer to {request}: {status_text(exchange.status)}"
         found.append(Exhibit(caption, lines or [BodyLine(one_line(exchange.fault) or "(no body)")]))
     return found
+
+
+def _readable(exchange: Exchange) -> str:
+    """An error page is mostly styles and scripts."""
+    is_error_page = (exchange.status or 0) >= HTTPStatus.INTERNAL_SERVER_ERROR and is_html(exchange.response_body)
+    return visible_text(exchange.response_body) if is_error_page else exchange.response_body
 
 
 def evidence_text(finding: Finding) -> str:
@@ -154,6 +166,8 @@ def evidence_text(finding: Finding) -> str:
         "",
         *_step_table(step_lines(finding)),
     ]
+    if finding.also:
+        lines += ["", "The same cause also shows as:", *(f"  {one_line(title, MAX_FACT)}" for title in finding.also)]
     for exhibit in exhibits(finding):
         lines += ["", exhibit.caption, *(f"{'>' if line.marked else ' '} {line.text}" for line in exhibit.lines)]
     return "\n".join(lines)
@@ -178,10 +192,14 @@ def _step_of(exchange: Exchange) -> tuple[str, str]:
     return exchange.purpose, str(exchange.number) if exchange.purpose == "undo" else exchange.step
 
 
+def _first_copies(finding: Finding) -> list[Exchange]:
+    sent = (exchange for exchange in finding.evidence.exchanges if exchange.purpose != "undo")
+    return [next(copies) for _, copies in groupby(sent, _step_of)]
+
+
 def _judged(finding: Finding) -> Iterator[list[Exchange]]:
     """For each broken expectation, one exchange of each step that it reads."""
-    sent = (exchange for exchange in finding.evidence.exchanges if exchange.purpose != "undo")
-    steps = [next(copies) for _, copies in groupby(sent, _step_of)]
+    steps = _first_copies(finding)
     for violation in finding.evidence.violations:
         read = expressions.names_in(violation.expectation.holds)
         yield [exchange for exchange in steps if exchange.step in read]

@@ -30,7 +30,8 @@ def render_markdown(report: Report) -> str:
         _section("Rejected findings", [f"{_title(case)} (rejected: {prose(case.reason)})" for case in report.rejected]),
         _section("Checklist", [_item(result) for result in report.results]),
         _section("Operations not reached", _first(gaps)),
-        _section("Notes", _first([f"{n.level.capitalize()}: {prose(n.text)}" for n in report.notices])),
+        _section("The description disagrees", _first([prose(text) for text in report.disagreements])),
+        _section("Warnings", _first([prose(text) for text in report.warnings])),
         _section("Left on the server", _first(leftovers)),
         _section("Existing data", _first(list(map(prose, report.watched.lines() if report.watched else [])))),
     ]

@@ -43,6 +43,7 @@ class Execution:
         self._trail: int | None = parent._trail if parent else None
         self.fresh: dict[str, list[str]] = dict(parent.fresh) if parent else {}  # the values made up for each step
         self.succeeds: str | None = None  # the scenario's own rule
+        self.judges: Sequence[int] = ()
         self.exchanges: list[Exchange] = []
         self._step_id = ""
         self._resources: dict[str, Resource] = {}  # by step, those that are still being learnt
@@ -134,7 +135,7 @@ class Execution:
         if match := self._context.description.match(step.method, calls[0].path):
             self._operations[step.id] = match[0]
         encoding = self._with_encoding(step).encoding
-        return [replace(call, encoding=encoding, succeeds=self.succeeds) for call in calls]
+        return [replace(call, encoding=encoding, succeeds=self.succeeds, judges=self.judges) for call in calls]
 
     def _path(self, template: str, index: int) -> str:
         def segment(source: str) -> Any:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 from explorer.client.client import Client
 from explorer.client.expiry import Lease
@@ -14,6 +15,7 @@ from explorer.records.model import Run, Verdict, Violation
 from explorer.runner.cleanup import Cleanup
 from explorer.runner.execution import Execution
 from explorer.runner.turnstile import Turnstile
+from explorer.scenario.evaluation import Scope
 from explorer.scenario.model import Expectation, Scenario, Step, groups_of
 
 
@@ -23,7 +25,23 @@ class Outcome:
     scenario: Scenario  # as it ran, with the undo steps and encodings that were worked out
     answers: dict[str, list[Response]]
     judged: list[Expectation]
+    scope: Scope
+    mask: Callable[[str], str]
     unavailable: bool = False  # blocked by something that may pass, so worth another run
+
+    def value(self, expression: str) -> Any:
+        """None where the run gave too little to work it out."""
+        try:
+            return self.scope.evaluate(expression)
+        except ScenarioError:
+            return None
+
+    def judging(self, expectations: list[Expectation]) -> Outcome:
+        """The same run, as if its scenario had had these expectations. Each must be one that can be worked out."""
+        violations = [found for each in expectations if (found := _violation(each, self.scope, self.mask))]
+        verdict = Verdict.VIOLATED if violations else self.run.verdict
+        run = self.run.model_copy(update={"verdict": verdict, "violations": violations})
+        return replace(self, run=run, judged=expectations)
 
 
 class Runner:
@@ -57,8 +75,9 @@ class Runner:
         execution = trial.execution
         parts = {part: [execution.as_run(s) for s in getattr(scenario, part)] for part in ("setup", "steps")}
         as_run = scenario.model_copy(update={**parts, "succeeds": scenario.succeeds or self.context.api_map.succeeds})
+        unavailable = isinstance(trial.fault, UnavailableError)
         return Outcome(
-            trial.result(), as_run, execution.answers, trial.judged, isinstance(trial.fault, UnavailableError)
+            trial.result(), as_run, execution.answers, trial.judged, execution.scope, trial.mask, unavailable
         )
 
     async def _attempt(self, scenario: Scenario, shared: Execution | None, *, is_second: bool) -> _Trial:
@@ -81,7 +100,7 @@ class _Trial:
     def __init__(self, scenario: Scenario, execution: Execution, client: Client) -> None:
         self.scenario = scenario
         self.execution = execution
-        execution.succeeds = scenario.succeeds
+        execution.succeeds, execution.judges = scenario.succeeds, scenario.judges
         self.mask = client.context.secrets.mask
         self.lease = Lease()
         self.lapsed: list[str] = []
@@ -104,10 +123,8 @@ class _Trial:
             self.fault = fault
 
     def _judge(self, expectation: Expectation) -> None:
-        scope = self.execution.scope
-        if not scope.evaluate(expectation.holds):
-            observed = [one_line(self.mask(line), 400) for line in scope.explain(expectation.holds)]
-            self.violations.append(Violation(expectation=expectation, observed=observed))
+        if violation := _violation(expectation, self.execution.scope, self.mask):
+            self.violations.append(violation)
         self.judged.append(expectation)
 
     def result(self) -> Run:
@@ -119,6 +136,13 @@ class _Trial:
             verdict = Verdict.HELD
         reason = one_line(self.mask(str(self.fault or "")), 600)
         return Run(verdict=verdict, violations=self.violations, reason=reason, exchanges=self.execution.exchanges)
+
+
+def _violation(expectation: Expectation, scope: Scope, mask: Callable[[str], str]) -> Violation | None:
+    if scope.evaluate(expectation.holds):
+        return None
+    observed = [one_line(mask(line), 400) for line in scope.explain(expectation.holds)]
+    return Violation(expectation=expectation, observed=observed)
 
 
 def require_success(step: Step, answers: list[Response]) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import Self
 
+from explorer.apimap.steps import dependants
 from explorer.core.errors import BlockedError, ScenarioError
 from explorer.runner.execution import Execution
 from explorer.runner.runner import Runner
@@ -68,12 +69,3 @@ class SharedSetup:
     async def _dismantle(self, keep: int) -> None:
         while len(self._ready) > keep:
             await self._runner.dismiss(self._ready.pop())
-
-
-def dependants(steps: Sequence[Step], roots: Iterable[str]) -> set[str]:
-    """The names bound by the `roots` steps and by every step that reads them, however indirectly."""
-    found = set(roots)
-    for step in steps:
-        if step.id in found or step.reads() & found:
-            found.update(step.binds)
-    return found

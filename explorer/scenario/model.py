@@ -224,6 +224,7 @@ class Scenario(Part):
     expect: list[Expectation] = []
     exclusive: bool = False
     succeeds: SuccessRule | None = None  # true of a 2xx that is no refusal, where the status does not tell
+    judges: list[Literal[429, 502, 503, 504]] = []  # statuses that are judged like any other, not waited out
 
     @model_validator(mode="after")
     def _names_are_bound_before_use(self) -> Self:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import islice
@@ -12,10 +12,11 @@ from explorer.apimap.model import Recipe
 from explorer.core.text import counted
 from explorer.discover import caution
 from explorer.discover.learner import Learner
-from explorer.probes import access, inputs, lists, races, responses, state
-from explorer.probes.prober import Prober
+from explorer.discover.study import TOPICS, Study, Topic
+from explorer.probes import passes
+from explorer.probes.prober import Pass, Prober
 from explorer.records.events import Phase
-from explorer.runner.workers import defects_contained, side_by_side
+from explorer.runner.workers import side_by_side
 from explorer.scenario.fixture import Fixture
 from explorer.verify.examiner import Examiner
 
@@ -23,20 +24,27 @@ MAX_ANNOUNCED = 8
 HEAD_START = 8.0  # seconds in which a small API is learnt whole, so that its probes see all of it
 POLL_SECONDS = 0.5
 EARLY_BATCH = 8  # recipes that share their containers
-EARLY_PASSES = ("responses",)  # those that need no more of the map than one resource
+WALKS = 2  # rounds, where there is no limit to use up
+MAX_WALKS = 12
 
-PASSES: dict[str, Callable[[Prober], Awaitable[None]]] = {
-    "responses": responses.probe,
-    "access": access.probe,
-    "state": state.probe,
-    "inputs": inputs.probe,
-    "lists": lists.probe,
-    "races": races.probe,
-    "extremes": inputs.probe_extremes,
-}
+# Each pass, after what it needs studied.
+ORDER: list[tuple[Sequence[Topic], Pass]] = [
+    ((), passes.RESPONSES),
+    (("records", "privacy"), passes.ACCESS),
+    (("records",), passes.INPUTS),
+    (("records", "changes"), passes.STATE),
+    ((), passes.EXTREMES),
+    (TOPICS, passes.LISTS),
+    (TOPICS, passes.RACES),
+]
+PASSES = [each.name for _, each in ORDER]
 # With no limit to cut the run short, passes share the workers. Lists want a quiet API, and
 # responses go first because a crash is best named by the plainest request that causes it.
-OVERLAPPING = (("responses",), ("races", "inputs", "access", "state", "extremes"), ("lists",))
+OVERLAPPING = (
+    [passes.RESPONSES],
+    [passes.RACES, passes.INPUTS, passes.ACCESS, passes.STATE, passes.EXTREMES],
+    [passes.LISTS],
+)
 
 
 class Campaign:
@@ -45,6 +53,8 @@ class Campaign:
         self._examiner = examiner
         self._context = examiner.context
         self._learner = Learner(examiner.runner)
+        self._study = Study(examiner.runner)
+        self._prober = Prober(examiner)
         self._probed: set[str] = set()  # the operations that every pass has had, or is not to have
         self._probed_early: set[Recipe] = set()
         self._crashed: set[str] = set()
@@ -74,6 +84,8 @@ class Campaign:
         self._context.journal.announce(Phase("learning", 0, len(self.api_map.operations)))
         await self._learner.learn()
         await self._learner.refine(list(self.api_map.recipes.values()), self._context.config.workers)
+        await self._study.cover(TOPICS, self.api_map.all_recipes)
+        self._learner.store()
 
     async def extend(self, fixture: Fixture) -> list[str]:
         """Probe the operations that someone else's fixture opens up, and name them."""
@@ -90,8 +102,7 @@ class Campaign:
             if recipes:
                 self._probed_early.update(recipes)
                 await self._learner.refine(recipes, workers=1)
-                for name in EARLY_PASSES:
-                    await self._run_pass(name, Prober(self._examiner, recipes, workers=1))
+                await self._prober.run(passes.RESPONSES, recipes, workers=1)
 
     def _settled_recipes(self) -> Iterator[Recipe]:
         for recipe in self._learner.settled():
@@ -102,30 +113,42 @@ class Campaign:
         done = self._probed | self._crashed
         crashes = [crash for crash in self._learner.crashes() if crash.operation.key not in done]
         self._crashed.update(crash.operation.key for crash in crashes)
-        await responses.probe_unreached(Prober(self._examiner, [], workers), crashes)
+        await self._prober.follow_crashes(crashes, workers)
 
     async def _probe_new(self, *, first: bool) -> list[str]:
-        recipes, config = self.api_map.recipes, self._context.config
-        keys = [o.key for o in self.api_map.operations if o.key in recipes and o.key not in self._probed]
+        api_map, config = self.api_map, self._context.config
+        keys = [o.key for o in api_map.operations if o.key in api_map.recipes and o.key not in self._probed]
+        recipes = [api_map.recipes[key] for key in keys]
+        await self._probe_crashes()
+        await self._learner.refine(recipes, config.workers)
         await self._probe_crashes()
         self._probed.update(keys)
-        await self._learner.refine([recipes[key] for key in keys], config.workers)
-        prober = Prober(self._examiner, [recipes[key] for key in keys])
+        recipes += [move for move in api_map.moves.values() if move.operation.key in keys]
         finished = self._context.journal.session.finished if first else []
-
-        async def run_pass(name: str) -> None:
-            await self._run_pass(name, prober)
-            finished.append(name)
-
-        for group in [(name,) for name in PASSES] if config.max_time or config.max_requests else OVERLAPPING:
-            if names := [name for name in group if name not in finished]:
-                prober.begin(f"probing {names[0] if len(names) == 1 else 'in depth'}")
-                await side_by_side(run_pass, names, len(names))
+        is_limited = bool(config.max_time or config.max_requests)
+        groups = [(topics, [each]) for topics, each in ORDER] if is_limited else [(TOPICS, g) for g in OVERLAPPING]
+        try:
+            for topics, group in groups:
+                if waiting := [each for each in group if each.name not in finished]:
+                    self._prober.begin(f"probing {waiting[0].name if len(waiting) == 1 else 'in depth'}")
+                    await self._study.cover(topics, api_map.all_recipes)
+                    await side_by_side(partial(self._run_pass, recipes, finished), waiting, len(waiting))
+            await self._walk(recipes, has_spare=is_limited and not self._context.journal.session.model)
+        finally:
+            self._learner.store()
         return keys
 
-    async def _run_pass(self, name: str, prober: Prober) -> None:
-        with defects_contained(self._context, f"Probing {name}"):
-            await PASSES[name](prober)
+    async def _run_pass(self, recipes: list[Recipe], finished: list[str], each: Pass) -> None:
+        await self._prober.run(each, recipes)
+        await self._prober.settle(each)
+        finished.append(each.name)
+
+    async def _walk(self, recipes: list[Recipe], *, has_spare: bool) -> None:
+        """What is left of a limit goes to further rounds, unless a model is waiting for it."""
+        await self._study.cover(TOPICS, self.api_map.all_recipes)
+        self._prober.begin("walking")
+        rounds = [passes.walks_of(number) for number in range(MAX_WALKS if has_spare else WALKS)]
+        await side_by_side(lambda each: self._prober.run(each, recipes), rounds, WALKS)
 
     def _announce_undeletable(self) -> None:
         context = self._context

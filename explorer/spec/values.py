@@ -32,7 +32,7 @@ FREE_TEXT = frozenset({
 KEYS = frozenset({"id", "code", "sku", "slug", "key", "username", "login", "number", "ref", "reference", "isbn", "tag"})
 
 _BASE64 = re.compile("base ?64", re.IGNORECASE)
-_MONEY = frozenset({"amount", "price", "cost", "balance", "budget", "total", "fee"})
+MONEY = frozenset({"amount", "price", "cost", "balance", "budget", "total", "fee"})
 _BY_NAME = {
     "email": ["${unique()}@example.com"],
     "mail": ["${unique()}@example.com"],
@@ -199,6 +199,15 @@ def time_kind(name: str, schema: Schema) -> str | None:
     return "date" if "date" in parts or parts[-1:] == ["on"] else None
 
 
+def scale_of(name: str, schema: Schema) -> str | None:
+    """`number`, `date`, `date-time` or `clock`, if the field's values have an order."""
+    is_number = types_of(schema) & {"integer", "number"} or _holds_amount(name, schema)
+    if is_number or "enum" in schema:
+        return "number" if "enum" not in schema else None
+    is_clock = "pattern" in schema and fits("10:00", schema) and not fits("word", schema)
+    return time_kind(name, schema) or ("clock" if is_clock else None)
+
+
 def moment(kind: str, days: int) -> str:
     """The template for a date or time so many days from now. Times are on the hour, as calendars prefer."""
     return f"${{today({days})}}" + ("T10:00:00Z" if kind == "date-time" else "")
@@ -206,7 +215,7 @@ def moment(kind: str, days: int) -> str:
 
 def _holds_amount(name: str, schema: Schema) -> bool:
     """Money often travels as text."""
-    is_named_so = "string" in types_of(schema) and not _MONEY.isdisjoint(words(name)[-1:])
+    is_named_so = "string" in types_of(schema) and not MONEY.isdisjoint(words(name)[-1:])
     return (is_named_so or schema.get("format") == "decimal") and (fits("10.00", schema) or fits("10", schema))
 
 

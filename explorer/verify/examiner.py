@@ -14,13 +14,14 @@ from explorer.runner.execution import Execution
 from explorer.runner.runner import Outcome, Runner
 from explorer.scenario.model import DROPPED, Scenario
 from explorer.verify import identity
+from explorer.verify.crashing import with_crash_guard
 from explorer.verify.memory import Memory
 from explorer.verify.shrinking import shrink
 
 REPLAYS = 3
 RACE_ATTEMPTS = 6  # rounds in which a race must show for the first time
 RACE_REPLAYS = 10
-MAX_SIGHTINGS = 20
+MAX_SIGHTINGS = 100
 RETRY_PAUSES = (0.2, 1.0, 4.0)
 MAX_OUTAGES = 12  # runs in a row, over all claims, that may find the API unavailable before the audit gives up
 
@@ -126,6 +127,9 @@ class Examiner:
                 break
         return Replay(seen, rounds, evidence, outcome)
 
+    def has_filed(self, cause: str) -> bool:
+        return identity.fingerprint_of(cause) in self._filed
+
     def withdraw(self, finding: Finding, reason: str) -> None:
         self.journal.decide(finding, Decision(status=Status.WITHDRAWN, reason=reason))
         self._filed = {key: name for key, name in self._filed.items() if name != finding.id}
@@ -138,9 +142,10 @@ class Examiner:
             for key in sorted(set(prints)):
                 await filing.enter_async_context(self._filing[key])
             if known := next((self._filed[key] for key in prints if key in self._filed), None):
-                return self._add_sighting(known, fingerprint, claim.fault or claim.scenario.title), False
-            whole = claim.scenario.changed(expect=first.judged)
-            small = shrink(claim.scenario, first.judged)
+                return self._add_sighting(known, prints, claim.fault or claim.scenario.title), False
+            judged = with_crash_guard(claim.scenario, first, self.context.api_map.crashes)
+            whole = claim.scenario.changed(expect=judged)
+            small = shrink(claim.scenario, judged)
             for scenario in [small] if small == whole else [small, whole]:
                 replay = await self.replay(scenario)
                 if replay.evidence and replay.convinces(scenario):
@@ -163,6 +168,7 @@ class Examiner:
                 seen=replay.seen,
                 rounds=replay.rounds,
                 shrunk_from=before if len(scenario.all_steps) < before else None,
+                deciding=claim.deciding,
             )
             finding = self._file(finding)
             self._filed |= dict.fromkeys(prints, finding.id)
@@ -176,14 +182,17 @@ class Examiner:
         self.journal.file(finding)
         return self.journal.decide(finding, Decision(status=Status.CONFIRMED)) if finding.known else finding
 
-    def _add_sighting(self, name: str, fingerprint: str, title: str) -> Finding:
-        finding = self.journal.store.finding(name)
-        if fingerprint not in finding.fingerprints:
-            finding.aliases.append(fingerprint)
+    def _add_sighting(self, name: str, prints: list[str], title: str) -> Finding:
+        """A bug that was confirmed in any of its places is known, whichever place this audit met first."""
+        finding, ruling = self.journal.store.finding(name), self.memory.ruling_on(prints)
+        if prints[0] not in finding.fingerprints:
+            finding.aliases.append(prints[0])
+        is_newly_known = bool(ruling and not ruling.fixed) and not finding.decisions
+        finding.known |= is_newly_known
         if title not in (finding.title, finding.scenario.title, *finding.also) and len(finding.also) < MAX_SIGHTINGS:
             finding.also.append(title)
         self.journal.store.save_finding(finding)
-        return finding
+        return self.journal.decide(finding, Decision(status=Status.CONFIRMED)) if is_newly_known else finding
 
 
 def _proof(claim: Claim, outcome: Outcome, check: Check) -> Proof:

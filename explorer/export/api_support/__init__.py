@@ -2,13 +2,14 @@
 
 from .encoding import styled
 from .fixtures import client_fixture, exclusive, repeated, xfail
-from .outcomes import succeeds_if
+from .outcomes import judges, succeeds_if
 from .secrets import secret
 from .steps import require_success, segment, together, undo, undo_each, until
 
 __all__ = [
     "client_fixture",
     "exclusive",
+    "judges",
     "repeated",
     "require_success",
     "secret",

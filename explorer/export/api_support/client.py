@@ -86,7 +86,7 @@ class Client(httpx.Client):
                 return httpx.Response(DROPPED, text="The connection was dropped.", request=request)
             remedy = remedy or "Is the API running, and is EXPLORER_BASE_URL right?"
             raise BlockedError(f"{request.method} {request.url} got no answer: {error!r}. {remedy}") from None
-        if response.status_code in UNAVAILABLE:
+        if response.status_code in UNAVAILABLE and response.status_code not in current.judges:
             current.unavailable = response
         self.credential.observe(response)
         self._check_refusal(response)

@@ -104,6 +104,7 @@ def _finish(resources: ExitStack) -> None:
     with resources:  # an undo needs its client, and the lock
         resources.callback(current.refreshes.clear)
         resources.callback(setattr, current, "succeeds", None)
+        resources.callback(setattr, current, "judges", ())
         clean_up()
 
 

@@ -1,4 +1,4 @@
-"""For an API that refuses with a 2xx, and says so in the body."""
+"""For answers whose status does not mean what it usually does."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -25,6 +25,11 @@ class _Refusal(httpx.Response):
 def succeeds_if(rule: Callable[[httpx.Response], object]) -> None:
     """For the rest of the test, a 2xx that breaks the rule is no success but a client error."""
     current.succeeds = rule
+
+
+def judges(*statuses: int) -> None:
+    """For the rest of the test, these statuses are answers like any other, and no sign of an outage."""
+    current.judges = statuses
 
 
 def judged(response: httpx.Response) -> httpx.Response:

@@ -21,6 +21,7 @@ class State:
     # A 429 or a gateway error is not raised at once: copies of the step that succeeded need their undo first.
     unavailable: httpx.Response | None = None
     succeeds: Callable[[httpx.Response], object] | None = None
+    judges: tuple[int, ...] = ()
 
 
 # A process runs one test at a time.

@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from explorer.apimap.api_map import ApiMap
 from explorer.apimap.model import Field, Recipe
+from explorer.apimap.promises import of_recipe
+from explorer.apimap.steps import changed, variable_fields
 from explorer.core.naming import collection_of
-from explorer.probes import symptoms
-from explorer.probes.inputs.changes import changed, fields_of, place_of
+from explorer.probes.experiment import SPEC, Checks, Premise, Rule
 from explorer.probes.inputs.mutations import MAX_TEXT, text_of_length
-from explorer.probes.inputs.pairs import pairs_of
-from explorer.probes.prober import Probe, Prober, answer_to, expect
-from explorer.records.model import Verdict
+from explorer.probes.inputs.variation import forms_of, varied
+from explorer.probes.wording import input_name
 from explorer.scenario import templates
-from explorer.scenario.model import Scenario
 from explorer.spec import values
 from explorer.spec.schemas import is_nullable, types_of
 
@@ -33,54 +33,44 @@ class Edge:
     inner: Any = None
 
 
-async def accept_edges(prober: Prober, recipe: Recipe) -> None:
-    paired = {field for pair in pairs_of(prober.api_map, recipe) for field in pair[:2]}
-    edges = [edge for field in fields_of(recipe) for edge in _edges(recipe, field, is_paired=field in paired)]
-    if recipe.made and not prober.api_map.at(recipe.made, "delete"):
-        edges = sorted(edges, key=lambda edge: (edge.value is not None, edge.inner is None))[:MAX_LASTING]
-    async with prober.stage(recipe) as stage:
+def edges_are_accepted(api_map: ApiMap, recipe: Recipe) -> Checks:
+    promises = api_map.promises
+    paired = {label for order in of_recipe(promises.orders, recipe) for label in (order.low, order.high)}
+    keys = {promise.input for promise in of_recipe(promises.idempotent, recipe)}  # a short one would soon repeat
+    for form in forms_of(recipe):
+        fields = [field for field in variable_fields(form) if field.label not in keys]
+        edges = [edge for field in fields for edge in _edges(form, field, is_paired=field.label in paired)]
+        if form.made and not api_map.at(form.made, "delete"):
+            edges = sorted(edges, key=lambda edge: (edge.value is not None, edge.inner is None))[:MAX_LASTING]
         for edge in edges:
-            what = f"{place_of(edge.field)} {edge.what}"
-            step = changed(recipe, {edge.field: edge.value})
-            scenario = Scenario(
-                title=f"{recipe.operation.key} must accept {what}"[:300],
-                setup=stage.setup,
-                steps=[step],
-                expect=[expect("The request succeeds", "response.is_success", "spec")],
-            )
-            cause = f"validation {collection_of(recipe.operation.path)} {edge.field.place} {edge.field.label} valid"
-            fault = f"{recipe.operation.key} refuses {what}"
-            candidate = Probe(
-                recipe.operation, "input", scenario, fault, what, cause, is_general=edge.field.place != "body"
-            )
-            outcome = await prober.run(scenario, stage)
-            answer = answer_to(outcome, "response")
-            if not answer or not answer.is_client_error:
-                await prober.conclude(candidate, outcome)
-                continue
-            is_off_by_one = edge.inner is not None and answer.status_code in (400, 422)
-            if is_off_by_one and not _blames_another(recipe, edge.field, answer.exchange.response_body):
-                inner = scenario.changed(steps=[changed(recipe, {edge.field: edge.inner})])
-                if (await prober.run(inner, stage)).run.verdict is Verdict.HELD:
-                    await prober.conclude(candidate, outcome)
-                    continue
-            prober.passed(candidate)
+            what, step = f"{input_name(edge.field)} {edge.what}", changed(form, {edge.field: edge.value})
+            inner = None if edge.inner is None else changed(form, {edge.field: edge.inner}, "inner")
+            must, rules = ("accept", [_rule(form, edge, what)]) if inner else ("survive", [])
+            yield varied(api_map, form, f"{must} {what}", what, step, rules, [edge.field], later=[inner])
 
 
-def _blames_another(recipe: Recipe, field: Field, body: str) -> bool:
-    said = symptoms.complaint(body)
-    return any(other.name in said and other.name not in field.label for other in recipe.fields)
+def _rule(recipe: Recipe, edge: Edge, what: str) -> Rule:
+    field = edge.field
+    others = [other.name for other in recipe.fields if other.name not in field.label and len(other.name) > 3]
+    is_about_it = f"response.is_success or not any([name in response.text for name in {others!r}])"
+    premises = [
+        Premise("response.is_success or response.status_code in (200, 400, 422)", "it was refused for another reason"),
+        Premise(f"{is_about_it} or {field.name!r} in response.text", "the refusal is about another input"),
+        Premise("inner.is_success", "the next value inwards is refused too"),
+    ]
+    cause = f"validation {collection_of(recipe.operation.path)} {field.place} {field.label} valid"
+    return Rule("The request succeeds", "response.is_success", f"{what} is refused", cause, SPEC, only_if=premises)
 
 
 def _edges(recipe: Recipe, field: Field, *, is_paired: bool) -> Iterator[Edge]:
     schema, types = field.schema, types_of(field.schema)
     if is_nullable(schema) and field.place == "body" and recipe.step.form is None:
         yield Edge(field, "set to null, which is allowed", None)
-    if field.source or "idempoten" in field.name.lower():  # a short key would soon repeat
+    if field.source:
         return
     if "enum" in schema:
         choices = [choice for choice in schema["enum"] if choice is not None][:MAX_CHOICES]
-        yield from (Edge(field, f"= {choice!r}", templates.escape(choice)) for choice in choices)
+        yield from (Edge(field, f"= {choice!r}", templates.escape(choice)) for choice in choices if choices[1:])
     elif "boolean" in types:
         yield Edge(field, f"= {str(not field.value).lower()}", not field.value)
     else:
@@ -95,8 +85,8 @@ def _limits(field: Field, *, is_paired: bool) -> Iterator[Edge]:
                 yield Edge(field, f"= {bound}, its {name}", bound, None if is_paired else bound + inwards)
     elif "string" in types and not values.time_kind(field.name, schema):
         for key, name, inwards in (("minLength", "minimum", 1), ("maxLength", "maximum", -1)):
-            if 0 < (length := int(schema.get(key, 0))) < MAX_TEXT and values.fits(
-                text_of_length(field, length), schema
-            ):
+            length = int(schema.get(key, 0))
+            if 0 < length < MAX_TEXT and values.fits(text := text_of_length(field, length), schema):
                 inner = text_of_length(field, max(1, length + inwards))
-                yield Edge(field, f"at its {name} length of {length}", text_of_length(field, length), inner)
+                is_likely_taken = length < 4  # so short a text may be a duplicate
+                yield Edge(field, f"at its {name} length of {length}", text, None if is_likely_taken else inner)

@@ -1,139 +1,82 @@
 """Invalid values must be refused.
 
 Many APIs ignore or coerce some bad input on purpose. So an accepted value is a finding only if it was kept as
-sent, or if comparable fields refuse it.
+sent, or if comparable inputs refuse it.
 """
 
 from __future__ import annotations
 
-from collections import defaultdict
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterator
 
+from explorer.apimap.api_map import ApiMap
 from explorer.apimap.model import Field, Recipe
-from explorer.core.json_paths import subscripts
+from explorer.apimap.steps import MISSING, changed, remembering, step_of, variable_fields
 from explorer.core.naming import collection_of
-from explorer.probes.inputs.changes import changed, echoes, fields_of, place_of, with_control
+from explorer.probes.experiment import NEVER, SPEC, Checks, Experiment, Peers, Rule, refused
 from explorer.probes.inputs.mutations import Mutation, mutations
-from explorer.probes.prober import Probe, Prober, answer_to, expect
-from explorer.scenario.model import Step
-from explorer.scenario.templates import names_read
-from explorer.spec.validation import violations
+from explorer.probes.inputs.variation import Echo, echoes_of, forms_of, varied
+from explorer.probes.responses.conformance import error_rules
+from explorer.probes.wording import input_name
+from explorer.scenario.templates import names_read, sources_in
+from explorer.spec.alternatives import is_allowed_by_another_branch
 
-STRICT_SHARE = 0.85
-MIN_COMPARABLE = 3
-
-
-@dataclass(frozen=True)
-class Accepted:
-    recipe: Recipe
-    field: Field
-    mutation: Mutation
-    probe: Probe
+_LIMITS = ("range", "length", "enum", "pattern", "format")
+_NOTES = {
+    "missing": "Inputs that are declared as required may be left out",
+    "null": "Nulls are accepted where the schema allows none",
+    "limits": "Values beyond the declared limits are accepted, and then ignored or corrected",
+}
+_COERCION = "Values of another type are converted or ignored"
 
 
-class _Survey:
-    """For each kind of wrong value, which fields refused it."""
-
-    def __init__(self) -> None:
-        self.doubtful: list[Accepted] = []
-        self._strict: set[str] = set()  # the operations that refused some body
-        self._refused: dict[tuple[str, str], dict[tuple[str, str], bool]] = defaultdict(dict)
-
-    def record(self, recipe: Recipe, field: Field, mutation: Mutation, *, refused: bool) -> None:
-        tally, key = self._refused[field.place, mutation.family], (recipe.operation.key, field.label)
-        tally[key] = tally.get(key, True) and refused
-        if refused and field.place == "body":
-            self._strict.add(recipe.operation.key)
-
-    def is_exception(self, accepted: Accepted) -> bool:
-        tally = self._refused[accepted.field.place, accepted.mutation.family]
-        others = [
-            refused for key, refused in tally.items() if key != (accepted.recipe.operation.key, accepted.field.label)
-        ]
-        is_usually_refused = len(others) >= MIN_COMPARABLE and sum(others) >= STRICT_SHARE * len(others)
-        return is_usually_refused and not self._ignores_its_body(accepted)
-
-    def _ignores_its_body(self, accepted: Accepted) -> bool:
-        """A generated description may give an action a body that it never reads."""
-        operation = accepted.recipe.operation.key
-        fields = {each.field.label for each in self.doubtful if each.recipe.operation.key == operation}
-        return accepted.field.place == "body" and len(fields) >= MIN_COMPARABLE and operation not in self._strict
+def invalid_input_is_refused(api_map: ApiMap, recipe: Recipe) -> Checks:
+    for form in forms_of(recipe):
+        echoes, is_json = echoes_of(api_map, form), form.step.form is None
+        uploads = [field for field in form.fields if field.name in form.step.uploads and field.required]
+        for field in uploads:
+            yield _experiment(api_map, form, field, Mutation("missing", "missing", MISSING), None)
+        for field in variable_fields(form):
+            for mutation in mutations(field, is_typed=field.place == "body" and is_json):
+                if names_read(mutation.value) <= form.step.reads() and not _is_valid_anyway(form, field, mutation):
+                    yield _experiment(api_map, form, field, mutation, echoes.get(field))
 
 
-async def probe(prober: Prober, recipes: list[Recipe]) -> None:
-    survey = _Survey()
-    await prober.each(partial(_try_each, prober, survey), recipes)
-
-    async def settle(accepted: Accepted) -> None:
-        if survey.is_exception(accepted):
-            await prober.check(accepted.probe)
-        else:
-            where = f"a {accepted.field.place}"
-            prober.passed(accepted.probe, f"{accepted.recipe.operation.key} ignores or converts bad values in {where}.")
-
-    await prober.each(settle, survey.doubtful)
+def _is_valid_anyway(recipe: Recipe, field: Field, mutation: Mutation) -> bool:
+    body = recipe.operation.body
+    if not body or field.place != "body":
+        return False
+    return is_allowed_by_another_branch(body.schema, changed(recipe, {field: mutation.value}).data, field.path)
 
 
-async def _try_each(prober: Prober, survey: _Survey, recipe: Recipe) -> None:
-    async with prober.stage(recipe) as stage:
-        for field in fields_of(recipe):
-            for mutation in mutations(field, is_typed=field.place == "body" and recipe.step.form is None):
-                if not names_read(mutation.value) <= recipe.step.reads():  # it would need another fixture
-                    continue
-                attempt = partial(_probe, recipe, field, mutation, stage.setup)
-                outcome = await prober.run(attempt().scenario, stage)
-                answer = answer_to(outcome, "response")
-                if answer and not answer.is_server_error:
-                    survey.record(recipe, field, mutation, refused=answer.is_client_error)
-                if not answer or not answer.is_success:
-                    await prober.conclude(attempt(), outcome)
-                    continue
-                echo = next(echoes(recipe, field, answer.data), None)
-                if prober.description.inferred:
-                    prober.passed(attempt())
-                elif echo and _was_kept(recipe, field, mutation, echo[1]):
-                    await prober.conclude(attempt(subscripts(echo[0])), outcome)
-                elif _is_harmless(field, mutation, echo is not None):
-                    prober.passed(attempt())
-                else:
-                    survey.doubtful.append(Accepted(recipe, field, mutation, attempt()))
+def _experiment(api_map: ApiMap, recipe: Recipe, field: Field, mutation: Mutation, echo: Echo | None) -> Experiment:
+    what = f"{input_name(field)} {mutation.what}"
+    what = f"a request without {input_name(field)}" if mutation.family == "missing" else what
+    step, sent = changed(recipe, {field: mutation.value}), repr(mutation.value)
+    if echo and any(sources_in(mutation.value)):
+        step, sent = remembering(recipe, step_of(recipe, "response"), field, mutation.value), "sent"
+    rules = [] if api_map.is_inferred else list(_rules(recipe, field, mutation, what, echo, sent))
+    rules += error_rules(recipe.operation) if mutation.family == "missing" else ()
+    later = [echo.read if echo else None]
+    return varied(api_map, recipe, f"refuse {what}", what, step, rules, [field], oddity=mutation.family, later=later)
 
 
-def _was_kept(recipe: Recipe, field: Field, mutation: Mutation, echo: object) -> bool:
-    if mutation.family == "sense":
-        return (isinstance(echo, str) and "@" not in echo and echo != "") or echo == mutation.value
-    if mutation.family == "null":  # on a create, an optional null is merely not given
-        return echo is None and field.required
-    if mutation.family == "missing":
-        return echo is None and not recipe.is_partial
-    is_gone = echo is None or (echo == "" and str(mutation.value).strip() != "")
-    return not is_gone and bool(violations(field.schema, echo, "request", formats=True))
-
-
-def _is_harmless(field: Field, mutation: Mutation, was_echoed: bool) -> bool:
-    if mutation.family == "sense" or (mutation.family == "null" and not field.required):
-        return True
-    return was_echoed and mutation.family in ("range", "length", "missing")  # clamped, cut or given a default
-
-
-def _probe(recipe: Recipe, field: Field, mutation: Mutation, setup: list[Step], echo: str = "") -> Probe:
-    operation, what = recipe.operation, f"{place_of(field)} {mutation.what}"
-    what = f"a request without {place_of(field)}" if mutation.family == "missing" else what
-    says, holds = "The request is refused", "response.is_client_error"
-    if echo and field.place == "query" and mutation.family == "range":
-        says, holds = "The value is refused or clamped", f"{holds} or response{echo} != {mutation.value!r}"
-    step = changed(recipe, {field: mutation.value})
-    scenario = with_control(
-        recipe, setup, f"{operation.key} must refuse {what}", step, expect(says, holds, mutation.basis)
+def _rules(recipe: Recipe, field: Field, mutation: Mutation, what: str, echo: Echo | None, sent: str) -> Iterator[Rule]:
+    family, collection = mutation.family, collection_of(recipe.operation.path)
+    cause = f"validation {collection} {field.place} {field.label}"
+    related = (
+        [f"validation {collection} of {family}"] if not recipe.is_read else [f"validation of {field.label} in lists"]
     )
-    return Probe(
-        operation,
-        "input",
-        scenario,
-        f"{operation.key} accepts {what}",
-        what,
-        cause=f"validation {collection_of(operation.path)} {field.place} {field.label}",
-        severity="medium" if echo and field.place == "body" else "low",
-        is_general=field.place != "body",
+    is_absent = family in ("missing", "null")
+    if echo and (not is_absent or (field.required and not recipe.is_partial)):
+        kept = f"{echo.value} is not None" if is_absent else f"{echo.value} != {sent}"
+        outcome = "is accepted" if is_absent else "is used" if recipe.is_read else "is stored"
+        says, severity = "It is refused, or at least not kept", "low" if recipe.is_read else "medium"
+        yield Rule(says, f"{refused('response')} or {kept}", f"{what} {outcome}", cause, SPEC, severity, related)
+    group = "limits" if family in _LIMITS else family
+    # A clamped number, cut text and an optional null that counts as not given do no harm.
+    is_harmless = (bool(echo) and family in ("range", "length")) or (family == "null" and not field.required)
+    where = "body" if field.place == "body" else "parameters"
+    peers = Peers(f"{group} in {where}", _NOTES.get(group, _COERCION), needed=NEVER if is_harmless else 3, most=5)
+    yield Rule(
+        "The request is refused", refused("response"), f"{what} is accepted", cause, SPEC, "low", related, (), peers
     )

@@ -1,4 +1,4 @@
-"""The ways in which one field can be wrong."""
+"""The ways in which one input can be wrong."""
 
 from __future__ import annotations
 
@@ -7,16 +7,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from explorer.apimap.model import Field
+from explorer.apimap.steps import MISSING
 from explorer.core.naming import number_in
-from explorer.core.text import words
-from explorer.probes.inputs.changes import MISSING
-from explorer.scenario.model import Basis
+from explorer.scenario.templates import names_read
 from explorer.spec import values
 from explorer.spec.schemas import is_nullable, types_of
 
 MAX_TEXT = 10_000
-
-_BAD_FORMATS = {
+BAD_FORMATS = {
     "email": "${unique()}.example.com",
     "date": "2031-02-30",
     "date-time": "2031-02-30T25:00:00Z",
@@ -24,18 +22,15 @@ _BAD_FORMATS = {
     "uri": "not a url",
     "url": "not a url",
 }
-_NEVER_NEGATIVE = values.SUPPLIES | {"price", "quantity", "qty", "cost", "weight", "duration", "age"}
-_MAY_BE_NEGATIVE = frozenset({"delta", "change", "adjustment", "offset", "diff"})
 
 
 @dataclass(frozen=True)
 class Mutation:
-    """`family` groups mutations that a consistent API treats alike. `what` is said of the field."""
+    """`family` groups mutations that a consistent API treats alike. `what` is said of the input."""
 
     family: str
     what: str
     value: Any
-    basis: Basis = "spec"
 
 
 def mutations(field: Field, *, is_typed: bool) -> Iterator[Mutation]:
@@ -48,17 +43,21 @@ def mutations(field: Field, *, is_typed: bool) -> Iterator[Mutation]:
     yield from _wrong_types(field, types, is_typed)
     if field.source:
         return
-    if "enum" in schema:
+    if "enum" in schema or "const" in schema:
         yield Mutation("enum", "outside its allowed values", "not-a-choice" if "string" in types else 987654321)
     elif types & {"integer", "number"}:
         yield from _numbers(field, types)
     elif "string" in types:
         yield from _texts(field)
     elif "array" in types and is_typed:
-        if schema.get("minItems"):
-            yield Mutation("length", "left empty", [])
-        if isinstance(field.value, list) and (most := schema.get("maxItems", 999)) < 200:
-            yield Mutation("length", f"longer than {most} items", field.value[:1] * (int(most) + 1))
+        yield from _lists(field)
+
+
+def text_of_length(field: Field, length: int) -> str:
+    """Fresh text of exactly this length, which matches the field's pattern if any simple text does."""
+    ideas = [f"${{{call}}}" for call in (f"letters({length})", f"letters({length}).upper()", f"digits({length})")]
+    pattern = {key: field.schema[key] for key in ("pattern",) if key in field.schema}
+    return next((idea for idea in ideas if not pattern or values.fits(idea, pattern)), ideas[0])
 
 
 def _wrong_types(field: Field, types: set[str], is_typed: bool) -> Iterator[Mutation]:
@@ -79,12 +78,10 @@ def _wrong_types(field: Field, types: set[str], is_typed: bool) -> Iterator[Muta
 def _numbers(field: Field, types: set[str]) -> Iterator[Mutation]:
     low, high = values.bounds(field.schema)
     step = 1 if "integer" in types else 0.01
-    parts, said = set(words(field.name)), field.schema.get("description", "").lower()
-    may_be_negative = parts & _MAY_BE_NEGATIVE or "negative" in said or "-1" in said
     if low is not None:
         yield Mutation("range", f"= {round(low - step, 2)}, below its minimum", round(low - step, 2))
-    elif field.place == "body" and parts & _NEVER_NEGATIVE and not may_be_negative:
-        yield Mutation("sense", "below zero", -5, "assumption")
+    if low is not None and low > 0:  # 0 is often taken for "not given"
+        yield Mutation("range", "= -1, below its minimum", -1)
     if high is not None:
         yield Mutation("range", f"= {round(high + step, 2)}, above its maximum", round(high + step, 2))
 
@@ -99,19 +96,30 @@ def _texts(field: Field) -> Iterator[Mutation]:
     if longest < MAX_TEXT:
         yield Mutation("length", f"longer than {longest} characters", text_of_length(field, longest + 1))
     if "pattern" in schema:
-        unmatched = {"pattern": schema["pattern"]}
-        texts = {"left blank": "   ", "against its pattern": "${letters(6)} !"}
-        for what, text in (texts | ({"below zero": f"-{field.value}"} if number_in(field.value) else {})).items():
-            if not values.fits(text, unmatched):
-                yield Mutation("pattern", what, text)
-    if bad := _BAD_FORMATS.get(schema.get("format", "")):
+        yield from _against_the_pattern(field)
+    if bad := BAD_FORMATS.get(schema.get("format", "")):
         yield Mutation("format", f"set to an invalid {schema['format']}", bad)
-    elif words(field.name)[-1:] == ["email"] and field.place == "body":
-        yield Mutation("sense", "set to an invalid email", _BAD_FORMATS["email"], "assumption")
+    if schema.get("format") == "date-time":
+        yield Mutation("format", "set to 30 February", "2031-02-30T10:00:00Z")
 
 
-def text_of_length(field: Field, length: int) -> str:
-    """Fresh text of exactly this length, which matches the field's pattern if any simple text does."""
-    ideas = [f"${{{call}}}" for call in (f"letters({length})", f"letters({length}).upper()", f"digits({length})")]
-    pattern = {key: field.schema[key] for key in ("pattern",) if key in field.schema}
-    return next((idea for idea in ideas if not pattern or values.fits(idea, pattern)), ideas[0])
+def _against_the_pattern(field: Field) -> Iterator[Mutation]:
+    """A check that is not anchored passes whatever stands before or after a match."""
+    texts = {"left blank": "   ", "against its pattern": "${letters(6)} !"}
+    if isinstance(field.value, str) and not names_read(field.value):
+        texts |= {"with a stray start": f"!{field.value}", "with a stray end": f"{field.value}!"}
+    if number_in(field.value):
+        texts["below zero"] = f"-{field.value}"
+    for what, text in texts.items():
+        if not values.fits(text, {"pattern": field.schema["pattern"]}):
+            yield Mutation("pattern", what, text)
+
+
+def _lists(field: Field) -> Iterator[Mutation]:
+    schema, first = field.schema, field.value[:1] if isinstance(field.value, list) else []
+    if schema.get("minItems"):
+        yield Mutation("length", "left empty", [])
+    if first and (most := schema.get("maxItems", 999)) < 200:
+        yield Mutation("length", f"longer than {most} items", first * (int(most) + 1))
+    if first and schema.get("uniqueItems") and not values.is_fresh(first[0]):
+        yield Mutation("length", "with one item twice", first * 2)

@@ -1,72 +1,82 @@
-"""A client must not be able to set what the server works out."""
+"""A caller must not be able to set what the server works out, nor whose a record is."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import copy
 from typing import Any
 
-from explorer.apimap.model import Recipe, Source, merge_needs
-from explorer.core.json_paths import subscripts
-from explorer.core.naming import PEOPLE, collection_of, is_id_name, is_id_value, noun, number_in
-from explorer.core.text import words
-from explorer.probes.prober import Probe, Prober, expect, step_of
-from explorer.scenario.model import Basis, Scenario
+from explorer.apimap.answers import is_moment
+from explorer.apimap.api_map import ApiMap
+from explorer.apimap.model import Recipe, label_of
+from explorer.apimap.promises import ReadOnly, of_recipe
+from explorer.apimap.steps import joined, place, step_of
+from explorer.core.json_paths import JsonPath, leaves
+from explorer.core.naming import collection_of, is_id_name, number_in
+from explorer.probes.access.strangers import as_stranger
+from explorer.probes.experiment import Checks, Experiment, Grounds, Premise, Rule, refused
+from explorer.scenario.model import Step
 from explorer.scenario.templates import escape
-from explorer.spec.schemas import Schema, properties_of, schema_at
+from explorer.spec.schemas import Schema, schema_at
 
 MAX_FIELDS = 8
 ODD_NUMBER = 4242
 
-_PRIVILEGED = frozenset({
-    "role", "admin", "status", "state", "balance", "total", "price", "verified", "approved", "paid", "rate", "fee",
-})  # fmt: skip
+
+def read_only_fields_are_ignored(api_map: ApiMap, recipe: Recipe) -> Checks:
+    shape, setup = recipe.shape, api_map.setup(recipe.given)
+    shown = {label_of(path): (path, value) for path, value in leaves(shape.sample, per_list=0)}
+    stranger = api_map.stranger(setup, recipe.actor) if recipe.actor in api_map.users else None
+    for promise in of_recipe(api_map.promises.read_only, recipe)[:MAX_FIELDS]:
+        if promise.field not in shown:
+            continue
+        path, current = shown[promise.field]
+        planted = None if is_id_name(str(path[-1])) else _other_value(current, schema_at(shape.schema, path))
+        if planted is not None:
+            yield _planting(recipe, promise, path, setup, planted, [])
+        elif stranger and recipe.role == "create" and isinstance(current, str | int) and not is_moment(current):
+            # Whatever stands for the owner, another user's own record shows a real value of it.
+            theirs, other = as_stranger(setup, step_of(recipe, "other"), recipe.actor, stranger)
+            usual = step_of(recipe, "control", control=True)
+            differs = f"{shape.value('control', path)} != planted"
+            premises = [Premise(differs, "every user's record has the same value there")]
+            planted = f"${{{shape.value('other', path)}}}"
+            yield _planting(recipe, promise, path, joined(setup, theirs, [other]), planted, premises, usual)
 
 
-async def ignore_read_only_fields(prober: Prober, recipe: Recipe) -> None:
-    operation = recipe.operation
-    if recipe.role not in ("create", "update") or not isinstance(recipe.step.body, dict):
-        return
-    targets = list(_targets(prober, recipe))[:MAX_FIELDS]
-    async with prober.stage(recipe, merge_needs(recipe.given, *(value.needs for _, _, value, _ in targets))) as stage:
-        for name, where, value, basis in targets:
-            what = f"a value for the read-only `{name}`"
-            step = step_of(recipe, "response", body=recipe.step.body | {name: "${planted}"})
-            scenario = Scenario(
-                title=f"{operation.key} must not let the client set `{name}`",
-                setup=stage.setup,
-                steps=[step.changed(let=step.let | {"planted": value.template})],
-                expect=[
-                    expect("It is refused or ignored", f"response.is_client_error or response{where} != planted", basis)
-                ],
-            )
-            fault = f"{operation.key} lets the client set the read-only `{name}`"
-            cause = f"read-only {collection_of(operation.path)} {name}"
-            related = [f"read-only {operation.key}"]
-            await prober.check(Probe(operation, "input", scenario, fault, what, cause, "high", related), stage)
+def _planting(
+    recipe: Recipe,
+    promise: ReadOnly,
+    path: JsonPath,
+    setup: list[Step],
+    planted: Any,
+    premises: list[Premise],
+    usual: Step | None = None,
+) -> Experiment:
+    name, plain = path[-1], step_of(recipe, "response")
+    body = copy.deepcopy(plain.body)
+    place(body, _in_the_request(recipe, path), "${planted}")
+    step = plain.changed(body=body, let=plain.let | {"planted": planted})
+    rule = Rule(
+        "It is refused or ignored",
+        f"{refused('response')} or {recipe.shape.value('response', path)} != planted",
+        f"The caller can set the read-only `{name}`",
+        f"read-only {collection_of(recipe.operation.path)} {name}",
+        Grounds.of(promise),
+        "high",
+        [f"read-only {recipe.operation.key}"],
+        premises,
+    )
+    must, situation = f"not let the caller set `{name}`", f"a value for the read-only `{name}`"
+    steps = [step, *filter(None, [usual])]
+    return Experiment(recipe, must, situation, setup, steps, [rule], [str(name)], "read-only", plain=plain, quick=1)
 
 
-def _targets(prober: Prober, recipe: Recipe) -> Iterator[tuple[str, str, Source, Basis]]:
-    """Fields marked read-only, then privileged ones that only the response has, each with a value to plant."""
-    request = recipe.operation.body.schema if recipe.operation.body else {}
-    path, record = recipe.record_path, recipe.record
-    returned = schema_at(recipe.operation.success_schema or {}, path)
-    taken, described = properties_of(request), properties_of(returned)
-    marked = [name for name in record if (taken.get(name) or described.get(name) or {}).get("readOnly")]
-    is_fixed = taken and not request.get("additionalProperties")
-    unlisted = [n for n in record if is_fixed and n in described and n not in taken and _PRIVILEGED & set(words(n))]
-    resource = recipe.made or recipe.target
-    stranger = prober.api_map.people.get(prober.stranger(prober.api_map.setup(recipe.given), recipe.actor) or "", {})
-    for name in dict.fromkeys([*marked, *unlisted]):
-        current, schema = record[name], described.get(name, {})
-        is_login = isinstance(current, str) and current in prober.examiner.runner.client.actors.usernames
-        if name in marked and is_id_value(current) and (is_login or noun(name) in PEOPLE or words(name)[-1:] == ["by"]):
-            value = stranger.get("name" if is_login else "id")
-        else:
-            is_key = is_id_name(name) or (resource and name in resource.key_fields)
-            other = None if is_key else _other_value(current, schema)
-            value = None if other is None else Source(other)
-        if value:
-            yield name, subscripts((*path, name)), value, "spec" if name in marked else "assumption"
+def _in_the_request(recipe: Recipe, path: JsonPath) -> JsonPath:
+    """Beside an input that the record shows beside it, so inside the same envelope."""
+    for field, shown in recipe.shape.places(recipe.fields).items():
+        if shown[:-1] == path[:-1]:
+            return (*field.path[:-1], path[-1])
+    return path
 
 
 def _other_value(current: Any, schema: Schema) -> Any:

@@ -1,126 +1,218 @@
-"""Filters, alone and in pairs, return what matches and nothing else. One row of ours is asked for in many ways."""
+"""Filters, alone, in pairs and on later pages, return what matches and nothing else."""
 
 from __future__ import annotations
 
-import re
+from explorer.apimap.model import Field
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from itertools import combinations, islice
 from typing import Any
 
-from explorer.probes.lists.conventions import HAS_MORE, Detail, details, spelling
-from explorer.probes.lists.criteria import Criterion, criteria_for
-from explorer.probes.lists.listing import Listing, after_pause
-from explorer.probes.lists.rows import Row
-from explorer.probes.prober import expect
-from explorer.scenario.model import Expectation
+from explorer.apimap.listing import Filter, Row
+from explorer.apimap.steps import Changes, days_ahead
+from explorer.core.json_paths import subscripts, value_at
+from explorer.core.naming import number_in
+from explorer.probes.experiment import NEVER, Checks, Experiment, Grounds, Peers, Rule, Skip
+from explorer.probes.lists.pages import Pages
+from explorer.probes.lists.paging import second_pages
+from explorer.scenario import templates
 
-MAX_PAIRS = 10
-
-_UNFILTERED = re.compile(r"unfiltered|(before|without|regardless of|ignoring) (any |the )?filter", re.I)
-
-
-async def check(listing: Listing, total: Detail | None) -> None:
-    if not listing.own:
-        return
-    row, working = listing.own[0], []
-    for criterion in await criteria_for(listing, row):
-        finds = await _finds_alone(listing, row, criterion)
-        if criterion.miss is not None and await _narrows(listing, row, criterion) and finds:
-            working.append(criterion)
-    if total and not _may_ignore_filters(listing, total):
-        for criterion in working:
-            await _counts_matches(listing, row, criterion, total)
-    await _ends_on_a_full_page(listing, row, {criterion.name: criterion.hits[0] for criterion in working})
-    for criterion in (criterion for criterion in working if criterion.fails):
-        await _narrows_later_pages(listing, row, criterion)
-    # Pairs are made only of filters that work alone, so that one fault is not reported twice.
-    for one, other in islice(combinations(working, 2), MAX_PAIRS):
-        both = {one.name: one.hits[0], other.name: other.hits[0]}
-        if await _narrows(listing, row, one, other) and await _narrows(listing, row, other, one):
-            await _finds(listing, row, both, "pair")
+MAX_PAIRS = 8
+MAX_VALUES = 4
 
 
-async def _finds_alone(listing: Listing, row: Row, criterion: Criterion) -> bool:
-    found = [await _finds(listing, row, {criterion.name: hit}, criterion.name) for hit in criterion.hits]
-    return bool(found) and all(found)
+@dataclass(frozen=True)
+class Question:
+    """One value for a filter, with the rows of ours that it must and must not return."""
+
+    filter: Filter
+    value: Any
+    hits: list[Row] = field(default_factory=list)
+    misses: list[Row] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return self.filter.input.name
+
+    @property
+    def inputs(self) -> Changes:
+        return {self.filter.input: [self.value] if "items" in self.filter.input.schema else self.value}
 
 
-async def _finds(listing: Listing, row: Row, query: dict[str, Any], cause: str) -> bool:
-    if not listing.shows_own:
-        return True  # a row that the list may hide anyway is no evidence against a filter
-    names = " and ".join(f"`{name}`" for name in query)
-    shown = expect(f"The matching {listing.label} is listed", listing.shows("filtered", row), "spec")
-    scenario = listing.scenario(f"list what matches {names}", [listing.request("filtered", query)], [shown], [row])
-    fault = f"leaves out the {listing.label} that matches {names}"
-    return await listing.holds(scenario, fault, f"{listing.operation.key} filter {cause}", after_pause(scenario))
+def checks(pages: Pages) -> Checks:
+    working: dict[Filter, list[tuple[Question, Experiment]]] = {}
+    for each in pages.listing.filters:
+        if not (questions := list(_questions(pages, each))):
+            yield Skip(f"filter by `{each.input.name}`", "no row of ours has a known value for it")
+        for question in questions:
+            experiment = _asking(pages, question)
+            working.setdefault(each, []).append((question, experiment))
+            yield experiment
+    for asked in working.values():
+        alone = [experiment for _, experiment in asked]
+        for question in [question for question, _ in asked if question.misses][:1]:
+            yield from _counted(pages, question, alone)
+            yield from _on_later_pages(pages, question, alone)
+        for question in [question for question, _ in asked if len(question.hits) > 1][:1]:
+            yield from _kept_by_the_next_link(pages, question, alone)
+    for one, other in islice(combinations(working.values(), 2), MAX_PAIRS):
+        alone = [experiment for _, experiment in (*one, *other)]
+        for narrowing, beside in ((one, other), (other, one)):
+            yield from islice(_in_pairs(pages, [q for q, _ in narrowing], [q for q, _ in beside], alone), 1)
 
 
-async def _narrows(listing: Listing, row: Row, criterion: Criterion, beside: Criterion | None = None) -> bool:
-    query = ({beside.name: beside.hits[0]} if beside else {}) | {criterion.name: criterion.miss}
+def _questions(pages: Pages, each: Filter) -> Iterator[Question]:
+    rows = pages.listing.rows
+    known = [row for row in rows if each.path in row.values]
+    if each.test == "equals":
+        yield from islice(_equalities(each, known), MAX_VALUES)
+    elif each.test == "contains":
+        for row in known[:1]:
+            text = row.values[each.path][2:-1]
+            forms = [
+                text,
+                *([f"{text}.upper()"] if each.ignores_case else []),
+                *([f"{text}[1:-1]"] if each.finds_parts else []),
+            ]
+            yield from (Question(each, f"${{{form}}}", [row]) for form in forms)
+        yield from (Question(each, miss, [], rows) for miss in each.misses if rows)
+    elif len(ranked := _ranked(each, known)) > 1:
+        (*below, middle), above = ranked[:2], ranked[2:]
+        hits, misses = (above, below) if each.test == "at least" else (below, above)
+        yield Question(each, middle.values[each.path], [*hits, *([middle] if each.is_inclusive else [])], misses)
+
+
+def _equalities(each: Filter, rows: list[Row]) -> Iterator[Question]:
+    groups: dict[str, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(json.dumps(row.values[each.path]), []).append(row)
+    for spelt, same in list(groups.items())[:2]:
+        others = [row for row in rows if row not in same]
+        may_exclude = not each.may_widen or json.loads(spelt) in each.misses
+        yield Question(each, json.loads(spelt), same, others if may_exclude else [])
+    for miss in each.misses if rows else ():
+        if json.dumps(miss) not in groups:
+            yield Question(each, miss, [], rows)
+
+
+def _ranked(each: Filter, rows: list[Row]) -> list[Row]:
+    """Rows with different values, lowest first. Dates are ranked by how many days away they are."""
+
+    def level(row: Row) -> Any:
+        shown = value_at(row.entry, each.path)
+        number = number_in(shown if shown is not None else row.values[each.path])
+        return number if number is not None else days_ahead(str(row.values[each.path]))
+
+    by_level = {level(row): row for row in rows if level(row) is not None}
+    return [by_level[key] for key in sorted(by_level)]
+
+
+def _asking(
+    pages: Pages, question: Question, beside: Question | None = None, after: list[Experiment] | None = None
+) -> Experiment:
+    name, label, each = question.name, pages.listing.label, question.filter
     when = f" when `{beside.name}` is given too" if beside else ""
-    step, expected = listing.request("filtered", query), _only_matches(listing, row, criterion)
-    scenario = listing.scenario(f"filter by `{criterion.name}`{when}", [step], expected, [row], criterion.setup)
-    cause = f"{listing.operation.key} filter {'pair' if beside else criterion.name}"
-    return await listing.holds(scenario, f"lists entries that do not match `{criterion.name}`{when}", cause)
-
-
-def _only_matches(listing: Listing, row: Row, criterion: Criterion) -> list[Expectation]:
-    """In a long list our row may be on a later page, so the other entries are judged too."""
-    absent = f"{listing.key_of(row)} not in {listing.keys('filtered')}"
-    because = criterion.parameter.description
-    expected = [expect(f"The {listing.label} that does not match is left out", absent, "spec", because)]
-    if not criterion.fails:
-        few = f"len({listing.entries('filtered')}) < {listing.pager.longest}"
-        expected.append(expect("A value that nothing has does not fill a page", few, "spec"))
-    else:
-        strays = f"[entry[{listing.key!r}] for entry in {listing.entries('filtered')} if {criterion.fails}] == []"
-        expected.append(expect("So is every other like it", strays, "spec"))
-    return expected
-
-
-async def _narrows_later_pages(listing: Listing, row: Row, criterion: Criterion) -> None:
-    """Not by an opaque cursor, which may rightly carry the filters of the page that gave it."""
-    pager, later = listing.pager, listing.own[-1]
-    if pager.cursor and spelling(pager.cursor.name) == "startingafter":
-        name, onward = pager.cursor.name, f"${{{listing.key_of(later)}}}"
-    elif pager.offset:
-        name, onward = pager.offset.name, "1"
-    else:
-        return
-    step = listing.request("filtered", {criterion.name: criterion.miss, name: onward})
-    when = f"`{criterion.name}` when `{name}` is given too"
-    scenario = listing.scenario(f"filter by {when}", [step], _only_matches(listing, row, criterion), listing.own)
-    await listing.holds(scenario, f"lists entries that do not match {when}", f"{listing.operation.key} filter paged")
-
-
-async def _ends_on_a_full_page(listing: Listing, row: Row, query: dict[str, Any]) -> None:
-    """The filters make even a long list short enough to be asked for exactly."""
-    whole, pager = listing.request("listing", query), listing.pager
-    (answer,) = await listing.look(whole) if pager.size else (None,)
-    if not answer or not pager.shortest <= len(listing.entries_in(answer)) < pager.longest:
-        return
-    for flag in details(answer, HAS_MORE, bool)[:1]:
-        exact = listing.request("exact", query | pager.sized(f"${{len({listing.entries('listing')})}}"))
-        holds = f"not {flag.read('exact')} or {listing.is_full('listing')}"
-        ends = expect("A last page that is full says that none follows", holds, "consistency")
-        scenario = listing.scenario(f"say in `{flag.name}` that a full page is the last", [whole, exact], [ends], [row])
-        await listing.holds(scenario, f"says `{flag.name}` on a last page that is full", f"wrong {flag.name}")
-
-
-def _may_ignore_filters(listing: Listing, total: Detail) -> bool:
-    """Some lists give the number of all entries beside the number of matches."""
-    body = listing.recipe.answer.data
-    has_second_count = isinstance(body, dict) and any(re.search("filtered|match", key, re.I) for key in body)
-    return has_second_count or bool(_UNFILTERED.search(listing.schema_at(total.path).get("description", "")))
-
-
-async def _counts_matches(listing: Listing, row: Row, criterion: Criterion, total: Detail) -> None:
-    agrees = f"{total.read('filtered')} == len({listing.entries('filtered')}) or {listing.is_full('filtered')}"
-    scenario = listing.scenario(
-        f"count only what matches `{criterion.name}` in `{total.name}`",
-        [listing.request("filtered", {criterion.name: criterion.miss})],
-        [expect("The total counts the matches", agrees, "consistency")],
-        [row],
-        criterion.setup,
+    cause = pages.cause(f"filter {'pair' if beside else name}")
+    rules = list(_left_out(pages, question, f"`{name}`{when}", cause, "filtered"))
+    for row in question.hits if pages.listing.shows_rows and not beside else ():
+        fault, holds = f"A {label} that matches `{name}` is left out", pages.shows("filtered", row)
+        rules.append(Rule(f"The matching {label} is listed", holds, fault, cause, _grounds(each), peers=_peers(each)))
+    step = pages.request("filtered", {**(beside.inputs if beside else {}), **question.inputs})
+    setup = [*each.miss_setup, *(beside.filter.miss_setup if beside else [])]
+    is_needed = bool(
+        templates.names_read([question.value, beside.value if beside else None])
+        & {s.id for s in setup if s.id.startswith("other_")}
     )
-    fault = f"gives a `{total.name}` that disagrees with the `{criterion.name}` filter"
-    await listing.holds(scenario, fault, f"{listing.operation.key} filtered total")
+    return pages.experiment(
+        f"filter by `{name}`{when}", [step], rules, setup=setup if is_needed else (), after=after or ()
+    )
+
+
+def _left_out(pages: Pages, question: Question, by: str, cause: str, step_id: str) -> Iterator[Rule]:
+    """In a long list our rows may be on a later page, so entries with their values are looked for too."""
+    each, label = question.filter, pages.listing.label
+    fault, absent = f"Entries that do not match {by} are listed", []
+    for row in question.misses:
+        absent.append(f"{row.key} not in {pages.keys(step_id)}")
+        value = row.values.get(each.path)
+        if each.test == "equals" and value is not None and not any(templates.sources_in(value)):
+            field_of = f"entry{subscripts(each.path[:-1])}.get({each.path[-1]!r})"
+            absent.append(f"{value!r} not in [{field_of} for entry in {pages.entries(step_id)}]")
+    if question.misses and not question.hits and any(templates.sources_in(question.value)):
+        absent.append(f"not {pages.is_full(step_id)}")
+    for holds in dict.fromkeys(absent):
+        yield Rule(
+            f"A {label} that does not match is left out", holds, fault, cause, _grounds(each), peers=_peers(each)
+        )
+
+
+def _in_pairs(pages: Pages, narrowing: list[Question], others: list[Question], alone: list[Experiment]) -> Checks:
+    """One filter lets a row through, so only the other can keep it out."""
+    for question in narrowing:
+        for beside in others:
+            if rows := [row for row in question.misses if row in beside.hits]:
+                yield _asking(pages, Question(question.filter, question.value, question.hits, rows), beside, alone)
+
+
+def _counted(pages: Pages, question: Question, alone: list[Experiment]) -> Checks:
+    paging = pages.listing.paging
+    if not ((total := paging.total) and paging.total_is_filtered):
+        return
+    holds = f"{total.read('filtered')} == len({pages.entries('filtered')}) or {pages.is_full('filtered')}"
+    fault = f"`{total.name}` ignores the `{question.name}` filter"
+    rule = Rule(
+        "The total counts the matches", holds, fault, pages.cause("filtered total"), related=["list filtered total"]
+    )
+    must, step = (
+        f"count only what matches `{question.name}` in `{total.name}`",
+        pages.request("filtered", question.inputs),
+    )
+    yield pages.experiment(must, [step], [rule], setup=question.filter.miss_setup, after=alone)
+
+
+def _on_later_pages(pages: Pages, question: Question, alone: list[Experiment]) -> Checks:
+    """Not by an opaque cursor, which may rightly carry the filters of the page that gave it."""
+    paging = pages.listing.paging
+    onward: dict[Field, Any] = {paging.offset: 1} if paging.offset else {}
+    if paging.cursor and paging.cursor_is_key:
+        onward = {paging.cursor: f"${{{pages.listing.rows[-1].key}}}"}
+    for each in onward:
+        by = f"`{question.name}` when `{each.name}` is given too"
+        rules = list(_left_out(pages, question, by, pages.cause("filter paged"), "filtered"))
+        step = pages.request("filtered", {**question.inputs, **onward})
+        yield pages.experiment(f"filter by {by}", [step], rules, setup=question.filter.miss_setup, after=alone)
+
+
+def _kept_by_the_next_link(pages: Pages, question: Question, alone: list[Experiment]) -> Checks:
+    """The link of a filtered page leads where the same request for the second page does."""
+    paging = pages.listing.paging
+    ways = dict(second_pages(pages, 1, question.inputs)) if paging.size and paging.shortest == 1 else {}
+    if not (followed := ways.get("its next link")):
+        return
+    both = pages.request("both", {**paging.sized(2), **question.inputs})
+    first, quiet = pages.request("page_1", {**paging.sized(1), **question.inputs}), pages.is_quiet("both", "again")
+    same = f"{pages.keys('page_2')}[:1] == {pages.keys('both')}[1:]"
+    if paging.total and paging.total_is_filtered:
+        same += f" and {paging.total.read('page_2')} == {paging.total.read('both')}"
+    fault = f"The next link loses the `{question.name}` filter"
+    rule = Rule(
+        "The next page is filtered alike",
+        f"({same}) or not ({quiet.holds})",
+        fault,
+        "list link loses filter",
+        related=["list pages by its next link"],
+        only_if=[quiet],
+    )
+    steps = [both, first, followed, both.changed(id="again")]
+    yield pages.experiment(f"keep `{question.name}` in its next link", steps, [rule], after=alone)
+
+
+def _grounds(each: Filter) -> Grounds:
+    return Grounds("spec", each.input.schema.get("description", ""))
+
+
+def _peers(each: Filter) -> Peers | None:
+    if each.is_generated:
+        return Peers("generated filters", "Parameters that every list declares do nothing on some", needed=NEVER)
+    return None

@@ -5,168 +5,138 @@ Causes name no operation: one piece of code usually pages every list of an API.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
-from explorer.client.messages import Response
-from explorer.probes.lists.conventions import COUNT, HAS_MORE, NEXT, PAGE_COUNT, TOTAL, Detail, details, spelling
-from explorer.probes.lists.listing import Listing
-from explorer.probes.prober import expect
+from explorer.apimap.listing import Detail
+from explorer.apimap.steps import MISSING, Changes
+from explorer.probes.experiment import SPEC, Checks, Experiment, Rule, Skip
+from explorer.probes.lists.pages import Pages
 from explorer.scenario.model import Step
 
-_INEXACT = re.compile(r"estimat|approximat|(this|current|the) page|returned|deprecated", re.I)
+
+def checks(pages: Pages) -> Checks:
+    listing, paging = pages.listing, pages.listing.paging
+    size = max(paging.shortest, 1 if len(listing.rows) == 2 else 2)
+    first, sized = pages.request("page_1", paging.sized(size)), []
+    if paging.size:
+        name = paging.size.name
+        fault, holds = f"A page holds more than `{name}` asks for", f"len({pages.entries('page_1')}) <= {size}"
+        rule = Rule(f"The page has at most {size}", holds, fault, f"list exceeds {name}", SPEC)
+        sized.append(pages.experiment(f"return no more than `{name}` asks for", [first], [rule]))
+    yield from sized
+    if not paging.is_stable:
+        yield Skip("show each entry once when paged", "the list has no stable order")
+    elif 2 * size <= paging.longest:
+        for means, second in second_pages(pages, size):
+            yield _adds_up(pages, first, second, size, means, sized)
+    yield from _leads_on(pages, first, size, sized)
+    if paging.total:
+        yield (counted := _counts(pages, first, paging.total, sized))
+        if paging.page_count and paging.size:
+            yield _counts_pages(pages, paging.total, paging.page_count, counted)
 
 
-async def check(listing: Listing) -> Detail | None:
-    """Returns the total, if the list gives one that can be trusted."""
-    pager = listing.pager
-    for label in ("second", "third") if pager.size and not listing.hides_own else ():
-        if row := await listing.rows.add(label):
-            listing.own.append(row)
-    size = max(pager.shortest, 1 if len(listing.own) == 2 else 2)
-    if pager.page and pager.first_page is None:
-        pager.first_page = await _first_page(listing, size)
-    first = listing.request("page_1", pager.sized(size))
-    answer, again = await listing.look(first, first.changed(id="again"))
-    if not answer or not listing.entries_in(answer) or (pager.size and not await _keeps_size(listing, first, size)):
-        return None
-    if listing.keys_in(answer) == listing.keys_in(again):
-        await _turn_page(listing, first, answer, size)
-    else:
-        listing.prober.note(f"{listing.operation.key} has no stable order, so its pages were not compared.")
-    for flag in details(answer, HAS_MORE, bool)[:1] if pager.size else ():
-        await _knows_of_more(listing, first, flag)
-    total = _total_in(listing, answer)
-    if not total or not await _counts(listing, first, total):
-        return None
-    for pages in details(answer, PAGE_COUNT, int)[:1] if pager.size else ():
-        await _counts_pages(listing, total, pages)
-    return total
-
-
-async def _first_page(listing: Listing, size: int) -> int:
-    """An API that counts from 1 refuses page 0, or takes it for page 1 or for no paging at all."""
-    pager = listing.pager
-    assert pager.page
-    zero, one = await listing.look(
-        *(listing.request(f"page_{number}", pager.sized(size) | {pager.page.name: number}) for number in (0, 1))
-    )
-    keys = listing.keys_in(zero)
-    return int(not keys or keys[:1] == listing.keys_in(one)[:1])
-
-
-async def _keeps_size(listing: Listing, first: Step, size: int) -> bool:
-    assert listing.pager.size
-    name = listing.pager.size.name
-    short = expect(f"The page has at most {size}", f"len({listing.entries(first.id)}) <= {size}", "spec")
-    scenario = listing.scenario(f"return no more than `{name}` asks for", [first], [short], listing.own)
-    return await listing.holds(scenario, f"returns more entries than `{name}` asks for", f"exceeds {name}")
-
-
-async def _turn_page(listing: Listing, first: Step, answer: Response, size: int) -> None:
-    if 2 * size > listing.pager.longest:
-        return
-    ways = list(_second_pages(listing, answer, size))
-    for means, second in ways:
-        if not await _adds_up(listing, first, second, size, means):
-            return
-    blanks = [detail for detail in details(answer, NEXT, type(None)) if "next" in detail.read("").lower()]
-    if blanks and not ways and len(listing.own) > size:
-        name, pointer = blanks[0].name, blanks[0].read(first.id)
-        leads_on = expect("A page that others follow points to the next", f"{pointer} is not None", "consistency")
-        scenario = listing.scenario(f"lead to the next page in `{name}`", [first], [leads_on], listing.own)
-        await listing.holds(scenario, f"gives no `{name}` although more entries follow", "no next page")
-
-
-def _second_pages(listing: Listing, first: Response, size: int) -> Iterator[tuple[str, Step]]:
-    """Each way that the list offers to the second page."""
-    pager, sized = listing.pager, listing.pager.sized(size)
-    if pager.offset and pager.size:
-        step = listing.request("page_2", sized | {pager.offset.name: size})
-        unnumbered = {name: value for name, value in step.query.items() if name not in pager.numbered(0)}
-        yield f"`{pager.offset.name}`", step.changed(query=unnumbered)
-    if pager.page:
-        yield f"`{pager.page.name}`", listing.request("page_2", sized | pager.numbered(1))
-    if len(listing.own) <= size:
+def second_pages(pages: Pages, size: int, inputs: Changes | None = None) -> Iterator[tuple[str, Step]]:
+    """Each way that the list offers from `page_1` to the second page."""
+    paging, asked = pages.listing.paging, {**pages.listing.paging.sized(size), **(inputs or {})}
+    if paging.offset and paging.size:
+        unnumbered = {paging.page: MISSING} if paging.page else {}
+        yield f"`{paging.offset.name}`", pages.request("page_2", {**asked, **unnumbered, paging.offset: size})
+    if paging.page:
+        yield f"`{paging.page.name}`", pages.request("page_2", asked | paging.numbered(1))
+    if len(pages.listing.rows) <= size:
         return  # with other data, there may be no next page to point at
-    pointers = [detail for detail in details(first, NEXT, str) if detail.value]
-    links = [f"{detail.read('page_1')}.split('?', 1)[1]" for detail in pointers if "?" in detail.value]
-    if 'rel="next"' in first.headers.get("link", ""):
-        link = """[link for link in page_1.headers['link'].split('<') if 'rel="next"' in link][0]"""
-        links.append(f"{link}.split('>')[0].split('?', 1)[1]")
-    if links:
-        step = listing.request("page_2")
-        yield "its next link", step.changed(request=f"{step.request}?${{{links[0]}}}", query={})
-    elif pager.cursor and not pager.page:
-        tokens = sorted((detail.read("page_1") for detail in pointers), key=lambda read: "next" not in read.lower())
-        if spelling(pager.cursor.name) == "startingafter":
-            tokens.append(f"{listing.keys('page_1')}[-1]")
-        for token in tokens[:1]:
-            yield f"`{pager.cursor.name}`", listing.request("page_2", sized | {pager.cursor.name: f"${{{token}}}"})
+    if paging.next_link and paging.next_link.value and pages.recipe.step.is_read:
+        step = pages.request("page_2")
+        yield "its next link", step.changed(request=f"{step.request}?${{{_query_of(paging.next_link)}}}", query={})
+    elif paging.cursor and not paging.page:
+        pointer = paging.next_cursor.read("page_1") if paging.next_cursor and paging.next_cursor.value else None
+        if token := pointer or (f"{pages.keys('page_1')}[-1]" if paging.cursor_is_key else None):
+            yield f"`{paging.cursor.name}`", pages.request("page_2", asked | {paging.cursor: f"${{{token}}}"})
 
 
-async def _adds_up(listing: Listing, first: Step, second: Step, size: int, means: str) -> bool:
-    one, two, steps = listing.keys(first.id), listing.keys(second.id), [first, second]
-    expected = [expect("No entry is on both pages", f"set({one}) & set({two}) == set()", "consistency")]
-    if listing.pager.size:
-        steps.insert(0, listing.request("both", listing.pager.sized(2 * size)))
-        # A next link need not keep the size, so the second page may be longer.
-        same = f"sorted(({one} + {two})[:{2 * size}]) == sorted({listing.keys('both')})"
-        expected.append(expect(f"Two pages of {size} hold what one page of {2 * size} does", same, "consistency"))
-    scenario = listing.scenario(f"show each entry once when paged by {means}", steps, expected, listing.own)
-    return await listing.holds(scenario, f"repeats or skips entries when paged by {means}", f"pages by {means}")
+def _query_of(link: Detail) -> str:
+    if link.path or link.name != "link":
+        return f"{link.read('page_1')}.split('?', 1)[1]"
+    following = """[link for link in page_1.headers['link'].split('<') if 'rel="next"' in link][0]"""
+    return f"{following}.split('>')[0].split('?', 1)[1]"
 
 
-async def _knows_of_more(listing: Listing, first: Step, flag: Detail) -> None:
-    longer = f"len({listing.entries('listing')}) > len({listing.entries(first.id)})"
-    ends = f"not {flag.read('listing')} or {listing.is_full('listing')}"
-    expected = [
-        expect("A page that others follow says so", f"{flag.read(first.id)} or not {longer}", "consistency"),
-        expect("The last page says that none follows", ends, "consistency"),
+def _adds_up(pages: Pages, first: Step, second: Step, size: int, means: str, after: list[Experiment]) -> Experiment:
+    paging, one, two = pages.listing.paging, pages.keys("page_1"), pages.keys("page_2")
+    both = pages.request("both", paging.sized(2 * size))
+    quiet, fault, cause = (
+        pages.is_quiet("both", "again"),
+        f"Paging by {means} repeats or skips entries",
+        f"list pages by {means}",
+    )
+    holds = {"No entry is on both pages": f"set({two}) & set({one}) == set()"}
+    if paging.size:  # a next link need not keep the size, so the second page may be longer
+        same = f"sorted(({one} + {two})[:{2 * size}]) == sorted({pages.keys('both')})"
+        holds[f"Two pages of {size} hold what one page of {2 * size} does"] = same
+    rules = [
+        Rule(says, f"{each} or not ({quiet.holds})", fault, cause, only_if=[quiet]) for says, each in holds.items()
     ]
-    steps = [first, listing.request("listing")]
-    scenario = listing.scenario(f"say in `{flag.name}` whether more follows", steps, expected, listing.own)
-    await listing.holds(scenario, f"is wrong in `{flag.name}` about whether more follows", f"wrong {flag.name}")
+    steps = [both, first, second, both.changed(id="again")]
+    return pages.experiment(f"show each entry once when paged by {means}", steps, rules, after=after)
 
 
-def _total_in(listing: Listing, answer: Response) -> Detail | None:
-    """A `count` is a total only if it is seen to exceed the page. A bare `total` may be a sum of money."""
-    shown = len(listing.entries_in(answer))
-    totals = details(answer, TOTAL, int) + [count for count in details(answer, COUNT, int) if count.value > shown]
-    response = listing.operation.response_for(answer.status_code)
-    declared = {name.lower() for name in response.headers} if response else set()
-    is_paged = bool(listing.pager.size or listing.pager.page or listing.pager.offset)
-    for total in sorted(totals, key=lambda detail: detail.name == "total"):
-        said = listing.schema_at(total.path).get("description", "") if total.path else ""
-        is_meant = bool(total.path) or total.name in declared or "count" in total.name or total.value > shown
-        if is_meant and not _INEXACT.search(said) and (is_paged or total.name != "total"):
-            return total
-    return None
+def _leads_on(pages: Pages, first: Step, size: int, after: list[Experiment]) -> Iterator[Experiment]:
+    paging = pages.listing.paging
+    pointer = paging.next_link or paging.next_cursor
+    is_longer = paging.size and pages.listing.shows_rows and len(pages.listing.rows) > size
+    if (
+        pointer
+        and is_longer
+        and not pointer.value
+        and not (paging.page or paging.offset)
+        and "next" in pointer.read("").lower()
+    ):
+        fault, holds = (
+            f"No `{pointer.name}` is given although more entries follow",
+            f"{pointer.read('page_1')} is not None",
+        )
+        rule = Rule("A page that others follow points to the next", holds, fault, "list no next page")
+        yield pages.experiment(f"lead to the next page in `{pointer.name}`", [first], [rule], after=after)
+    if (flag := paging.has_more) and paging.size:
+        fault, cause = f"`{flag.name}` is wrong about whether more follows", f"list wrong {flag.name}"
+        exact = pages.request("exact", paging.sized(f"${{max({paging.shortest}, len({pages.entries('listing')}))}}"))
+        quiet = pages.is_quiet("listing", "again")
+        is_cut = f"len({pages.entries('listing')}) > len({pages.entries('page_1')})"
+        holds = {
+            "A page that others follow says so": f"{flag.read('page_1')} or not {is_cut}",
+            "The last page says that none follows": f"not {flag.read('listing')} or {pages.is_full('listing')}",
+            "So does a last page that is full": f"not {flag.read('exact')} or {pages.is_full('listing')}",
+        }
+        rules = [
+            Rule(says, f"{each} or not ({quiet.holds})", fault, cause, only_if=[quiet]) for says, each in holds.items()
+        ]
+        steps = [pages.request("listing"), first, exact, pages.request("again")]
+        yield pages.experiment(f"say in `{flag.name}` whether more follows", steps, rules, after=after)
 
 
-async def _counts(listing: Listing, first: Step, total: Detail) -> bool:
-    stated, shown = total.read("listing"), f"len({listing.entries('listing')})"
-    counted = f"{stated} >= {shown} if {listing.is_full('listing')} else {stated} == {shown}"
-    steps, expected = [listing.request("listing")], [expect("The total counts every entry", counted, "consistency")]
-    if listing.pager.size:
-        steps.append(first)
-        same = f"{total.read(first.id)} == {stated}"
-        expected.append(expect("The total is the same whatever the size of the page", same, "consistency"))
-    scenario = listing.scenario(f"count the whole list in `{total.name}`", steps, expected, listing.own)
-    return await listing.holds(scenario, f"gives a `{total.name}` that is not the number of entries", "wrong total")
+def _counts(pages: Pages, first: Step, total: Detail, after: list[Experiment]) -> Experiment:
+    stated, shown = total.read("listing"), f"len({pages.entries('listing')})"
+    fault, cause = f"`{total.name}` is not the number of entries", "list wrong total"
+    counted = f"{stated} >= {shown} if {pages.is_full('listing')} else {stated} == {shown}"
+    steps, rules = [pages.request("listing")], [Rule("The total counts every entry", counted, fault, cause)]
+    if pages.listing.paging.size:
+        quiet = pages.is_quiet("listing", "again")
+        steps += [first, pages.request("again")]
+        same = f"{total.read('page_1')} == {stated} or not ({quiet.holds})"
+        rules.append(Rule("The total is the same whatever the size of the page", same, fault, cause, only_if=[quiet]))
+    return pages.experiment(f"count the whole list in `{total.name}`", steps, rules, after=after)
 
 
-async def _counts_pages(listing: Listing, total: Detail, pages: Detail) -> None:
+def _counts_pages(pages: Pages, total: Detail, page_count: Detail, counted: Experiment) -> Experiment:
     """Once with a last page that is partly filled, and once with pages that are all full."""
-    pager, count = listing.pager, total.read("listing")
-    sizes = f"range({pager.shortest}, {pager.longest + 1})"
-    steps, expected = [listing.request("listing")], []
+    paging, steps, rules = pages.listing.paging, [pages.request("listing")], []
+    fault = f"`{page_count.name}` does not fit `{total.name}` and the page size"
     for name, remainder in (("uneven", "> 0"), ("even", "== 0")):
-        size = f"{name}_size"
-        choice = f"min([size for size in {sizes} if {count} % size {remainder}] or [{pager.shortest}])"
-        steps.append(listing.request(name, pager.sized(f"${{{size}}}")).changed(let={size: f"${{{choice}}}"}))
-        right = f"{pages.read(name)} == ({count} + {size} - 1) // {size} or {count} == 0"
-        expected.append(expect(f"There are just enough pages for an {name} split", right, "consistency"))
-    scenario = listing.scenario(f"count every page in `{pages.name}`", steps, expected, listing.own)
-    fault = f"gives a `{pages.name}` that does not fit its `{total.name}` and the page size"
-    await listing.holds(scenario, fault, "wrong page count")
+        size, count = f"{name}_size", total.read(name)
+        sizes = f"[size for size in range({paging.shortest}, {paging.longest + 1}) if {total.read('listing')} % size {remainder}]"
+        choice = f"${{min({sizes} or [{paging.shortest}])}}"
+        steps.append(pages.request(name, paging.sized(f"${{{size}}}")).changed(let={size: choice}))
+        holds = f"{page_count.read(name)} == ({count} + {size} - 1) // {size} or {count} == 0"
+        rules.append(Rule(f"There are just enough pages for an {name} split", holds, fault, "list wrong page count"))
+    return pages.experiment(f"count every page in `{page_count.name}`", steps, rules, after=[counted])

@@ -27,14 +27,15 @@ class Breach:
     path: JsonPath
     subject: str  # the field, which with `keyword` identifies the cause
     keyword: str
+    kind: str  # of disagreement
     fault: str
-    rule: str
-    test: Callable[[str], str] | None  # None for harmless drift
+    says: str
+    test: Callable[[str], str]
     severity: Severity = "low"
 
     def holds(self, response: str) -> str | None:
         indexes = [position for position, key in enumerate(self.path) if isinstance(key, int)]
-        if not self.test or len(indexes) > 1:
+        if len(indexes) > 1:
             return None
         if not indexes:
             return self.test(response + subscripts(self.path))
@@ -51,34 +52,32 @@ def breaches(schema: Schema | None, body: Any, *, can_say_null: bool) -> Iterato
 
 
 def _breach(violation: Violation, schema: Schema, value: Any, can_say_null: bool) -> Breach:
-    path, keyword = violation.path, violation.keyword
+    path, keyword, types = violation.path, violation.keyword, types_of(schema)
     name = next((f"`{key}`" for key in reversed(path) if isinstance(key, str)), "the body")
-    types = types_of(schema)
     if keyword == "required" and (missing := re.match(r'"(.+?)"', violation.message)):
         key = missing[1]
-        return Breach(
-            path, key, keyword, f"leaves out the required `{key}`", f"return `{key}`", lambda v: f"{key!r} in {v}"
-        )
-    if keyword == "type" and types - {"null"} and (value is not None or can_say_null):
+        fault = f"The required `{key}` is left out of the answer"
+        return Breach(path, key, keyword, keyword, fault, f"`{key}` is there", lambda found: f"{key!r} in {found}")
+    if keyword == "type" and types - {"null"}:
         wanted = " or ".join(sorted(types))
-        kinds = ", ".join(_PYTHON_TYPES[kind] for kind in sorted(types - {"null"}))
-        kinds = f"({kinds})" if "," in kinds else kinds
-
-        def test(found: str) -> str:
-            return f"{found} is None or " * ("null" in types) + f"isinstance({found}, {kinds})"
-
-        return Breach(
-            path,
-            name,
-            keyword,
-            f"returns {name} as {json_type(value)}, not {wanted}",
-            f"return {name} as {wanted}",
-            test,
-        )
+        kind = "type" if value is not None else "null" if can_say_null else "other"
+        fault = f"{name} comes as {json_type(value)}, not {wanted}"
+        return Breach(path, name, keyword, kind, fault, f"{name} is {wanted}", _is_of(types))
     if keyword == "enum" and value and len(str(choices := schema.get("enum"))) < 500:
-        fault = f"returns a {name} that is not among its documented values"
-        return Breach(path, name, keyword, fault, f"return a documented {name}", lambda v: f"{v} in {choices!r}")
-    return Breach(path, name, keyword, f"returns {name} against its schema ({keyword})", "", None)
+        fault, says = f"{name} has an undocumented value", f"{name} has a documented value"
+        return Breach(path, name, keyword, keyword, fault, says, lambda found: f"{found} in {choices!r}")
+    fault, shown = f"{name} breaks its schema ({keyword})", str(value)[:100]
+    return Breach(
+        path, name, keyword, "other", fault, f"{name} differs", lambda found: f"str({found})[:100] != {shown!r}"
+    )
+
+
+def _is_of(types: set[str]) -> Callable[[str], str]:
+    kinds = ", ".join(_PYTHON_TYPES[kind] for kind in sorted(types - {"null"}))
+    kinds = f"({kinds})" if "," in kinds else kinds
+    if "null" in types:
+        return lambda found: f"{found} is None or isinstance({found}, {kinds})"
+    return lambda found: f"isinstance({found}, {kinds})"
 
 
 def _secrets(schema: Schema, value: Any, path: JsonPath) -> Iterator[Breach]:
@@ -94,7 +93,9 @@ def _secrets(schema: Schema, value: Any, path: JsonPath) -> Iterator[Breach]:
         is_meant = declared is not None and not declared.get("writeOnly")
         if isinstance(inner, str) and inner.strip("*") and not is_meant and not parts & _ABOUT_PASSWORDS:
             if is_password or declared:
-                yield Breach(path, key, "secret", f"exposes `{key}`", f"not expose `{key}`", _lacks(key), "high")
+                yield Breach(
+                    path, key, "secret", "secret", f"`{key}` is exposed", f"`{key}` is left out", _lacks(key), "high"
+                )
         else:
             yield from _secrets(declared or {}, inner, (*path, key))
 

@@ -1,99 +1,114 @@
-"""Responses against the description: each on its own, and again after each write has filled in more."""
+"""Answers against the description: each on its own, and again after each write has filled in more."""
 
 from __future__ import annotations
 
-from explorer.apimap.model import Recipe, Sample
+import json
+from collections.abc import Iterator
+from functools import partial
+
+from explorer.apimap.api_map import ApiMap
+from explorer.apimap.model import Recipe
+from explorer.apimap.steps import bound_by
+from explorer.client.messages import Response
 from explorer.core.json_paths import value_at
 from explorer.core.naming import is_id_name
-from explorer.probes.prober import Probe, Prober, expect, step_of
+from explorer.probes.experiment import HTTP, NEVER, SPEC, Checks, Experiment, Peers, Premise, Rule
 from explorer.probes.responses.breaches import Breach, breaches
-from explorer.records.model import Verdict
 from explorer.runner.runner import Outcome
-from explorer.scenario.model import Scenario, Step
+from explorer.spec.model import Operation
 
-MIN_COMPARABLE = 3
+MAX_EXCEPTIONS = 2
+_NOTES = {
+    "null": "Answers hold nulls where the schema allows none",
+    "type": "Answers hold other types than the schema gives",
+    "required": "Answers leave out fields that the schema requires",
+    "enum": "Answers hold values that the schema does not list",
+    "other": "Answers break other keywords of their schemas",
+}
 
 
-async def follow_the_schema(prober: Prober, recipe: Recipe) -> None:
-    if recipe.is_read:
-        setup = prober.api_map.setup(recipe.given)
-        scenario = Scenario(title=f"{recipe.operation.key} follows its schema", setup=setup, steps=[recipe.step])
-        prober.passed(_plain(recipe, scenario))
-        await _inspect(prober, recipe, recipe.answer, setup, recipe.step, None)  # learning has read it already
-        return
-    api_map = prober.api_map
+def follows_its_schema(api_map: ApiMap, recipe: Recipe) -> Checks:
     setup = api_map.setup(recipe.rich_given if recipe.rich else recipe.given)
-    write = recipe.rich or recipe.step
-    resources = [*filter(None, [recipe.made]), *recipe.touched]
-    views = [*map(api_map.reader, resources), api_map.lister(recipe.made) if recipe.made else None]
-    known = {name for step in [*setup, write] for name in step.binds}
-    reads = [view for view in dict.fromkeys(views) if view and view.step.reads() <= known and view.name not in known]
-    title = f"{recipe.operation.key} follows its schema, and so do the reads after it"
-    scenario = Scenario(title=title, setup=setup, steps=[write.changed(control=True), *(read.step for read in reads)])
-    outcome = await prober.run(scenario)
-    if await prober.report_crash(_plain(recipe, scenario), outcome) or outcome.run.verdict is not Verdict.HELD:
-        return
-    prober.passed(_plain(recipe, scenario))
-    await _check_created_status(prober, recipe, setup, outcome.answers[write.id][0])
-    await _inspect(prober, recipe, outcome.answers[write.id][0], setup, write, outcome)
-    for read in reads:
-        answer = outcome.answers[read.name][0]
-        # What is only cancelled or archived is still there to be judged. An empty answer is another probe's business.
-        is_kept = read.role == "read" and isinstance(record := value_at(answer.data, read.record_path), dict) and record
-        if recipe.role != "delete" or is_kept:
-            await _inspect(prober, read, answer, [*setup, write], read.step, outcome)
+    own = (recipe.rich or recipe.step).changed(control=True)
+    known, reads = bound_by([*setup, own]), []
+    if not recipe.is_read:
+        resources = [*filter(None, [recipe.made]), *recipe.touched]
+        views = [*map(api_map.reader, resources), api_map.lister(recipe.made) if recipe.made else None]
+        reads = [
+            view for view in dict.fromkeys(views) if view and view.step.reads() <= known and view.name not in known
+        ]
+    rules_from = partial(_schema_rules, api_map, [recipe, *reads])
+    steps, rules = [own, *(read.step for read in reads)], list(_status_rules(recipe))
+    yield Experiment(recipe, "follow its schema", "a valid request", setup, steps, rules, rules_from=rules_from)
 
 
-async def _check_created_status(prober: Prober, recipe: Recipe, setup: list[Step], answer: Sample) -> None:
-    """A status that is not documented is usually the description's fault, but not as the only exception."""
-    operation = recipe.operation
-    if operation.method != "POST" or "201" not in operation.responses or "200" in operation.responses:
-        return
-    others = [r for r in prober.api_map.recipes.values() if r is not recipe and "201" in r.operation.responses]
-    is_exception = len(others) >= MIN_COMPARABLE and all(other.answer.status_code == 201 for other in others)
-    if answer.status_code == 200 and is_exception:
-        created = expect("It answers 201", "response.status_code == 201", "spec", "So does every other creation.")
-        steps = [step_of(recipe, "response", control=True)]
-        scenario = Scenario(title=f"{operation.key} must answer 201", setup=setup, steps=steps, expect=[created])
-        fault = f"{operation.key} answers 200 instead of the documented 201"
-        await prober.check(Probe(operation, "response", scenario, fault, "a valid request", fault, "low"))
+def error_rules(operation: Operation) -> Iterator[Rule]:
+    """For the step `response`: a refusal has the fields that its documented schema requires."""
+    for status, documented in operation.responses.items():
+        required = sorted((documented.schema or {}).get("required", ()))
+        if status in ("400", "404", "422") and required:
+            has_fields = [f"{json.dumps(name)!r} in response.text" for name in required]  # the body may not be JSON
+            yield Rule(
+                f"The {status} has its documented form",
+                f"response.status_code != {status} or ({' and '.join(has_fields)})",
+                f"A {status} comes without the documented `{required[0]}`",
+                f"error form {operation.key}",
+                SPEC,
+                "low",
+                only_if=[Premise(f"response.status_code == {status}", f"it is no {status}")],
+                peers=Peers("error forms", "Refusals have another form than the documented one", most=1),
+            )
 
 
-def _plain(recipe: Recipe, scenario: Scenario) -> Probe:
-    return Probe(recipe.operation, "response", scenario, "", "a valid request", cause="")
+def _status_rules(recipe: Recipe) -> Iterator[Rule]:
+    operation, seen = recipe.operation, recipe.answer.status_code
+    documented = [int(status) for status in operation.responses if status.isdecimal() and status.startswith("2")]
+    if documented and "2XX" not in operation.responses:
+        cause = f"{operation.key} answers {seen} instead of the documented {documented[0]}"
+        yield Rule(
+            f"It answers {' or '.join(map(str, documented))}",
+            f"{recipe.name}.status_code in {documented}",
+            f"A success is {seen} instead of the documented {documented[0]}",
+            cause,
+            SPEC,
+            "low",
+            peers=Peers("success statuses", "Successes have undocumented statuses", share=0.9, most=1),
+        )
+    promised = operation.response_for(seen)
+    for header in (name for name in promised.headers if name.lower() == "location") if promised else ():
+        peers = Peers("locations", "Documented headers are left out", needed=1, share=0.6, most=1)
+        fault, holds = f"The documented {header} header is left out", f"'location' in {recipe.name}.headers"
+        yield Rule(f"It has a {header}", holds, fault, f"location {operation.key}", SPEC, "low", peers=peers)
 
 
-async def _inspect(
-    prober: Prober, recipe: Recipe, answer: Sample, setup: list[Step], step: Step, outcome: Outcome | None
-) -> None:
+def _schema_rules(api_map: ApiMap, recipes: list[Recipe], outcome: Outcome) -> Iterator[Rule]:
+    for recipe in recipes:
+        for answer in outcome.answers.get(recipe.name, ()):
+            # An empty answer about what was deleted is another probe's business.
+            is_gone = recipes[0].role == "delete" and recipe.is_read and not value_at(answer.data, recipe.record_path)
+            if answer.is_success and answer.data is not None and not is_gone:
+                yield from _rules_for(api_map, recipe, answer, outcome)
+
+
+def _rules_for(api_map: ApiMap, recipe: Recipe, answer: Response, outcome: Outcome) -> Iterator[Rule]:
     operation = recipe.operation
     documented = operation.response_for(answer.status_code)
-    if not answer.is_success or answer.data is None:
-        return
-    if operation.responses and not documented:
-        prober.note(f"{operation.key} answers {answer.status_code}, which is not documented.")
-    schema = documented.schema if documented and not prober.description.inferred else None
-    found = {
-        (b.subject, b.keyword): b for b in breaches(schema, answer.data, can_say_null=prober.description.marks_nulls)
-    }
+    schema = documented.schema if documented and not api_map.is_inferred else None
+    found = {(b.subject, b.keyword): b for b in breaches(schema, answer.data, can_say_null=api_map.marks_nulls)}
     for breach in found.values():
-        if not (holds := breach.holds(step.id)) or not _is_about_our_data(recipe, breach, answer, outcome):
-            prober.note(f"{operation.key} {breach.fault}.")
+        if not (holds := breach.holds(recipe.name)):
             continue
-        scenario = Scenario(
-            title=f"{operation.key} must {breach.rule}",
-            setup=setup,
-            steps=[step.changed(control=True)],
-            expect=[expect(f"It must {breach.rule}", holds, "spec" if breach.keyword != "secret" else "http")],
-        )
-        cause = (
-            f"response {breach.keyword} {breach.subject if breach.path or breach.keyword != 'type' else operation.key}"
-        )
-        fault = f"{operation.key} {breach.fault}"
-        await prober.check(Probe(operation, "response", scenario, fault, "a valid request", cause, breach.severity))
+        whose = breach.subject if breach.path or breach.keyword != "type" else operation.key
+        cause, is_secret = f"response {breach.keyword} {whose}", breach.keyword == "secret"
+        is_ours = _is_about_our_data(recipe, breach, answer, outcome)
+        needed = 0 if is_ours and breach.kind != "other" else NEVER
+        peers: Peers | None = Peers(f"schemas {breach.kind}", _NOTES.get(breach.kind, ""), needed, most=MAX_EXCEPTIONS)
+        peers = None if is_secret and is_ours else peers
+        grounds = HTTP if is_secret else SPEC
+        yield Rule(breach.says, holds, breach.fault, cause, grounds, breach.severity, peers=peers, operation=operation)
 
 
-def _is_about_our_data(recipe: Recipe, breach: Breach, answer: Sample, outcome: Outcome | None) -> bool:
+def _is_about_our_data(recipe: Recipe, breach: Breach, answer: Response, outcome: Outcome) -> bool:
     """A test that rests on a row that happened to be there would pass on another server."""
     if any(source.is_borrowed for source in recipe.address[:1]):
         return False
@@ -102,9 +117,5 @@ def _is_about_our_data(recipe: Recipe, breach: Breach, answer: Sample, outcome: 
         return True
     entry = value_at(answer.data, breach.path[: index + 1])
     ids = [value for key, value in entry.items() if is_id_name(key)][:1] if isinstance(entry, dict) else []
-    made = (
-        (a.text for answers in outcome.answers.values() for a in answers if a.request.method != "GET")
-        if outcome
-        else ()
-    )
-    return any(str(key) in text for text in made for key in ids)
+    made = [each.text for answers in outcome.answers.values() for each in answers if each.request.method != "GET"]
+    return any(str(key) in text for text in made if text != answer.text for key in ids)

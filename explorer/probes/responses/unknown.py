@@ -1,99 +1,91 @@
-"""Requests for what does not exist, and valid requests that crash."""
+"""A request for what does not exist is refused, in the way that the description gives."""
 
 from __future__ import annotations
 
-import re
-from dataclasses import replace
+from collections.abc import Iterator
 
-from explorer.apimap.model import Crash, Recipe
-from explorer.apimap.paths import fill, is_item
-from explorer.core.json_paths import value_at
-from explorer.probes.prober import Probe, Prober, answer_to, expect, step_of
-from explorer.scenario.model import Scenario, Step
-from explorer.spec import prose, values
-from explorer.spec.schemas import Schema
-
-MAX_SIBLINGS = 3
-
-
-async def probe_unreached(prober: Prober, crashes: list[Crash]) -> None:
-    """A request that follows the description must not crash, even if it is not one that the API wants."""
-
-    async def report(crash: Crash) -> None:
-        operation = crash.operation
-        scenario = Scenario(title=operation.key, setup=prober.api_map.setup(crash.given), steps=[crash.step])
-        situation = "a request that follows the description"
-        probe = Probe(operation, "response", scenario, "", situation, cause="")
-        await prober.report_crash(probe, await prober.run(scenario))
-
-    await prober.each(report, crashes)
+from explorer.apimap.api_map import ApiMap
+from explorer.apimap.model import Recipe
+from explorer.apimap.paths import fill, is_item, path_schema
+from explorer.apimap.steps import changed, step_of
+from explorer.core.json_paths import body_expression
+from explorer.probes.experiment import HTTP, NEVER, SPEC, Checks, Experiment, Peers, Premise, Rule, refused
+from explorer.probes.responses.conformance import error_rules
+from explorer.scenario.model import Step
+from explorer.spec import values
 
 
-def with_last_id(recipe: Recipe, value: object) -> Step:
+def unknown_key_is_refused(api_map: ApiMap, recipe: Recipe) -> Checks:
+    if recipe.move or not (found := _with_unknown_key(recipe)):
+        return
+    name, step = found
+    reads = step.reads()
+    needs = [use for use in recipe.given if reads.intersection(api_map.setup([use])[-1].binds)]
+    rules = [*_rules(api_map, recipe, name), *error_rules(recipe.operation)]
+    situation = f"an unknown {name}"
+    yield Experiment(
+        recipe, f"refuse {situation}", situation, api_map.setup(needs), [step], rules, oddity="unknown key"
+    )
+
+
+def with_last_key(recipe: Recipe, value: object) -> Step:
     request = fill(recipe.operation, [*(source.template for source in recipe.address[:-1]), value])
     return step_of(recipe, "response", request=request, undo=None)
 
 
-def last_id_schema(recipe: Recipe) -> Schema:
-    return [parameter.schema for parameter in recipe.operation.parameters if parameter.location == "path"][-1]
-
-
-async def refuse_unknown_keys(prober: Prober, recipe: Recipe) -> None:
+def _with_unknown_key(recipe: Recipe) -> tuple[str, Step] | None:
     operation = recipe.operation
-    if not recipe.address or recipe.step.let or not (recipe.address[-1].resource or recipe.address[-1].needs):
-        return
-    name = operation.path_names[-1]
-    step = with_last_id(recipe, values.absent_key(last_id_schema(recipe)))
-    is_detail = recipe.role == "read" and is_item(operation)
-    needs = [use for use in recipe.given if use.use in _read_by(step, prober, recipe)]
-    scenario = Scenario(
-        title=f"{operation.key} must refuse an unknown {name}",
-        setup=prober.api_map.setup(needs),
-        steps=[step],
-        expect=[expect(f"An unknown {name} is not found", "response.is_client_error", "http")],
+    if recipe.address and not recipe.step.let and (recipe.address[-1].resource or recipe.address[-1].needs):
+        name = operation.path_names[-1]
+        return name, with_last_key(recipe, values.absent_key(path_schema(operation, name)))
+    for field in recipe.fields if recipe.is_direct and not recipe.address else ():
+        if field.required and field.source and field.source.resource is recipe.target and 0 not in field.path:
+            return field.name, changed(recipe, {field: values.absent_key(field.schema)})
+    return None
+
+
+def _rules(api_map: ApiMap, recipe: Recipe, name: str) -> Iterator[Rule]:
+    """An idempotent delete, an upsert and an empty list are fair answers, unless this API otherwise gives none."""
+    operation, documents_404 = recipe.operation, "404" in recipe.operation.responses
+    says, fault, cause = (
+        f"An unknown {name} is not found",
+        f"An unknown {name} is a success",
+        f"unknown id {operation.key}",
     )
-    candidate = Probe(operation, "response", scenario, "", f"an unknown {name}", cause=f"unknown id {operation.key}")
-    outcome = await prober.run(scenario)
-    answer = answer_to(outcome, "response")
-    if not answer or not answer.is_success:
-        await prober.conclude(candidate, outcome)
-        return
-    # An idempotent DELETE, an upsert and an empty list are all fair answers.
-    is_empty_list = answer.data == [] or (recipe.role == "list" and not value_at(answer.data, recipe.entries_path))
-    if (
-        (is_detail and not is_empty_list)
-        or (recipe.role == "create" and not is_item(operation))
-        or await _owes_404(prober, recipe)
-    ):
-        fault = f"{operation.key} answers {answer.status_code} for an unknown {name}"
-        await prober.conclude(replace(candidate, fault=fault), outcome)
-    else:
-        prober.passed(candidate)
-
-
-async def _owes_404(prober: Prober, recipe: Recipe) -> bool:
-    """A documented 404 is owed if the prose speaks of it, or if the parent's other lists give it."""
-    text = prose.text_of(recipe.operation)
-    if "404" not in recipe.operation.responses:
-        return False
-    if recipe.role == "delete":
-        return "404" in text and not re.search(r"\b(20[04]|idempotent|again)\b", text, re.I)
-    siblings = [r for r in prober.api_map.recipes.values() if r.role == "list" and r.target is recipe.target]
-    siblings = [r for r in siblings if r is not recipe and r.address and recipe.role == "list"][:MAX_SIBLINGS]
-    for sibling in siblings:
-        step, setup = (
-            with_last_id(sibling, values.absent_key(last_id_schema(sibling))),
-            prober.api_map.setup(sibling.given),
+    holds, related = refused("response"), []
+    if recipe.role == "read" and (is_item(operation) or recipe.is_direct):
+        holds, peers = f"{holds} or response.text.strip() == '[]'", None
+    elif recipe.role == "create" and not is_item(operation):
+        peers = None
+    elif recipe.role == "list":
+        fault, related = f"The list under an unknown {name} is served", ["unknown parent of a list"]
+        is_meant = documents_404 and any(
+            "404" not in each.responses for each in api_map.operations if not each.path_names
         )
-        answer = answer_to(await prober.run(Scenario(title=sibling.operation.key, setup=setup, steps=[step])), step.id)
-        if not answer or answer.status_code != 404:
-            return False
-    return bool(siblings)
-
-
-def _read_by(step: Step, prober: Prober, recipe: Recipe) -> set[str]:
-    """The fixtures that the step still reads, now that one id no longer comes from them."""
-    reads = step.reads()
-    return {
-        use.use for use in recipe.given if any(reads.intersection(s.binds) for s in prober.api_map.setup([use])[-1:])
-    }
+        peers = Peers("lists of no parent", needed=0 if is_meant else 3 if documents_404 else NEVER, most=2)
+    else:
+        peers = Peers(
+            f"unknown keys in {recipe.role}", needed=2 if documents_404 or api_map.succeeds else NEVER, most=1
+        )
+    if recipe.role == "list":
+        entries = body_expression("response", recipe.entries_path)
+        served = Rule(
+            "Nothing is listed", f"{refused('response')} or not {entries}", fault, cause, HTTP, related=related
+        )
+        yield served
+    yield Rule(says, holds, fault, cause, HTTP, "low", related, peers=peers)
+    if documents_404:
+        was_refused = Premise(refused("response"), "it was not refused")
+        status = f"An unknown {name} gets another status than the documented 404"
+        peers = Peers("404", "Unknown keys get another status than the documented 404", share=0.9, most=1)
+        yield Rule(
+            "It is a 404",
+            "response.status_code == 404",
+            status,
+            f"not 404 {operation.key}",
+            SPEC,
+            "low",
+            (),
+            [was_refused],
+            peers,
+        )

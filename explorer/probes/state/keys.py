@@ -2,165 +2,135 @@
 
 from __future__ import annotations
 
-import re
-from http import HTTPStatus
+from collections.abc import Iterator
 
+from explorer.apimap.api_map import ApiMap
 from explorer.apimap.model import Field, Recipe, Resource, merge_needs
-from explorer.client.messages import Response
-from explorer.core.json_paths import value_at
-from explorer.probes.prober import Prober, expect, step_of
-from explorer.probes.state import records, rules
-from explorer.probes.state.experiment import (
-    Experiment,
-    Seen,
-    own_resource,
-    reading,
-    remembering,
-    with_value,
-)
+from explorer.apimap.promises import Unique, of_recipe, of_resource
+from explorer.apimap.steps import changed, remembering, sent_in, step_of, with_inputs
+from explorer.probes.experiment import Checks, Experiment, Grounds, Premise, Rule, Skip, refused
+from explorer.probes.races.contests import with_values_shared
+from explorer.probes.state.reading import view_in
+from explorer.scenario import expressions
 from explorer.scenario.fixture import Use
 from explorer.scenario.model import Step
-from explorer.scenario.templates import sources_in
-from explorer.spec import prose, values
-
-_IGNORES_CASE = re.compile(r"case.insensitive|(ignoring|regardless of|whatever) (\w+ )?case", re.I)
+from explorer.spec import values
 
 
-async def declared_keys_are_unique(prober: Prober, recipe: Recipe) -> None:
-    resource = recipe.made or (own_resource(recipe) if recipe.role == "update" else None)
-    if not resource:
-        return
-    for field in recipe.fields:
-        original = next((f for f in resource.recipe.fields if (f.place, f.path) == ("body", field.path)), None)
-        if not original or not values.is_fresh(original.value):
-            continue
-        stated = (
-            prose.unique_rule(f.name, f.schema, r.operation) for f, r in ((field, recipe), (original, resource.recipe))
-        )
-        if not (rule := next(filter(None, stated), None)):
-            continue
+def unique_keys_are_kept(api_map: ApiMap, recipe: Recipe) -> Checks:
+    resource = recipe.made or (recipe.own_target if recipe.role == "update" and not recipe.move else None)
+    for promise in of_resource(api_map.promises.unique, resource):
+        assert resource
+        fields = [field for label in promise.fields if (field := resource.recipe.input(label))]
         if recipe.made:
-            await _create_duplicate(prober, recipe, resource, field, rule)
-            if _IGNORES_CASE.search(rule):
-                await _create_duplicate(prober, recipe, resource, field, rule, other_case=True)
-        elif field.name not in resource.key_fields:
-            await _update_to_duplicate(prober, recipe, resource, original, rule)
+            yield _duplicate(api_map, recipe, resource, promise, fields, "")
+            if promise.ignores_case:
+                yield _duplicate(api_map, recipe, resource, promise, fields, ".upper()")
+        elif resource.is_made and not resource.key_fields.intersection(field.name for field in fields):
+            yield from _update_to_duplicate(api_map, recipe, resource, promise, fields)
 
 
-async def second_creation(prober: Prober, recipe: Recipe) -> None:
-    """A second thing gets an id of its own, unless the description allows only one."""
-    if not (resource := recipe.made) or recipe.operation.method != "POST":
+def second_creation(api_map: ApiMap, recipe: Recipe) -> Checks:
+    """A second record gets a key of its own, unless only one is allowed."""
+    resource, once = recipe.made, of_recipe(api_map.promises.once, recipe)
+    if not resource or recipe.operation.method != "POST" or not (once or api_map.at(resource, "delete")):
         return
-    only_one = rules.allows_one(recipe.operation, resource)
-    differs = any(values.is_fresh(f"${{{source}}}") for source in sources_in(recipe.step.data))
-    if not (only_one or (differs and prober.api_map.at(resource, "delete"))):
-        return
-    rule = f"refuse a second {resource.label}" if only_one else f"give each {resource.label} its own id"
-    steps = [step_of(recipe, "first", control=True), step_of(recipe, "second")]
-    trial = Experiment(prober, recipe, rule, f"a second {resource.label}", prober.api_map.setup(recipe.given), steps)
-    if not (seen := await trial.observe()):
-        return
-    first, second = _identity(resource, "first"), _identity(resource, "second")
-    if only_one and first and _made_two(resource, seen):
-        refused = expect(f"No second {resource.label} is made", _only_one(resource), "spec", only_one)
-        await trial.report(f"accepts a second {resource.label}", f"second {resource.name}", refused)
-        return
-    is_new = seen["first"].status_code == seen["second"].status_code == HTTPStatus.CREATED
-    if not only_one and first and is_new and not _made_two(resource, seen) and not recipe.touched:
-        distinct = expect("The two ids differ", f"second.is_client_error or {first} != {second}", "consistency")
-        fault = f"gives a new {resource.label} the id of another"
-        await trial.report(fault, f"same id {resource.name}", distinct, severity="high")
-        return
-    trial.passed()
-
-
-async def retry_has_one_effect(prober: Prober, recipe: Recipe) -> None:
-    header = next((f for f in recipe.fields if f.place == "header" and "idempoten" in f.name.lower()), None)
-    if not (header and (resource := recipe.made) and _identity(resource, "first")):
-        return
-    fresh = "${uuid()}" if values.fits("${uuid()}", header.schema) else header.value
-    first = step_of(recipe, "first", headers={**recipe.step.headers, header.name: "${retry_key}"})
-    if first.let or not values.is_fresh(fresh):
-        return
-    first, shared = _with_fixed_values(first)
-    # With enough paid in for two, a lack of funds cannot be what stops the second.
-    deposits = (r for r in recipe.preparations if any(type(f.value) is int and f.required for f in r.fields))
-    steps = [step_of(deposit, f"more_{deposit.name}") for deposit in deposits]
-    steps += [first.changed(let={"retry_key": fresh, **shared}, control=True), first.changed(id="second")]
-    rule, setup = f"act once for one {header.name}", prober.api_map.setup(recipe.given)
-    trial = Experiment(prober, recipe, rule, f"a repeated {header.name}", setup, steps)
-    if not (seen := await trial.observe()):
-        return
-    if not _made_two(resource, seen):
-        trial.passed()
-        return
-    because = str(header.schema.get("description", f"It declares the header {header.name}."))
-    once = expect(f"The retry makes no second {resource.label}", _only_one(resource), "spec", because)
-    fault = f"makes a second {resource.label} for a repeated {header.name}"
-    await trial.report(fault, f"retry {recipe.operation.key}", once, severity="high")
-
-
-async def _create_duplicate(
-    prober: Prober, recipe: Recipe, resource: Resource, field: Field, rule: str, *, other_case: bool = False
-) -> None:
-    first = remembering(step_of(recipe, "first", control=True), field.path, field.value, "taken")
-    steps = [first, with_value(step_of(recipe, "second"), field.path, "${taken.upper()}" if other_case else "${taken}")]
-    situation = f"a `{field.name}` that is taken" + " in other letter case" * other_case
-    setup = prober.api_map.setup(recipe.given)
-    trial = Experiment(prober, recipe, f"refuse {situation}", situation, setup, steps)
-    if not (seen := await trial.observe()):
-        return
-    stored = {str(records.shown(seen[step.id], resource, field.path)).lower() for step in steps}
-    if not _made_two(resource, seen) or len(stored) > 1:  # it may have been made unique
-        trial.passed()
-        return
-    unique = expect(f"No second {resource.label} gets the same `{field.name}`", _only_one(resource), "spec", rule)
-    await trial.report(f"accepts {situation}", f"duplicate {resource.name} {field.name}", unique)
-
-
-async def _update_to_duplicate(prober: Prober, recipe: Recipe, resource: Resource, field: Field, rule: str) -> None:
-    if not (after := reading(prober.api_map, resource, "after")) or resource.recipe.made is not resource:
-        return
-    other = remembering(step_of(resource.recipe, "other"), field.path, field.value, "taken")
-    setup = [*prober.api_map.setup(merge_needs([Use(use=resource.name)], recipe.given)), other]
-    change = with_value(step_of(recipe, "change"), field.path, "${taken}")
-    situation = f"a `{field.name}` that is taken"
-    trial = Experiment(prober, recipe, f"refuse {situation}", situation, setup, [change, after])
-    if not (seen := await trial.observe()):
-        return
-    if records.shown(seen["after"], resource, field.path) != records.sent(seen["change"], field.path):
-        trial.passed()
-        return
-    refused = expect(
-        f"The `{field.name}` of another {resource.label} is refused", "change.is_client_error", "spec", rule
+    label, first, second = resource.label, key_in(resource, "first"), key_in(resource, "second")
+    if once:
+        must, holds = f"refuse a second {label}", f"{refused('second')} or {second} == {first}"
+        fault, cause = f"A second {label} is accepted", f"state second {resource.name}"
+        rule = Rule(f"No second {label} is made", holds, fault, cause, Grounds.of(once[0]))
+    else:
+        must, holds = f"give each {label} its own key", f"{refused('second')} or {second} != {first}"
+        fault, cause = f"A new {label} gets the key of another", f"state same id {resource.name}"
+        are_new = Premise("first.status_code == second.status_code == 201", "it may be an upsert")
+        rule = Rule("The two keys differ", holds, fault, cause, severity="high", only_if=[are_new])
+    differs = any(values.is_fresh(sent_in(recipe.step, field)) for field in recipe.fields) and not recipe.touched
+    steps, rules = (
+        [step_of(recipe, "first", control=True), step_of(recipe, "second")],
+        [rule] if once or differs else [],
     )
-    control = with_value(step_of(recipe, "control", control=True), field.path, field.value)
-    await trial.report(f"accepts {situation}", f"duplicate {resource.name} {field.name}", refused, [change, control])
+    yield Experiment(recipe, must, f"a second {label}", api_map.setup(recipe.given), steps, rules)
 
 
-def _with_fixed_values(step: Step) -> tuple[Step, dict[str, object]]:
-    """The step with its body read from variables, so that it can be sent again unchanged, and those variables."""
-    if not isinstance(payload := step.data, dict) or step.form is None:
-        return (step, {}) if payload is None else (step.with_data("${payload}"), {"payload": payload})
-    return step.with_data({name: f"${{payload[{name!r}]}}" for name in payload}), {"payload": payload}
+def retry_has_one_effect(api_map: ApiMap, recipe: Recipe) -> Checks:
+    for promise in of_recipe(api_map.promises.idempotent, recipe):
+        field, resource, must = recipe.input(promise.input), recipe.made, f"act once for one {promise.input}"
+        if not (field and resource):
+            yield Skip(must, "it makes no record by which a second effect would show")
+            continue
+        first, shared = with_values_shared(changed(recipe, {field: "${retry_key}"}, "first"))
+        # With enough paid in for two, a lack of funds cannot be what stops the second.
+        deposits = [r for r in recipe.preparations if any(type(f.value) is int and f.required for f in r.fields)]
+        steps = [step_of(deposit, f"more_{deposit.name}") for deposit in deposits]
+        steps += [
+            first.changed(let={"retry_key": fresh_key(field), **shared}, control=True),
+            first.changed(id="second"),
+        ]
+        rule = Rule(
+            f"The retry makes no second {resource.label}",
+            f"{refused('second')} or {key_in(resource, 'second')} == {key_in(resource, 'first')}",
+            f"A repeated {field.name} makes a second {resource.label}",
+            f"state retry {recipe.operation.key}",
+            Grounds.of(promise),
+            "high",
+        )
+        yield Experiment(recipe, must, f"a repeated {field.name}", api_map.setup(recipe.given), steps, [rule])
 
 
-def _only_one(resource: Resource) -> str:
-    return f"second.is_client_error or {_identity(resource, 'second')} == {_identity(resource, 'first')}"
+def key_in(resource: Resource, step_id: str) -> str:
+    """The expression for the key of the record that another step of its creation made."""
+    names = {resource.name: step_id, f"{resource.name}_key": f"{step_id}_key"}
+    return expressions.rename(resource.handles[0].expression, names)
 
 
-def _made_two(resource: Resource, seen: Seen) -> bool:
-    """False for an upsert, which answers with the first thing again."""
-    return seen["second"].is_success and _id_in(resource, seen["first"]) != _id_in(resource, seen["second"])
+def fresh_key(field: Field) -> object:
+    return "${uuid()}" if values.fits("${uuid()}", field.schema) or not values.is_fresh(field.value) else field.value
 
 
-def _identity(resource: Resource, step_id: str) -> str | None:
-    if resource.key_path is not None:
-        return resource.read(*resource.key_path, of=step_id)
-    return f"{step_id}.headers['location']" if "location" in resource.recipe.answer.headers else None
+def _taking(recipe: Recipe, step: Step, fields: list[Field]) -> tuple[Step, dict[str, str]]:
+    """The step with the values of these inputs kept, and their variables by label."""
+    variables = {field.label: f"taken_{index + 1}" if index else "taken" for index, field in enumerate(fields)}
+    for field in fields:
+        step = remembering(recipe, step, field, field.value, variables[field.label])
+    return step, variables
 
 
-def _id_in(resource: Resource, answer: Response) -> object:
-    if resource.key_path is not None:
-        return value_at(answer.data, (*resource.record_path, *resource.key_path))
-    return answer.headers.get("location")
+def _duplicate(
+    api_map: ApiMap, recipe: Recipe, resource: Resource, promise: Unique, fields: list[Field], spelling: str
+) -> Experiment:
+    first, variables = _taking(recipe, step_of(recipe, "first", control=True), fields)
+    second = changed(recipe, {field: f"${{{variables[field.label]}{spelling}}}" for field in fields}, "second")
+    holds = f"{refused('second')} or {key_in(resource, 'second')} == {key_in(resource, 'first')}"
+    shape = recipe.shape
+    for field, path in shape.places(recipe.fields).items():
+        if field in fields:  # it may have been made unique
+            holds += f" or str({shape.value('second', path)}).lower() != str({shape.value('first', path)}).lower()"
+    situation = _situation(fields) + (" in other letter case" if spelling else "")
+    rule = _rule(resource, promise, fields, holds, situation)
+    labels, setup = [field.label for field in fields], api_map.setup(recipe.given)
+    return Experiment(recipe, f"refuse {situation}", situation, setup, [first, second], [rule], labels)
+
+
+def _update_to_duplicate(
+    api_map: ApiMap, recipe: Recipe, resource: Resource, promise: Unique, fields: list[Field]
+) -> Iterator[Experiment]:
+    other, variables = _taking(resource.recipe, step_of(resource.recipe, "other"), fields)
+    setup = [*api_map.setup(merge_needs([Use(use=resource.name)], recipe.given)), other]
+    own, view = [field for label in promise.fields if (field := recipe.input(label))], view_in(resource, setup)
+    place = view.shape.places(recipe.fields).get(own[0]) if view and own else None
+    if view and place and len(own) == len(fields):
+        change = with_inputs(recipe, step_of(recipe, "change"), {f: f"${{{variables[f.label]}}}" for f in own})
+        holds, situation = f"{refused('change')} or {view.value('after', place)} != taken", _situation(fields)
+        rule, steps = _rule(resource, promise, fields, holds, situation), [change, view.read("after")]
+        yield Experiment(recipe, f"refuse {situation}", situation, setup, steps, [rule], promise.fields)
+
+
+def _situation(fields: list[Field]) -> str:
+    return f"a {' and '.join(f'`{field.name}`' for field in fields)} that is taken"
+
+
+def _rule(resource: Resource, promise: Unique, fields: list[Field], holds: str, situation: str) -> Rule:
+    cause, *related = (f"state duplicate {resource.name} {field.name}" for field in fields)
+    says = f"No second {resource.label} gets it"
+    return Rule(says, holds, f"{situation} is accepted", cause, Grounds.of(promise), related=related)

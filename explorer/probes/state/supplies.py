@@ -1,200 +1,164 @@
-"""What a creation takes from a supply or a calendar has to be there, and comes back when it is called off."""
+"""What a write takes from a supply or a calendar has to be there, and comes back when it is called off."""
 
 from __future__ import annotations
 
-import re
+from collections.abc import Iterator
 
 from explorer.apimap.api_map import ApiMap
-from explorer.apimap.model import Field, Recipe, Resource
-from explorer.core.json_paths import value_at
-from explorer.core.text import words
-from explorer.probes.prober import Prober, expect, step_of
-from explorer.probes.state import records, rules
-from explorer.probes.state.counters import Counter, Watch
-from explorer.probes.state.experiment import Experiment, bound_by, resources_in, with_value
-from explorer.scenario import templates
-from explorer.scenario.fixture import Use
+from explorer.apimap.behaviour import Meter
+from explorer.apimap.model import Field, Recipe, Resource, label_of
+from explorer.apimap.promises import Supply, of_recipe
+from explorer.apimap.steps import bound_by, changed, copied, joined, later, replacing, step_of, with_inputs
+from explorer.core.json_paths import leaves
+from explorer.probes.experiment import Checks, Experiment, Grounds, Premise, Rule, Skip, refused
+from explorer.probes.state.reading import view_in
 from explorer.scenario.model import Step
 from explorer.spec import values
 
-TOO_MANY = 10 * values.PLENTY
 FAR_DAYS = 28  # whole weeks, as some days of the week may be closed
-
-_CANCELS = frozenset({"cancel", "cancellation", "void", "release", "revoke", "abort", "withdraw"})
-_RETURNS = _CANCELS | {"return", "checkin"}
-_REPAYS = _CANCELS | {"refund", "reverse", "reversal"}
-_AMOUNTS = frozenset({"quantity", "qty", "amount", "count", "units", "delta", "change"}) | values.SUPPLIES
-_FORFEITS = r"\b(?:not|never|no|non)[ -](?:\w+ ){0,2}(?:restock|return|refund|restor|releas|free|put back)|\bforfeit"
-_OVERDRAWS = r"back.?order|pre.?order|wait.?list|overbook|oversell|unlimited|no limit|negative"
+BELOW_ZERO = -5
 
 
-async def undoing_gives_back(prober: Prober, recipe: Recipe) -> None:
-    api_map = prober.api_map
-    if not (resource := _undone_by(recipe, _RETURNS | _REPAYS)):
-        return
-    setup = api_map.setup(resource.recipe.given)
-    if not (watch := Watch(api_map, setup)):
-        return
-    taking = [step.changed(control=True) for step in api_map.setup(recipe.given) if step.id not in bound_by(setup)]
-    undo = step_of(recipe, "response", control=True)
-    steps = [*watch.at("before"), *taking, *watch.at("taken"), undo, *watch.at("after")]
-    trial = Experiment(prober, recipe, f"give back what the {resource.label} took", "a valid request", setup, steps)
-    if not (seen := await trial.observe()):
-        return
-    for counter in watch.counters(seen, "before", "taken", "after"):
-        before, taken, after = (counter.value(seen, moment) for moment in ("before", "taken", "after"))
-        is_money = bool({"balance", "credit", "credits", "points"} & set(words(str(counter.path[-1]))))
-        if counter.is_supply and recipe.does(_RETURNS) and taken < before != after:
-            holds = f"{counter.expression('after')} == {counter.expression('before')}"
-        elif is_money and recipe.does(_REPAYS) and after <= taken < before:  # a fee may be kept
-            holds = f"{counter.expression('after')} > {counter.expression('taken')}"
-        else:
+def undoing_gives_back(api_map: ApiMap, recipe: Recipe) -> Checks:
+    for supply in api_map.promises.supplies:
+        taker, meter = api_map.recipe(supply.taken_by), _meter(api_map, supply)
+        if recipe.key not in supply.returned_by or supply.waived:
             continue
-        restored = expect(f"What was taken from {counter.label} is back", holds, "consistency")
-        fault, cause = f"does not restore {counter.label}", f"give back {recipe.operation.key}"
-        await trial.report(fault, cause, restored, watch.narrowed(steps, counter), "high")
-        return
-    trial.passed()
-
-
-async def cancelling_frees_dates(prober: Prober, recipe: Recipe) -> None:
-    resource = _undone_by(recipe, _CANCELS)
-    if not resource or not resource.recipe.touched:
-        return
-    create, payload = resource.recipe, resource.recipe.step.data
-    if (later := _postponed(payload)) == payload:
-        return
-    cancel, rebook = step_of(recipe, "cancelled", control=True), step_of(create, "again")
-    # Other dates are accepted, so it is the dates that are refused, and not a second booking as such.
-    control = step_of(create, "control").with_data(later)
-    rule, setup = f"accept the dates of a cancelled {resource.label}", prober.api_map.setup(recipe.given)
-    trial = Experiment(
-        prober, create, rule, f"the dates of a cancelled {resource.label}", setup, [cancel, rebook, control]
-    )
-    if not (seen := await trial.observe()):
-        return
-    if seen["again"].is_success or not seen["control"].is_success:
-        trial.passed()
-        return
-    free = expect("The dates can be taken again", "again.is_success", "consistency")
-    fault, steps = f"refuses dates that only a cancelled {resource.label} held", [cancel, rebook]
-    await trial.report(fault, f"dates {resource.name}", free, steps, "high")
-
-
-async def cannot_be_overdrawn(prober: Prober, recipe: Recipe) -> None:
-    if not recipe.made or rules.says(recipe.operation, _OVERDRAWS):
-        return
-    for resource in resources_in(prober.api_map, prober.api_map.setup(recipe.given)):
-        if (field := _supply_field(resource)) and await _last_one_is_guarded(prober, recipe, resource, field):
-            await _draw_from_nothing(prober, recipe, resource, field)
-
-
-async def never_goes_negative(prober: Prober, recipe: Recipe) -> None:
-    """Asks for more than there is, with the sign turned both ways, as the number may be an adjustment."""
-    if recipe.role not in ("action", "create") or rules.says(recipe.operation, _OVERDRAWS):
-        return
-    setup = prober.api_map.setup(recipe.given)
-    stocked = {resource.name for resource in recipe.touched if _supply_field(resource)}
-    watch = Watch(prober.api_map, [step for step in setup if step.id in stocked])
-    amounts = (f for f in recipe.fields if f.place == "body" and f.required and _AMOUNTS.intersection(words(f.name)))
-    if not watch or not (field := next(amounts, None)):
-        return
-    low, high = values.bounds(field.schema)
-    for amount in (
-        -TOO_MANY if low is None else max(low, -TOO_MANY),
-        TOO_MANY if high is None else min(high, TOO_MANY),
-    ):
-        if abs(amount) <= values.PLENTY or not values.fits(amount, field.schema):
+        if not (taker and taker.made and meter):
+            yield Skip(f"give back `{supply.level}`", f"no read shows `{supply.level}`, or what takes it is unreached")
             continue
-        steps = [with_value(step_of(recipe, "response"), field.path, amount), *watch.at("after")]
-        trial = Experiment(prober, recipe, "not take more than there is", f"a `{field.name}` of {amount}", setup, steps)
-        if not (seen := await trial.observe()):
-            return
-        for counter in watch.counters(seen, "after"):
-            if counter.is_supply and counter.value(seen, "after") < -1:  # -1 may stand for unlimited
-                left = expect(
-                    f"Nothing takes {counter.label} below 0", f"{counter.expression('after')} >= 0", "consistency"
-                )
-                await trial.report(f"takes {counter.label} below 0", f"overdrawn {recipe.name}", left, severity="high")
-                return
-        trial.passed()
+        setup = api_map.setup(taker.given)
+        taking = [step.changed(control=True) for step in api_map.setup(recipe.given) if step.id not in bound_by(setup)]
+        before, taken, after = (meter.read(moment) for moment in ("before", "taken", "after"))
+        is_total = recipe.role == "delete"
+        rule = Rule(
+            f"What was taken from {meter.label} is back",
+            f"{after} > {taken}" if supply.keeps_a_part else f"{after} == {before}",
+            f"A deleted {taker.made.label} stays in {meter.label}" if is_total else f"{meter.label} is not given back",
+            f"state {'total' if is_total else 'give back'} {recipe.operation.key}",
+            Grounds.of(supply),
+            "medium" if is_total else "high",
+            only_if=[Premise(f"{taken} != {before}", "nothing was taken")],
+        )
+        read = meter.view.read
+        steps = [read("before"), *taking, read("taken"), step_of(recipe, "response", control=True), read("after")]
+        yield Experiment(recipe, f"give back what the {taker.made.label} took", "a valid request", setup, steps, [rule])
 
 
-async def _last_one_is_guarded(prober: Prober, recipe: Recipe, resource: Resource, field: Field) -> bool:
-    """Draws twice from a supply of one. True if the first draw emptied it, and the second was refused."""
-    setup = _stocked(prober.api_map, recipe, resource, field, 1)
-    watch = Watch(prober.api_map, [step for step in setup if step.id == resource.name])
-    # The second draw gets its own copy of everything but the supply, as the first may have used those up.
-    shared = bound_by(prober.api_map.setup([resource.name]))
-    copies = {name: f"second_{name}" for name in bound_by(setup) - shared}
-    setup += [step.renamed(copies) for step in setup if step.id in copies]
-    first, second = step_of(recipe, "first", control=True), step_of(recipe, "second").renamed(copies)
-    steps = [*watch.at("before"), first, *watch.at("taken"), second]
-    situation = f"a {resource.label} with nothing left"
-    trial = Experiment(prober, recipe, f"refuse {situation}", situation, setup, steps)
-    if not watch or not (seen := await trial.observe()):
-        return False
-    emptied: list[Counter] = [
-        counter
-        for counter in watch.counters(seen, "before", "taken")
-        if counter.is_supply and (counter.value(seen, "before"), counter.value(seen, "taken")) == (1, 0)
-    ]
-    made = [records.record_of(seen[step.id], recipe.made or resource)[1] for step in (first, second)]
-    status = records.status_field(made[0]) or ""
-    if not emptied or not seen["second"].is_success or made[0].get(status) != made[1].get(status):  # it may be queued
-        trial.passed()
-        return bool(emptied) and seen["second"].is_client_error
-    refused = expect("The second request is refused", "second.is_client_error", "consistency")
-    await trial.report(f"succeeds when {emptied[0].label} is 0", f"overdrawn {recipe.name}", refused, severity="high")
-    return False
-
-
-async def _draw_from_nothing(prober: Prober, recipe: Recipe, resource: Resource, field: Field) -> None:
-    if not values.fits(0, field.schema):
+def cancelling_frees_dates(api_map: ApiMap, recipe: Recipe) -> Checks:
+    resource = recipe.target if recipe.calls_off else None
+    if not (resource and resource.is_made and resource.recipe.touched):
         return
-    situation, setup = (
-        f"a {resource.label} whose `{field.name}` is 0",
-        _stocked(prober.api_map, recipe, resource, field, 0),
+    create = resource.recipe
+    if (postponed := later(create.step.data, FAR_DAYS)) == create.step.data:
+        return
+    situation = f"the dates of a cancelled {resource.label}"
+    rule = Rule(
+        "The dates can be taken again",
+        "again.is_success",
+        f"A cancelled {resource.label} still blocks its dates",
+        f"state dates {resource.name}",
+        severity="high",
+        only_if=[Premise("inner.is_success", f"a second {resource.label} is refused on other dates too")],
+        operation=create.operation,
     )
-    trial = Experiment(prober, recipe, f"refuse {situation}", situation, setup, [step_of(recipe, "response")])
-    if not (seen := await trial.observe()):
-        return
-    if not seen["response"].is_success or records.shown(
-        seen[resource.name], resource, field.path
-    ):  # 0 became a default
-        trial.passed()
-        return
-    refused = expect("Nothing can be drawn from a supply of 0", "response.is_client_error", "consistency")
-    await trial.report(f"accepts {situation}", f"empty supply {recipe.name}", refused, severity="high")
+    steps = [step_of(recipe, "cancelled", control=True), step_of(create, "again")]
+    steps.append(step_of(create, "inner").with_data(postponed))
+    yield Experiment(recipe, f"free {situation}", situation, api_map.setup(recipe.given), steps, [rule], quick=2)
 
 
-def _undone_by(recipe: Recipe, verbs: frozenset[str]) -> Resource | None:
-    resource = recipe.target
-    if recipe.role not in ("action", "create") or not recipe.does(verbs):
-        return None
-    return (
-        resource
-        if resource and resource.recipe.made is resource and not rules.says(recipe.operation, _FORFEITS)
-        else None
+def supply_is_not_overdrawn(api_map: ApiMap, recipe: Recipe) -> Checks:
+    """At its edges: the last one, none at all, and one more than there is."""
+    for supply in api_map.promises.supplies:
+        resource, meter = api_map.resources.get(supply.resource), _meter(api_map, supply)
+        source = resource.recipe.input(supply.set_by) if resource else None
+        if supply.taken_by != recipe.key or supply.waived or not (resource and meter and source):
+            continue
+        last = _drawn_twice(api_map, recipe, supply, meter, _stocked(api_map, recipe, resource, source, 1))
+        yield last
+        if values.fits(0, source.schema) and not supply.counts_up:
+            situation = f"a {resource.label} whose `{source.name}` is 0"
+            is_empty = Premise(f"{meter.read('before')} == 0", "0 became a default")
+            fault, cause = f"{situation} can be drawn on", f"state empty supply {recipe.name}"
+            rule = Rule(
+                "It is refused", refused("response"), fault, cause, Grounds.of(supply), "high", only_if=[is_empty]
+            )
+            steps, setup = (
+                [meter.view.read("before"), step_of(recipe, "response")],
+                _stocked(api_map, recipe, resource, source, 0),
+            )
+            yield Experiment(recipe, f"refuse {situation}", situation, setup, steps, [rule], after=[last])
+    yield from _more_than_there_is(api_map, recipe)
+
+
+def amount_is_not_negative(api_map: ApiMap, recipe: Recipe) -> Checks:
+    behaviour = recipe.behaviour
+    amount = behaviour.amount if behaviour else None
+    for limit in of_recipe(api_map.promises.limits, recipe):
+        if not (behaviour and amount and limit.input == amount.label and limit.at_least == 0 and not limit.when):
+            continue
+        what = f"`{amount.label}` below zero"
+        step = changed(recipe, {amount: f"{BELOW_ZERO:.2f}" if isinstance(amount.value, str) else BELOW_ZERO})
+        for reading in [each for each in behaviour.readings if each.step and not isinstance(each.meter.sample, list)][
+            :1
+        ]:
+            meter, sign = reading.meter, ">=" if reading.step > 0 else "<="
+            holds = f"{meter.read('after')} {sign} {meter.read('before')}"
+            fault, cause = f"{what} runs {meter.label} backwards", f"state negative {recipe.operation.key}"
+            rule = Rule(f"It does not run {meter.label} backwards", holds, fault, cause, Grounds.of(limit), "high")
+            steps, setup = [meter.view.read("before"), step, meter.view.read("after")], api_map.setup(recipe.given)
+            yield Experiment(recipe, f"refuse {what}", what, setup, steps, [rule], [amount.label])
+
+
+def _drawn_twice(api_map: ApiMap, recipe: Recipe, supply: Supply, meter: Meter, setup: list[Step]) -> Experiment:
+    """The second draw gets its own copy of everything but the supply, as the first may have used those up."""
+    own = bound_by(setup) - bound_by(api_map.setup([supply.resource]))
+    copies, names = copied(setup, own, "second")
+    first, second = step_of(recipe, "first", control=True), step_of(recipe, "second").renamed(names)
+    emptied = f"{meter.read('taken')} == {1 if supply.counts_up else 0} != {meter.read('before')}"
+    premises = [Premise(emptied, "the first request did not use it up")]
+    shape, lifecycle = recipe.shape, recipe.made.lifecycle if recipe.made else None
+    if lifecycle:
+        alike = (
+            f"{refused('second')} or {shape.value('second', lifecycle.path)} == {shape.value('first', lifecycle.path)}"
+        )
+        premises.append(Premise(alike, "the second may be on a waiting list"))
+    fault, cause = f"It succeeds when {meter.label} is used up", f"state overdrawn {recipe.name}"
+    rule = Rule("The second is refused", refused("second"), fault, cause, Grounds.of(supply), "high", only_if=premises)
+    situation, steps = (
+        f"a {meter.view.label} with nothing left",
+        [meter.view.read("before"), first, meter.view.read("taken"), second],
     )
+    return Experiment(recipe, f"refuse {situation}", situation, joined(setup, copies), steps, [rule])
 
 
-def _supply_field(resource: Resource) -> Field | None:
-    for field in resource.recipe.fields:
-        is_sent = len(field.path) == 1 and type(value_at(resource.recipe.step.data, field.path)) is int
-        is_bounded = not re.search(_OVERDRAWS, field.schema.get("description", ""), re.I)
-        if is_sent and is_bounded and values.SUPPLIES.intersection(words(field.name)) and values.fits(1, field.schema):
-            return field
-    return None
+def _more_than_there_is(api_map: ApiMap, recipe: Recipe) -> Iterator[Experiment]:
+    behaviour, setup = recipe.behaviour, api_map.setup(recipe.given)
+    amount = behaviour.amount if behaviour else None
+    for reading in behaviour.readings if behaviour and amount and isinstance(amount.value, int | float) else ():
+        assert amount
+        meter, resource = reading.meter, api_map.resources.get(reading.meter.view.name)
+        floors = [each for each in api_map.promises.invariants if each.resource == meter.view.name and not each.waived]
+        floor = next((each for each in floors if f"{meter.path[-1]!r}]) >= 0" in each.holds), None)
+        too_many = (reading.before + 2) * (-1 if reading.step > 0 else 1)  # -1 may stand for unlimited
+        if not (floor and view_in(resource, setup) and values.fits(too_many, amount.schema)):
+            continue
+        fault, cause = f"{meter.label} can be taken below 0", f"state overdrawn {recipe.name}"
+        rule = Rule(floor.says, f"{meter.read('after')} >= 0", fault, cause, Grounds.of(floor), "high")
+        steps = [changed(recipe, {amount: too_many}), meter.view.read("after")]
+        yield Experiment(
+            recipe, "not take more than there is", f"a `{amount.name}` of {too_many}", setup, steps, [rule]
+        )
 
 
-def _stocked(api_map: ApiMap, recipe: Recipe, resource: Resource, field: Field, amount: int) -> list[Step]:
-    stocked = Use.model_validate({"use": resource.name, "with": {field.name: amount}})
-    return api_map.setup([stocked, *(use for use in recipe.given if (use.id or use.use) != resource.name)])
+def _meter(api_map: ApiMap, supply: Supply) -> Meter | None:
+    resource = api_map.resources.get(supply.resource)
+    view = resource.view if resource else None
+    paths = [path for path, _ in leaves(view.shape.sample) if label_of(path) == supply.level] if view else []
+    return Meter(view, paths[0]) if view and paths else None
 
 
-def _postponed(payload: object) -> object:
-    def later(text: str) -> str:
-        return re.sub(r"\$\{today\((-?\d+)\)", lambda day: f"${{today({int(day[1]) + FAR_DAYS})", text)
-
-    return templates.map_strings(payload, later)
+def _stocked(api_map: ApiMap, recipe: Recipe, resource: Resource, source: Field, amount: int) -> list[Step]:
+    setup = api_map.setup(recipe.given)
+    creation = next(step for step in setup if step.id == resource.name)
+    return replacing(setup, with_inputs(resource.recipe, creation, {source: amount}))

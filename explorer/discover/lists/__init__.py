@@ -1,0 +1,1 @@
+"""How each list pages, filters and sorts."""

@@ -1,0 +1,30 @@
+"""Sending known requests to see what they do, claiming nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from explorer.client.messages import Response
+from explorer.core.errors import BlockedError, ScenarioError
+from explorer.runner.parent_pool import ParentPool
+from explorer.runner.runner import Outcome, Runner
+from explorer.scenario.model import Scenario, Step
+
+
+class Observer:
+    def __init__(self, runner: Runner) -> None:
+        self.runner = runner
+        self.api_map = runner.context.api_map
+        self.parents = ParentPool(runner)
+
+    async def run(self, setup: Sequence[Step], steps: Sequence[Step]) -> Outcome:
+        scenario, lent = Scenario(title="A trial", setup=list(setup), steps=list(steps)), None
+        with suppress(BlockedError, ScenarioError):
+            lent = await self.parents.lend(setup, steps)
+        return await self.runner.run(scenario, lent)
+
+    async def successes(self, setup: Sequence[Step], steps: Sequence[Step]) -> dict[str, Response]:
+        """By step, the answers that were successes."""
+        answers = (await self.run(setup, steps)).answers
+        return {name: found[0] for name, found in answers.items() if found and found[0].is_success}

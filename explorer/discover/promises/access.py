@@ -1,0 +1,40 @@
+"""Who is said to be allowed. What the API's own refusals show is in `privacy`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from explorer.apimap.api_map import ApiMap
+from explorer.apimap.model import Origin, Recipe
+from explorer.apimap.promises import Access
+from explorer.discover.promises.sentences import names, says, sentences_of
+from explorer.spec import prose
+
+_SAYS_OPEN = r"\b(any(one|body)|every(one|body)|any (signed-in |logged-in )?\w+ (can|may)|public|shared)\b"
+
+
+def promises_of(api_map: ApiMap, recipe: Recipe) -> Iterator[Access]:
+    operation, target = recipe.operation, recipe.target
+    base = api_map.recipes.get(operation.key, recipe)
+    if base.reserved and recipe.actor in api_map.admins:
+        source: Origin = "description" if prose.admin_rule(operation, api_map.admins) else "name"
+        yield Access(operation=recipe.key, who="admin", because=base.reserved, source=source)
+    elif said := says(operation, _SAYS_OPEN):
+        yield Access(operation=recipe.key, who="anyone", because=said)
+    elif target and recipe.role in ("update", "delete") and recipe.actor in api_map.admins:
+        is_guarded = target.recipe.reserved or set(target.recipe.refused) & set(api_map.users)
+        if is_guarded and target.is_made:
+            because = f"Only administrators may use {target.recipe.operation.key}."
+            yield Access(operation=recipe.key, who="admin", because=because, source="trial")
+    for field in recipe.fields:
+        if field.source and field.source.person and recipe.actor in api_map.users:
+            said_of_it = [field.schema.get("description", "")]
+            said_of_it += [text for text in sentences_of(operation) if names(text, field.name)]
+            for text in filter(_reserves(api_map).search, said_of_it):
+                yield Access(operation=recipe.key, who="admin", input=field.label, because=text)
+
+
+def _reserves(api_map: ApiMap) -> re.Pattern[str]:
+    role = prose.staff_pattern(api_map.admins)
+    return re.compile(rf"\bonly (\w+ ){{0,2}}{role}\b|\b{role} only\b", re.I)

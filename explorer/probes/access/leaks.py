@@ -1,0 +1,115 @@
+"""A private record stays out of other users' lists, whatever they filter by, and its text out of all their answers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from explorer.apimap.api_map import ApiMap
+from explorer.apimap.keys import is_listed_in
+from explorer.apimap.model import Field, Recipe, Resource, Source, merge_needs
+from explorer.apimap.promises import Private, of_resource
+from explorer.apimap.steps import bound_by, changed, joined, remembering, replacing, step_of
+from explorer.core.naming import PEOPLE, noun
+from explorer.probes.access.strangers import as_stranger
+from explorer.probes.experiment import Checks, Experiment, Grounds, Rule, Skip, accepted
+from explorer.scenario.fixture import Use
+from explorer.spec import values
+from explorer.spec.schemas import types_of
+
+MAX_FILTERS = 8
+MAX_MARKED = 8
+
+
+def private_record_is_not_listed(api_map: ApiMap, recipe: Recipe) -> Checks:
+    found_here = [r for r in api_map.resources.values() if r.selector and r.recipe.operation is recipe.operation]
+    resource = recipe.lists or next(iter(found_here), None)
+    private = of_resource(api_map.promises.private, resource)
+    if not (resource and private) or recipe.address or not (is_listed := is_listed_in(resource, recipe, "peek")):
+        return
+    must = f"not show one user's {resource.label} to another"
+    if not (peer := api_map.stranger(api_map.setup([*recipe.given, resource.name]))):
+        yield Skip(must, "every `user` actor has a part in the record")
+        return
+    for field, source in [(None, Source(None)), *list(_filters(api_map, resource, recipe))[:MAX_FILTERS]]:
+        how = f" through `{field.label}`" if field else ""
+        setup = api_map.setup(merge_needs(recipe.given, [Use(use=resource.name)], source.needs))
+        step = changed(recipe, {field: source.template} if field else {}, "peek").changed(actor=peer)
+        fault, cause = f"Another user can list a private {resource.label}{how}", f"access {recipe.operation.key}"
+        holds, grounds = f"peek.is_client_error or not ({is_listed})", Grounds.of(private[0])
+        rule = Rule(f"It is not in {peer}'s list", holds, fault, cause, grounds, "high")
+        plain = step_of(recipe, "peek", actor=peer)
+        yield Experiment(recipe, must + how, f"another user's request{how}", setup, [step], [rule], plain=plain)
+
+
+def private_text_shows_nowhere(api_map: ApiMap, recipe: Recipe) -> Checks:
+    """One job for the whole API, so that the marked records are made once. It goes with the first read."""
+    reads = [each for each in api_map.recipes.values() if each.is_read and each.actor in api_map.users]
+    marked = dict(list(_markable(api_map))[:MAX_MARKED])
+    for read in reads if marked and reads[:1] == [recipe] else ():
+        if experiment := _looking_for(api_map, read, marked):
+            yield experiment
+
+
+def _markable(api_map: ApiMap) -> Iterator[tuple[Resource, tuple[Field, Private]]]:
+    for resource in api_map.resources.values():
+        private = [each for each in of_resource(api_map.promises.private, resource) if not each.only_unlisted]
+        texts = [field for field in resource.recipe.plain if values.is_fresh(field.value) and field.required]
+        texts = [field for field in texts if "unique(" in field.value and field.name not in resource.key_fields]
+        is_first_users = resource.is_made and resource.owner == api_map.users[0]
+        if private and is_first_users and api_map.stranger(api_map.setup([resource.name])):
+            yield resource, (texts[0] if texts else None, private[0])  # type: ignore[misc]
+
+
+def _looking_for(api_map: ApiMap, read: Recipe, marked: dict[Resource, Any]) -> Experiment | None:
+    """A record with no text of its own is still made, as it may be what brings its parent's text into an answer."""
+    ours, rules = api_map.setup([resource.name for resource in marked]), []
+    owner, stranger = api_map.users[0], api_map.stranger(ours)
+    for resource, (field, private) in marked.items():
+        if field:
+            marker = f"{resource.name}_marker"
+            creation = next(step for step in ours if step.id == resource.name)
+            ours = replacing(ours, remembering(resource.recipe, creation, field, field.value, marker))
+            fault = f"A private {resource.label}'s `{field.name}` shows to another user"
+            says, holds = f"The `{field.name}` of {owner}'s {resource.label} is not shown", f"{marker} not in peek.text"
+            cause = f"access {read.operation.key}"
+            rules.append(Rule(says, holds, fault, cause, Grounds.of(private), "high", only_if=[accepted("peek")]))
+    if not (stranger and rules) or read.actor != owner:
+        return None
+    theirs, peek = as_stranger(api_map.setup(read.given), step_of(read, "peek"), owner, stranger)
+    smaller = partial(_with_fewer, api_map, read, marked) if len(marked) > 1 else None
+    must, setup = "not show one user's private text to another", joined(ours, theirs)
+    return Experiment(read, must, "another user's request", setup, [peek], rules, smaller=smaller)
+
+
+def _with_fewer(api_map: ApiMap, read: Recipe, marked: dict[Resource, Any]) -> Iterator[Experiment]:
+    for resource in marked:
+        chain = bound_by(api_map.setup([resource.name]))
+        fewer = {each: mark for each, mark in marked.items() if each.name in chain}
+        if len(fewer) < len(marked) and (experiment := _looking_for(api_map, read, fewer)):
+            yield experiment
+
+
+def _filters(api_map: ApiMap, resource: Resource, lister: Recipe) -> Iterator[tuple[Field, Source]]:
+    """Those that name the owner or a parent, single the record out, or widen the list."""
+    person = api_map.people.get(resource.owner, {})
+    shown = {noun(name): name for name, value in resource.record.items() if isinstance(value, str | int)}
+    for field in (field for field in lister.fields if field.place in ("query", "body") and 0 not in field.path):
+        parent = field.source.resource if field.source else None
+        if noun(field.name) and noun(field.name) in shown:
+            yield field, resource.source(shown[noun(field.name)])
+        elif field.source and parent and parent.name in bound_by(api_map.setup([resource.name])):
+            yield field, field.source
+        elif noun(field.name) in PEOPLE and person:
+            yield field, person.get("id", person["name"]) if noun(field.name) != field.name else person["name"]
+        elif "boolean" in types_of(field.schema):
+            yield field, Source(True)
+        elif values.is_fresh(field.value) and (text := _own_text(resource)):
+            yield field, text
+
+
+def _own_text(resource: Resource) -> Source | None:
+    places = resource.recipe.shape.places(resource.recipe.fields)
+    texts = [path for field, path in places.items() if field.required and values.is_fresh(field.value)]
+    return resource.source(*texts[0]) if texts and resource.is_made else None

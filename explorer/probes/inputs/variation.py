@@ -1,0 +1,74 @@
+"""The experiment that input probes share: a proven request with some inputs changed, and the proven one as control."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from explorer.apimap.api_map import ApiMap
+from explorer.apimap.model import Field, Recipe
+from explorer.apimap.steps import bound_by, step_of
+from explorer.core.json_paths import body_expression, leaves
+from explorer.core.text import words
+from explorer.probes.experiment import Experiment, Rule
+from explorer.scenario.model import Step
+
+
+@dataclass(frozen=True)
+class Echo:
+    """The expression for what became of an input, and the read that it needs, if any."""
+
+    value: str
+    read: Step | None = None
+
+
+def forms_of(recipe: Recipe) -> list[Recipe]:
+    """The recipe with each branch of a oneOf. A move's inputs are its operation's."""
+    return [] if recipe.move else [recipe, *recipe.variants]
+
+
+def echoes_of(api_map: ApiMap, recipe: Recipe) -> dict[Field, Echo]:
+    if recipe.is_read:
+        return _beside_a_list(recipe)
+    found = {}
+    view = recipe.own_target.view if recipe.own_target and recipe.role == "update" else None
+    if view and view.step.reads() <= bound_by(api_map.setup(recipe.given)):
+        for field, path in view.shape.places(recipe.fields).items():
+            found[field] = Echo(view.value("after", path), view.read("after", control=False))
+    shape = recipe.shape
+    if recipe.role != "action" or recipe.target is None:
+        found |= {field: Echo(shape.value("response", path)) for field, path in shape.places(recipe.fields).items()}
+    return found
+
+
+def varied(
+    api_map: ApiMap,
+    recipe: Recipe,
+    must: str,
+    situation: str,
+    step: Step,
+    rules: Sequence[Rule],
+    fields: Sequence[Field],
+    *,
+    oddity: str = "",
+    later: Sequence[Step | None] = (),
+) -> Experiment:
+    return Experiment(
+        recipe,
+        must,
+        situation,
+        api_map.setup(recipe.given),
+        [step, *filter(None, later), step_of(recipe, "control", control=True)],
+        rules,
+        [field.label for field in fields],
+        oddity,
+        is_general=all(field.place != "body" for field in fields),
+        plain=step_of(recipe, "response"),
+        quick=1,
+    )
+
+
+def _beside_a_list(recipe: Recipe) -> dict[Field, Echo]:
+    shown = {tuple(words(str(path[-1]))): path for path, _ in leaves(recipe.answer.data, per_list=0) if path}
+    paths = {field: shown.get(tuple(words(field.name))) for field in recipe.fields if recipe.role == "list"}
+    return {field: Echo(body_expression("response", path)) for field, path in paths.items() if path}

@@ -1,0 +1,144 @@
+"""Every write on a record is tried from every state, and a step counts once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from explorer.apimap.api_map import ApiMap
+from explorer.apimap.model import Recipe, Resource
+from explorer.apimap.promises import of_recipe
+from explorer.apimap.steps import bound_by, changed, step_of, variable_fields
+from explorer.apimap.views import View
+from explorer.core.naming import collection_of
+from explorer.probes.experiment import ASSUMPTION, Checks, Experiment, Grounds, Premise, Rule, Skip, refused
+from explorer.probes.state.invariants import invariant_rules
+from explorer.probes.state.reading import view_in
+from explorer.scenario.fixture import Use
+from explorer.scenario.model import Step
+from explorer.spec import values
+
+LONG_AGO = -400
+
+
+def from_every_state(api_map: ApiMap, recipe: Recipe) -> Checks:
+    for resource in (each for each in recipe.touched if recipe in api_map.writes_on(each)):
+        if not (lifecycle := resource.lifecycle):
+            continue
+        promised = [move for move in of_recipe(api_map.promises.moves, recipe) if move.resource == resource.name]
+        forbidden = [state for move in promised for state in move.never_from]
+        for state in dict.fromkeys([*lifecycle.ways, *forbidden]):
+            situation = f"a {resource.label} that is `{state}`"
+            must = f"{'refuse' if state in forbidden else 'survive'} {situation}"
+            setup = _setup_in(api_map, recipe, resource, lifecycle.ways[state]) if state in lifecycle.ways else []
+            step, view = visible(recipe, "response"), view_in(resource, setup)
+            if not (view and step.reads() <= bound_by([*setup, step])):
+                yield from [Skip(must, "no way to that state is known")] if state in forbidden else []
+            elif state in forbidden or state != lifecycle.first:
+                steps = [view.read("before"), step, view.read("after", control=False)]
+                rules = list(move_rules(api_map, recipe, resource, view, ("before", "response", "after"), state))
+                rules += invariant_rules(api_map, recipe, resource, view, "after")
+                yield Experiment(recipe, must, situation, setup, steps, rules)
+
+
+def move_rules(
+    api_map: ApiMap, recipe: Recipe, resource: Resource, view: View, ids: tuple[str, str, str], only: str | None = None
+) -> Iterator[Rule]:
+    """For a write between two reads. Each rule is true of any state, so that it stays true when steps are dropped."""
+    before, write, after = ids
+    lifecycle, cause = resource.lifecycle, f"state status {recipe.operation.key}"
+    if not lifecycle:
+        return
+    was, now = view.value(before, lifecycle.path), view.value(after, lifecycle.path)
+    promised = [move for move in of_recipe(api_map.promises.moves, recipe) if move.resource == resource.name]
+    for move in promised:
+        for state in (each for each in move.never_from if each in lifecycle.values and only in (None, each)):
+            holds, is_so = refused(write), f"{was} == {lifecycle.values[state]!r}"
+            if not (move.refuses or recipe.made):
+                no_effect = f"{now} == {was}" if recipe.key in lifecycle.results else view.is_unchanged(after, before)
+                holds += f" or ({view.is_there(after)} and {no_effect})"
+            holds += "" if only else f" or not {is_so}"
+            says, fault = f"A {resource.label} that is `{state}` is left alone", _fault(recipe, resource, state)
+            premise = Premise(is_so, f"the {resource.label} is not `{state}`")
+            yield Rule(
+                says, holds, fault, cause, Grounds.of(move), "high", only_if=[premise], operation=recipe.operation
+            )
+    yield Rule(
+        f"A refusal leaves the {resource.label} in its state",
+        f"{write}.is_success or {now} == {was}",
+        f"A refused request changes the state of a {resource.label}",
+        f"state refused write {recipe.operation.key}",
+        severity="high",
+        only_if=[Premise(view.is_there(after), f"the {resource.label} is gone")],
+        operation=recipe.operation,
+    )
+
+
+def repeat_has_no_effect(api_map: ApiMap, recipe: Recipe) -> Checks:
+    """An action that sets a state may answer 200 again, but must not move any number again."""
+    resource, behaviour = recipe.target, recipe.behaviour
+    if (recipe.role != "action" and not recipe.move) or not (resource and behaviour) or resource.is_borrowed:
+        return
+    cause, rules, views = f"state status {recipe.operation.key}", [], {}
+    for promise in of_recipe(api_map.promises.once, recipe):
+        fault = f"It can be done to a {resource.label} twice"
+        rules.append(Rule("The repeat is refused", refused("second"), fault, cause, Grounds.of(promise), "high"))
+    sets_state = resource.lifecycle and recipe.key in resource.lifecycle.results and not behaviour.amount
+    for reading in behaviour.readings if sets_state else ():
+        meter = reading.meter
+        if (
+            reading.step
+            and not isinstance(meter.sample, list)
+            and meter.path != getattr(resource.lifecycle, "path", ())
+        ):
+            views[meter.view.name] = meter.view
+            once, twice = (meter.read(f"{meter.view.name}_{moment}") for moment in ("once", "twice"))
+            says, fault = f"The repeat leaves {meter.label} alone", f"A repeat changes {meter.label} again"
+            rules.append(Rule(says, f"{twice} == {once}", fault, cause, severity="high"))
+    between, last = ([view.read(f"{name}_{at}") for name, view in views.items()] for at in ("once", "twice"))
+    steps = [step_of(recipe, "first", control=True), *between, step_of(recipe, "second"), *last]
+    yield Experiment(recipe, "take effect only once", "being repeated", api_map.setup(recipe.given), steps, rules)
+
+
+def is_not_backdated(api_map: ApiMap, recipe: Recipe) -> Checks:
+    """An action cannot be dated before the one that had to precede it."""
+    shape = recipe.shape
+    earlier = [f for before in recipe.preparations for f in before.fields if values.time_kind(f.name, f.schema)]
+    for field in variable_fields(recipe) if earlier and recipe.role == "action" else ():
+        scale, places = values.time_kind(field.name, field.schema), shape.places([earlier[0], field])
+        if not scale or len(places) < 2:
+            continue
+        first, last = (shape.value("response", places[each]) for each in (earlier[0], field))
+        what = f"`{field.label}` before the `{earlier[0].label}` that had to precede it"
+        holds = f"{refused('response')} or not ({first} and {last}) or {first} <= {last}"
+        cause = f"together {collection_of(recipe.operation.path)} {field.label}"
+        rule = Rule("It is refused", holds, f"{what} is accepted", cause, ASSUMPTION)
+        steps = [changed(recipe, {field: values.moment(scale, LONG_AGO)}), step_of(recipe, "control", control=True)]
+        yield Experiment(
+            recipe, f"refuse {what}", what, api_map.setup(recipe.given), steps, [rule], [field.label], quick=1
+        )
+
+
+def visible(recipe: Recipe, step_id: str) -> Step:
+    """The recipe's request. An update sends new text, as one that changes nothing may rightly pass."""
+    usable = variable_fields(recipe) if recipe.role == "update" and not recipe.move else []
+    texts = [field for field in recipe.plain if field in usable and values.is_fresh(field.value)]
+    return changed(recipe, {field: field.value for field in texts[:1]}, step_id)
+
+
+def _setup_in(api_map: ApiMap, recipe: Recipe, resource: Resource, way: list[Use]) -> list[Step]:
+    """What else the recipe needs, then the way to the state, and last its reads, which a write would outdate."""
+    assert resource.lifecycle
+    moving = {each.name for key in resource.lifecycle.results if (each := api_map.recipe(key))}
+    needs = [use for use in recipe.given if moving.isdisjoint(api_map.needed_by([use]))]
+    reads = [use for use in needs if all(step.is_read for step in api_map.fixtures[use.use].steps)]
+    return api_map.setup([*(use for use in needs if use not in reads), *way, *reads])
+
+
+def _fault(recipe: Recipe, resource: Resource, state: str) -> str:
+    assert resource.lifecycle
+    subject, result = f"A {resource.label} that is `{state}`", resource.lifecycle.results.get(recipe.key)
+    if recipe.made:
+        return f"{subject} can be given a {recipe.made.label}"
+    if result:
+        return f"{subject} can be made `{result}`{' again' if result == state else ''}"
+    return f"{subject} can still be {({'update': 'changed', 'delete': 'deleted'}).get(recipe.role, 'acted on')}"

@@ -1,0 +1,39 @@
+"""What the state probes share: the read that shows a record, and a second valid value for an input."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from explorer.apimap.model import Field, Resource
+from explorer.apimap.steps import bound_by
+from explorer.apimap.views import View
+from explorer.core.naming import is_exclusive_flag
+from explorer.probes.experiment import Skip
+from explorer.scenario import templates
+from explorer.scenario.model import Step
+from explorer.spec import values
+
+
+def view_in(resource: Resource | None, setup: Sequence[Step]) -> View | None:
+    """The resource's view, if the set-up gives all that it needs."""
+    view = resource.view if resource else None
+    return view if view and view.step.reads() <= bound_by(setup) else None
+
+
+def unreadable(must: str, resource: Resource) -> Skip:
+    return Skip(must, f"no operation is known to show a {resource.label}")
+
+
+def another(field: Field) -> Any:
+    """A valid value other than the usual one. None where no such value is sure to stay different."""
+    usual = field.value
+    if values.is_fresh(usual):
+        return usual
+    if "enum" in field.schema:
+        ideas = templates.escape(field.schema["enum"])
+    elif isinstance(usual, bool):
+        ideas = [] if is_exclusive_flag(field.name) else [not usual]
+    else:
+        ideas = [usual + 1, usual - 1] if isinstance(usual, int | float) else []
+    return next((idea for idea in ideas if idea not in (None, usual) and values.fits(idea, field.schema)), None)
