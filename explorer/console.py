@@ -239,6 +239,7 @@ def coverage_text(coverage: Coverage) -> str:
     lines = []
     for row in coverage.operations:
         checks = ", ".join(f"{count} {kind}" for kind, count in sorted(row.checks.items())) or "no checks"
+        checks += f" ({len(row.not_judged)} not judged)" if row.not_judged else ""
         detail = checks if row.reached else f"not reached: {one_line(row.reason)}"
         lines.append(f"{row.operation:{width}}  {detail}  {' '.join(row.findings)}".rstrip())
     totals = {

@@ -33,6 +33,7 @@ def briefing(
     checks = [check for check in toolbox.journal.entries(Check) if is_whole or check.operation in keys]
     findings = [f for f in toolbox.journal.findings() if is_whole or f.operation in keys]
     held = [one_line(c.title, 100) for c in checks if c.verdict is Verdict.HELD and c.origin != "probe"]
+    judged = [check for check in checks if check.verdict in (Verdict.HELD, Verdict.VIOLATED)]
     items = items_of(toolbox, assignment)
     topics = " ".join(item.text for item in items) or "GET POST PUT PATCH DELETE"  # to find docs with no description
     text = prompt(
@@ -48,7 +49,7 @@ def briefing(
         findings=[finding for finding in findings if finding.status != "withdrawn"][:MAX_FINDINGS],
         rejected=[describe(r) for r in toolbox.examiner.memory.rulings if r.status == "rejected"][:MAX_FINDINGS],
         held=held[-MAX_EARLIER_CHECKS:],
-        probed=Counter(check.kind for check in checks if check.origin == "probe"),
+        probed=Counter(check.kind for check in judged if check.origin == "probe"),
         unreached=[f"{gap.operation}: {one_line(gap.reason, 140)}" for gap in _gaps(toolbox, keys)][:MAX_GAPS],
         items=items,
         explores=assignment.explores,

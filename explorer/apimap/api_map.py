@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, MutableMapping
 from dataclasses import dataclass, field
 
-from explorer.apimap.model import Address, Mention, Origin, Recipe, Resource, Role, Source
+from explorer.apimap.model import Address, Field, Mention, Origin, Recipe, Resource, Role, Source
 from explorer.apimap.outline import Outline
 from explorer.apimap.promises import Promises
 from explorer.records.model import Gap
@@ -36,6 +36,7 @@ class ApiMap:
     crashes: str | None = None  # true of a 2xx `response` that stands for a server error
     lag: float = 0  # seconds until a change shows in reads
     is_cached: bool = False  # a change did not show, and the answer said that it may be stale
+    perishable: set[str] = field(default_factory=set)  # the fixtures that any write outdates, as it does an ETag
     promises: Promises = field(default_factory=Promises)
     users: list[str] = field(default_factory=list)
     admins: list[str] = field(default_factory=list)
@@ -69,6 +70,8 @@ class ApiMap:
     def add(self, recipe: Recipe) -> None:
         self.recipes[recipe.operation.key] = recipe
         self.gaps.pop(recipe.operation.key, None)
+        sources = [field.source for field in recipe.fields if field.source and field.source.is_perishable]
+        self.perishable.update(use.use for source in sources for use in source.needs[-1:])
 
     def offer(self, recipe: Recipe) -> None:
         """Make a recipe available as a fixture."""
@@ -111,11 +114,26 @@ class ApiMap:
                 found.append(recipe)
         return found
 
+    def holder(self, resource: Resource) -> str:
+        """Whose it is. What an administrator adds to a user's record is that user's."""
+        makers = [each.owner for each in reversed(self.resources_in(self.setup([resource.name])))]
+        return next((maker for maker in makers if maker in self.users), resource.owner)
+
     def children(self, parent: Resource) -> list[Resource]:
         """The resources whose creation names this one."""
         made = [resource for resource in self.resources.values() if resource.is_made and resource is not parent]
         named = {resource: [source.resource for source in resource.recipe.address] for resource in made}
         return [resource for resource in made if parent in (*resource.recipe.touched, *named[resource])]
+
+    def links_to(self, resource: Resource) -> dict[Resource, tuple[Recipe, Field]]:
+        """The other resources that can be made to refer to it, each with a write and the input that does so."""
+        found: dict[Resource, tuple[Recipe, Field]] = {}
+        for recipe in self.recipes.values():
+            holder = None if recipe.is_read else recipe.made or recipe.target
+            for each in recipe.fields if holder and holder is not resource and not holder.is_borrowed else ():
+                if holder and each.place == "body" and each.source and each.source.resource is resource:
+                    found.setdefault(holder, (recipe, each))
+        return found
 
     def stranger(self, setup: Iterable[Step], *insiders: str) -> str | None:
         """A user who has no part in what a set-up makes. One who has may rightly see or change it."""

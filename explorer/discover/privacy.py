@@ -41,7 +41,7 @@ def conclude(context: Context, recipes: Sequence[Recipe]) -> None:
 
 def _users_records(api_map: ApiMap) -> list[Resource]:
     """A record whose key is a secret is for whoever holds that key."""
-    ours = [r for r in api_map.resources.values() if not r.is_borrowed and r.owner in api_map.users]
+    ours = [r for r in api_map.resources.values() if not r.is_borrowed and api_map.holder(r) in api_map.users]
     return [resource for resource in ours if not any(map(is_secret_name, resource.key_fields))]
 
 
@@ -52,11 +52,12 @@ async def _seen_private(observer: Observer, resource: Resource) -> list[Private]
     setup = api_map.setup([*(lister.given if lister else []), *(reader.given if reader else []), resource.name])
     if not (peer := api_map.stranger(setup)) or not (reader or lister):
         return []
+    holder = api_map.holder(resource)
     steps = [step_of(reader, "detail", actor=peer)] if reader else []
-    steps += [step_of(lister, "listed", actor=resource.owner), step_of(lister, "peek", actor=peer)] if lister else []
+    steps += [step_of(lister, "listed", actor=holder), step_of(lister, "peek", actor=peer)] if lister else []
     outcome = await observer.run(setup, steps)
     for view, step_id in ((reader, "detail"), (lister, "peek")):
-        if view and view.actor == resource.owner and outcome.value(f"{step_id}.is_client_error"):
+        if view and view.actor == holder and outcome.value(f"{step_id}.is_client_error"):
             because = f"{view.operation.key} refuses other users."
             return [Private(resource=resource.name, because=because, source="trial")]
     if not lister or SELF.intersection(lister.operation.path.split("/")):  # "my things" says whose, not who may look
@@ -89,12 +90,13 @@ def _has_no_public_parent(api_map: ApiMap, resource: Resource) -> bool:
 
 
 def _owners_only(api_map: ApiMap, recipe: Recipe) -> Iterator[Access]:
-    if recipe.actor not in api_map.users:
+    if recipe.actor not in api_map.users or recipe.operation.security == "public":
         return
     in_path = [source.resource for source in reversed(recipe.address) if source.resource]
     about = [recipe.target, *in_path] if recipe.role != "read" or _shows_its_target(recipe) else []
     for resource in filter(None, [*about, recipe.lists if in_path else None]):
-        for private in of_resource(api_map.promises.private, resource) if resource.owner == recipe.actor else ():
+        is_callers = not resource.is_borrowed and api_map.holder(resource) == recipe.actor
+        for private in of_resource(api_map.promises.private, resource) if is_callers else ():
             yield Access(operation=recipe.key, who="owner", because=private.because, source=private.source)
     yield from _own_references(api_map, recipe, {recipe.target, *in_path})
     target, responses = recipe.own_target, recipe.operation.responses

@@ -76,7 +76,8 @@ class References:
         kind = next(iter(wanted.wanted.nouns), "")
         is_called_so = any(source.person or (source.resource and kind in source.resource.kinds) for source in found)
         has_its_own_paths = affinity(kind, self._map.outline.kinds) >= NARROWER
-        if is_called_so or has_its_own_paths or wanted.place == "path" or not wanted.is_plainly_a_key:
+        is_own_key = wanted.wanted.is_bare and len(wanted.path) == 1
+        if is_called_so or has_its_own_paths or is_own_key or wanted.place == "path" or not wanted.is_plainly_a_key:
             return []
         typed = [r for r in self._map.resources.values() if typed_as(r, kind) and self._can_use(r)]
         holders = {noun(name) for name in names_in(wanted.path)}

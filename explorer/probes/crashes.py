@@ -31,13 +31,10 @@ def first_crash(api_map: ApiMap, experiment: Experiment, outcome: Outcome) -> Cr
 
 
 def lone_gateway_status(outcome: Outcome) -> int | None:
-    """A 502, 503 or 504 that a step got on every try, while its set-up went through. One with a Retry-After is meant."""
-    last = next((each for each in reversed(outcome.run.exchanges) if each.purpose != "undo"), None)
+    """A 502, 503 or 504 that a step got on every try, although its set-up went through."""
     status = re.search(r"answered (\d+)$", outcome.run.reason) if outcome.unavailable else None
-    is_of_a_step = last is None or all(
-        step.id in outcome.answers and outcome.answers[step.id] for step in outcome.scenario.setup
-    )
-    return int(status[1]) if status and int(status[1]) in GATEWAY_STATUSES and is_of_a_step else None
+    is_set_up = all(outcome.answers.get(step.id) for step in outcome.scenario.setup)
+    return int(status[1]) if status and is_set_up and int(status[1]) in GATEWAY_STATUSES else None
 
 
 def about_crash(
@@ -50,9 +47,10 @@ def about_crash(
     steps = _leading_to(culprit, experiment, outcome)
     racing = [step for step in steps if step.together] if culprit.together else [culprit]
     holds = " and ".join(does_not_crash(step, api_map.crashes) for step in racing)
-    situation = experiment.situation if operation is own else f"a request after {own.key} got {experiment.situation}"
+    is_read_back = culprit.is_read and operation is not own
+    situation = f"a read after {own.key} got {experiment.situation}" if is_read_back else experiment.situation
     how = "The connection drops on" if answer.status_code == DROPPED else "Crash on"
-    cause, *related = _causes(experiment, operation.key, situation, answer, is_race=culprit.together)
+    cause, *related = _causes(experiment, operation.key, answer, is_race=culprit.together)
     rule = Rule(NO_CRASH, holds, f"{how} {situation}", cause, HTTP, _severity(experiment, culprit), related)
     rule = replace(rule, operation=operation)
     return replace(experiment, must=f"not crash on {situation}", steps=steps, rules=[rule], rules_from=None)
@@ -114,7 +112,7 @@ def _succeeded(step: Step, outcome: Outcome) -> bool:
     return bool(answers) and all(answer.is_success for answer in answers)
 
 
-def _causes(experiment: Experiment, operation: str, situation: str, answer: Response, *, is_race: bool) -> list[str]:
+def _causes(experiment: Experiment, operation: str, answer: Response, *, is_race: bool) -> list[str]:
     """Its own place first, then what it shares with other places of the same fault."""
     symptom = gist(answer.status_code, answer.exchange.response_body)
     failure = failure_in(answer.exchange.response_body) or failure_in(answer.exchange.failure + "\n")

@@ -8,7 +8,7 @@ from dataclasses import replace
 from http import HTTPStatus
 
 from explorer.apimap.steps import replacing
-from explorer.probes import crashes
+from explorer.probes import crashes, timing
 from explorer.probes.consensus import Consensus, Doubt
 from explorer.probes.experiment import Experiment, Kind, Rule
 from explorer.probes.stage import Stage
@@ -77,13 +77,10 @@ class Judge:
         steps = experiment.steps[: experiment.quick]
         outcome = await stage.run(self._scenario(experiment, steps), experiment.recipe)
         if (status := crashes.lone_gateway_status(outcome)) and experiment.plain:
-            return await self._examiner.run(self._scenario(experiment, steps).changed(judges=[status]))
-        unsent = {step.id for step in experiment.steps[len(steps) :]}
-        for rule in experiment.rules if outcome.run.verdict is Verdict.HELD else ():
-            sources = [rule.holds, *(premise.holds for premise in rule.only_if)]
-            if any(unsent & expressions.names_in(source) for source in sources) and not outcome.value(rule.holds):
-                if not crashes.first_crash(self._map, experiment, outcome):
-                    return await stage.run(self._scenario(experiment), experiment.recipe)
+            return await self._examiner.run(self._scenario(experiment, steps, [status]))
+        is_whole_run = outcome.run.verdict is Verdict.HELD and not crashes.first_crash(self._map, experiment, outcome)
+        if is_whole_run and _needs_the_rest(experiment, outcome):
+            return await stage.run(self._scenario(experiment), experiment.recipe)
         for _ in range(RACE_ROUNDS - 1 if experiment.is_race else 0):
             open_rules = [rule for rule in experiment.rules if not self._why_unjudged(experiment, rule, outcome)]
             is_quiet = not crashes.first_crash(self._map, experiment, outcome)
@@ -134,17 +131,27 @@ class Judge:
         return bool(outcome.value(rule.holds))
 
     async def _report_crash(self, experiment: Experiment, outcome: Outcome, crashed: crashes.Crashed) -> None:
-        culprit = crashed[0]
-        baseline = _in_turn(experiment.steps) if culprit.together else None
-        if experiment.plain and not baseline:
-            baseline = replacing(experiment.steps[: experiment.steps.index(culprit) + 1], experiment.plain)
-        if baseline:
-            scenario = self._scenario(experiment, baseline).changed(judges=outcome.scenario.judges)
-            if crashes.first_crash(self._map, experiment, await self._examiner.run(scenario)):
+        """The audit's own load can crash a server, so a crash has to happen again with nothing else going on."""
+        culprit, judges = crashed[0], outcome.scenario.judges
+        steps = experiment.steps[: experiment.steps.index(culprit) + 1]
+        if culprit.together:
+            in_turn = replace(experiment, steps=_in_turn(experiment.steps), situation="a repeated request")
+            tried = await self._run_alone(in_turn, in_turn.steps, judges)
+            if again := crashes.first_crash(self._map, in_turn, tried):
+                experiment, outcome, crashed = in_turn, tried, again
+        elif not crashes.first_crash(self._map, experiment, await self._run_alone(experiment, steps, judges)):
+            self.skip(experiment, "it crashed once, but not when it was sent alone")
+            return
+        elif experiment.plain:
+            tried = await self._examiner.run(self._scenario(experiment, replacing(steps, experiment.plain), judges))
+            if crashes.first_crash(self._map, experiment, tried):
                 self.skip(experiment, "it crashes without that too, so something else is at fault")
                 return
         about = crashes.about_crash(self._map, self._context.description, experiment, outcome, crashed)
-        await self._file(*await self._shrunk(replace(about, smaller=experiment.smaller), about.rules[0], outcome))
+        await self._file(*await self._shrunk(about, about.rules[0], outcome))
+
+    async def _run_alone(self, experiment: Experiment, steps: Sequence[Step], judges: Sequence[int]) -> Outcome:
+        return await self._examiner.run(self._scenario(replace(experiment, exclusive=True), steps, judges))
 
     async def _follow_clean_up(self, outcome: Outcome, stage: Stage) -> None:
         for experiment in crashes.of_clean_up(self._map, outcome):
@@ -168,22 +175,18 @@ class Judge:
                     break
         return found
 
-    def _scenario(self, experiment: Experiment, steps: Sequence[Step] | None = None) -> Scenario:
-        """Where the API lags, a read waits for the write before it."""
-        steps, lag = list(steps or experiment.steps), self._map.lag
-        for index, step in enumerate(steps if lag else ()):
-            earlier = [*experiment.setup, *steps[:index]][-1:]
-            if step.is_read and earlier and not earlier[0].is_read:
-                steps[index] = step.changed(wait=max(step.wait, lag))
+    def _scenario(self, experiment: Experiment, steps: Sequence[Step] = (), judges: Sequence[int] = ()) -> Scenario:
+        steps = timing.in_time(self._map, experiment.setup, steps or experiment.steps)
         title = rule_title(experiment.recipe.operation.key, experiment.must)
-        return Scenario(title=title, setup=list(experiment.setup), steps=steps, exclusive=experiment.exclusive)
+        parts = {"title": title, "setup": experiment.setup, "steps": steps, "exclusive": experiment.exclusive}
+        return Scenario.model_validate(parts | {"judges": judges})
 
     def _claim(
         self, experiment: Experiment, rules: list[Rule], *, is_broken: bool = False, judges: Sequence[int] = ()
     ) -> Claim:
         operation = (rules[0].operation if is_broken else None) or experiment.recipe.operation
-        parts = {"title": rule_title(operation.key, experiment.must), "expect": _expectations(rules), "judges": judges}
-        scenario = self._scenario(experiment).model_copy(update=parts | {"judges": list(judges)})
+        parts = {"title": rule_title(operation.key, experiment.must), "expect": _expectations(rules)}
+        scenario = self._scenario(experiment, judges=judges).model_copy(update=parts)
         claim = Claim(scenario=scenario, origin="probe", kind=self._kind, operation=operation.key)
         claim.fields = list(experiment.fields)
         if is_broken:
@@ -204,6 +207,15 @@ def _deciding(rule: Rule, scenario: Scenario) -> str:
     steps = {step.id for step in scenario.steps}
     unquoted = re.sub(r"'[^']*'", "", rule.holds)
     return next((name for name in re.findall(r"(?<!\.)\b\w+", unquoted) if name in steps), "")
+
+
+def _needs_the_rest(experiment: Experiment, quick: Outcome) -> bool:
+    unsent = {step.id for step in experiment.steps if step.id not in quick.answers}
+    for rule in experiment.rules:
+        sources = [rule.holds, *(premise.holds for premise in rule.only_if)]
+        if any(unsent & expressions.names_in(source) for source in sources) and not quick.value(rule.holds):
+            return True
+    return False
 
 
 def _in_turn(steps: Sequence[Step]) -> list[Step]:

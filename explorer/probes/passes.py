@@ -9,7 +9,7 @@ from explorer.probes.lists import examination
 from explorer.probes.prober import Pass
 from explorer.probes.races import racing
 from explorer.probes.responses import conformance, unknown
-from explorer.probes.state import deletion, invariants, keys, moves, parents, storage, supplies, updates
+from explorer.probes.state import deletion, invariants, keys, moves, parents, storage, supplies, updates, versions
 
 RESPONSES = Pass("responses", "response", [unknown.unknown_key_is_refused, conformance.follows_its_schema])
 ACCESS = Pass(
@@ -27,11 +27,11 @@ INPUTS = Pass(
     "inputs",
     "input",
     [
+        edges.edges_are_accepted,
         invalid.invalid_input_is_refused,
         promised.order_is_kept,
         promised.limits_are_kept,
         read_only.read_only_fields_are_ignored,
-        edges.edges_are_accepted,
     ],
 )
 STATE = Pass(
@@ -43,7 +43,7 @@ STATE = Pass(
         updates.each_field_changes_alone,
         updates.empty_values_are_stored,
         updates.refusal_changes_nothing,
-        updates.outdated_version_is_refused,
+        versions.outdated_version_is_refused,
         updates.repeated_put_adds_nothing,
         deletion.deleted_is_gone,
         deletion.children_are_dealt_with,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from itertools import filterfalse
 
 from pydantic import BaseModel
 
@@ -13,6 +14,11 @@ from explorer.report.blockers import Blocker, blockers
 from explorer.session.review import Review
 from explorer.spec.model import Operation
 from explorer.spec.schemas import properties_of
+
+
+class NotJudged(BaseModel):
+    check: str
+    reason: str
 
 
 class OperationCoverage(BaseModel):
@@ -24,6 +30,7 @@ class OperationCoverage(BaseModel):
     requests: int
     statuses: list[int]
     checks: dict[str, int]  # claims that ran to a verdict, by kind
+    not_judged: list[NotJudged]
     findings: list[str]
     documented_statuses: list[int]
     fields: list[str]
@@ -60,6 +67,9 @@ def measure(review: Review) -> Coverage:
     checks: dict[str | None, list[Check]] = defaultdict(list)
     for check in filter(_was_judged, every_check):
         checks[check.operation].append(check)
+    not_judged: dict[str | None, list[NotJudged]] = defaultdict(list)
+    for check in filterfalse(_was_judged, every_check):
+        not_judged[check.operation].append(NotJudged(check=check.title, reason=check.reason))
     gaps = {gap.operation: gap.reason for gap in journal.entries(Gap)}
 
     def row(operation: Operation) -> OperationCoverage:
@@ -73,6 +83,7 @@ def measure(review: Review) -> Coverage:
             requests=sum(seen.values()),
             statuses=sorted(seen),
             checks=Counter(check.kind for check in checks[operation.key]),
+            not_judged=not_judged[operation.key],
             findings=[finding.id for finding in findings if finding.stands and finding.operation == operation.key],
             documented_statuses=sorted(int(status) for status in operation.responses if status.isdecimal()),
             fields=fields,

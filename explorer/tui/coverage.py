@@ -24,6 +24,8 @@ def coverage_page(coverage: Coverage, width: int) -> Iterator[Line]:
         yield paragraph("No operations are known. They come from the API's description: give one with --spec.")
         return
     checks = counted(sum(sum(row.checks.values()) for row in operations), "check")
+    if not_judged := sum(len(row.not_judged) for row in operations):
+        checks += f", {not_judged:,} more not judged"
     yield paragraph(f"{coverage.reached} of {counted(coverage.total, 'operation')} reached, {checks}", "bold")
     yield paragraph("✓ succeeded at least once   ✗ never did   · no check of that kind", MUTED)
     yield BLANK

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from explorer.demo.bugs import Bug
-from tests.support.apis import bank, clinic, grants, styled, wiki
+from tests.support.apis import bank, clinic, grants, observatory, styled, wiki
 from tests.support.apis.service import between, record, text
 from tests.support.apis.styled import Racks, Style
 from tests.support.commands import explorer, explorer_json, with_model
@@ -22,7 +22,7 @@ def audit(api, config="", *options):
     return explorer(api.url, "--model", "none", *options)
 
 
-@styles(bank, clinic, grants, wiki)
+@styles(bank, clinic, grants, observatory, wiki)
 def test_a_correct_api_is_reached_whole_raises_no_alarm_and_keeps_its_data(folder, style):
     with style.build() as api:
         before = api.snapshot()
@@ -30,7 +30,7 @@ def test_a_correct_api_is_reached_whole_raises_no_alarm_and_keeps_its_data(folde
         assert api.snapshot() == before
     assert [finding["title"] for finding in explorer_json("findings")] == []
     assert result.exit_code == 0
-    assert "could not be built" not in explorer("report").stdout
+    assert "fault in explorer" not in explorer("report").stdout
     assert [row for row in explorer_json("coverage")["operations"] if not row["reached"]] == []
 
 
@@ -43,12 +43,13 @@ def test_most_planted_bugs_are_found_about_once_each(folder, style):
     assert len(style.BUGS) - 2 <= len(explorer_json("findings")) <= len(style.BUGS) + 1
 
 
-def test_each_bug_of_the_grants_is_found_by_a_check_that_passes_once_it_is_fixed():
-    with grants.build(grants.BUGS) as api:
-        audit(api, grants.CONFIG)
-    assert sorted(finding["title"] for finding in explorer_json("findings")) == sorted(grants.BUGS.values())
+@styles(grants, observatory)
+def test_each_bug_is_found_by_a_check_that_passes_once_it_is_fixed(style):
+    with style.build(style.BUGS) as api:
+        audit(api, style.CONFIG)
+    assert sorted(finding["title"] for finding in explorer_json("findings")) == sorted(style.BUGS.values())
     explorer("confirm", "--all")
-    with grants.build() as fixed:
+    with style.build() as fixed:
         assert {row["state"] for row in explorer_json("recheck", "--url", fixed.url)} == {"fixed"}
 
 
@@ -126,4 +127,4 @@ def test_a_described_body_that_an_action_never_reads_is_no_finding():
     with api:
         audit(api, styled.CONFIG, "--exclude", "PATCH /*")
     assert explorer_json("findings") == []
-    assert "ignores or converts bad values in a body" in explorer("report").stdout
+    assert "Operations ignore the inputs that they declare" in explorer("report").stdout

@@ -3,7 +3,7 @@ from urllib.parse import urlencode
 
 import pytest
 
-from explorer.probes import lists
+from explorer.probes import passes
 from explorer.records.model import Verdict
 from tests.support.apis import bank, clinic, wiki
 from tests.support.apis.service import BOOLEAN, INTEGER, STRING, array, between, choice, record
@@ -98,7 +98,7 @@ class Stones:
 
 def findings_on(api, text=""):
     with api:
-        return probe(config_for(api.url, text), lists.probe)[0]
+        return probe(config_for(api.url, text), passes.LISTS)[0]
 
 
 def verdict_on(api, finding, text=""):
@@ -116,16 +116,16 @@ def test_a_correct_list_raises_no_alarm_and_keeps_its_rows(seeded):
 @pytest.mark.parametrize(
     ("bug", "title"),
     [
-        ("long page", "more entries than `per_page`"),
-        ("link skips", "paged by its next link"),
+        ("long page", "more than `per_page`"),
+        ("link skips", "Paging by its next link"),
         ("always more", "`has_more`"),
         ("pages rounded down", "`total_pages`"),
-        ("unfiltered total", "`total` that disagrees"),
+        ("unfiltered total", "`total` ignores"),
         ("shade ignored", "do not match `shade`"),
         ("prefix search", "matches `q`"),
         ("strict bound", "matches `min_weight`"),
-        ("sorted as text", "does not sort by `weight`"),
-        ("stale entry", "other values"),
+        ("sorted as text", "not sorted by `weight`"),
+        ("stale entry", "shows another `name`"),
         ("oldest first", "newest first"),
     ],
 )
@@ -157,14 +157,14 @@ def test_a_list_that_leaves_out_new_resources_is_found():
         "POST /notes": lambda request: (201, {"id": next(ids), **request.json}),
         "GET /notes": lambda _: (200, [{"id": 1, "name": "old"}]),
     }
-    assert [finding.title for finding in findings_on(Api(routes))] == ["GET /notes leaves out a newly created note"]
+    assert [finding.title for finding in findings_on(Api(routes))] == ["A new note is not listed (GET /notes)"]
 
 
 @pytest.mark.parametrize(
     ("sample", "titles"),
     [
-        (clinic, ["paged by `page`", "do not match `status`"]),
-        (wiki, ["paged by `cursor`", "is given too", "descending order"]),
+        (clinic, ["Paging by `page`", "do not match `status`"]),
+        (wiki, ["Paging by `cursor`", "is given too", "descending order"]),
         (bank, ["`x-total-count`"]),
     ],
 )

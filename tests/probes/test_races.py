@@ -4,7 +4,7 @@ import time
 import pytest
 
 from explorer.client.connecting import read_description
-from explorer.probes import races
+from explorer.probes import passes
 from explorer.records.model import Verdict
 from tests.support.apis import bank, clinic, wiki
 from tests.support.apis.service import INTEGER, STRING, Operation, Service, record, require, text
@@ -118,7 +118,7 @@ class Funds(Service):
 
 def findings_on(api, config=""):
     with api:
-        return probe(config_for(api.url, config), races.probe)[0]
+        return probe(config_for(api.url, config), passes.RACES)[0]
 
 
 def verdict_of(scenario, api, config=""):
@@ -133,8 +133,8 @@ def verdict_of(scenario, api, config=""):
 @pytest.mark.parametrize(
     ("sample", "bug", "fault"),
     [
-        (wiki, "duplicate_space_race", "accepts several simultaneous identical requests"),
-        (wiki, "lost_applause_race", "loses updates to the space page's `applause`"),
+        (wiki, "duplicate_space_race", "Several simultaneous identical requests"),
+        (wiki, "lost_applause_race", "lose updates to the space page's `applause`"),
         (clinic, "overbooking_race", "requests for the last of the slot's `seats`"),
     ],
 )
@@ -149,10 +149,10 @@ def test_a_race_is_found_in_apis_of_each_style(sample, bug, fault):
 @pytest.mark.parametrize(
     ("bug", "title"),
     [
-        ("overdraw", "POST /funds/{id}/grants accepts several simultaneous requests for all of the fund's `balance`"),
-        ("retry", "POST /pledges creates duplicates for simultaneous requests with one Idempotency-Key"),
-        ("backing", "POST /funds/{id}/back changes the fund's `backers` more than once"),
-        ("numbering", "POST /funds/{id}/notes gives the same `id` to several simultaneous requests"),
+        ("overdraw", "Several simultaneous requests for all of the fund's `balance`"),
+        ("retry", "Simultaneous requests with one Idempotency-Key make duplicates"),
+        ("backing", "Simultaneous identical requests change the fund's `backers` more than once"),
+        ("numbering", "Simultaneous requests get the same key"),
     ],
 )
 def test_each_rule_finds_its_race_and_holds_once_that_is_fixed(bug, title):
@@ -165,7 +165,7 @@ def test_each_rule_finds_its_race_and_holds_once_that_is_fixed(bug, title):
 def test_crashes_with_one_symptom_share_a_finding():
     [finding] = findings_on(Funds("crash").as_api())
 
-    assert "answers 500 to simultaneous identical requests" in finding.title
+    assert "Crash on simultaneous identical requests" in finding.title
     assert len(finding.also) == 1
 
 

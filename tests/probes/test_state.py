@@ -6,8 +6,7 @@ from explorer.client.connecting import read_description
 from explorer.demo.bugs import Bug
 from explorer.demo.kit import CONFIG_FILE, TOKENS
 from explorer.demo.server import serving
-from explorer.probes import state
-from explorer.probes.state import records, rules
+from explorer.probes import passes
 from explorer.records.model import Verdict
 from tests.support.apis import bank, clinic, wiki
 from tests.support.apis.service import (
@@ -23,26 +22,26 @@ from tests.support.apis.service import (
     require,
     text,
 )
-from tests.support.live import description_of, open_runner
+from tests.support.live import open_runner
 from tests.support.probing import config_for, probe
 
 FAULTS = {
-    "unreadable": "POST /halls creates a hall that cannot be read",
-    "drops_note": "POST /halls accepts `note` but does not store it",
-    "ignores_note": "PATCH /halls/{id} accepts `note` but does not store it",
-    "duplicate_on_update": "PATCH /halls/{id} accepts a `code` that is taken",
-    "edits_deleted": "DELETE /halls/{id} succeeds, but the hall can still be updated",
-    "second_delete": "DELETE /halls/{id} answers 500 to something that is no longer there",
-    "photos_outlive": "GET /halls/{id}/photos still serves the photo of a deleted hall",
-    "second_photo": "POST /halls/{id}/photos accepts a second photo",
-    "same_id": "POST /guests gives a new guest the id of another",
-    "unknown_guest": "POST /hires accepts a `guestId` that names no guest",
-    "overdraws": "POST /hires succeeds when the hall's `seats` is 0",
-    "negative_seats": "POST /halls/{id}/resize takes the hall's `seats` below 0",
-    "keeps_dates": "POST /hires refuses dates that only a cancelled hire held",
-    "keeps_seat": "POST /hires/{id}/cancel does not restore the hall's `seats`",
-    "cancels_begun": "POST /hires/{id}/cancel accepts a hire that is `begun`",
-    "revives": "POST /hires/{id}/begin accepts a hire that is `cancelled`, and makes it `begun`",
+    "unreadable": "A new hall cannot be read (POST /halls)",
+    "drops_note": "`note` is accepted but not stored (POST /halls)",
+    "ignores_note": "`note` is accepted but not stored (PATCH /halls/{id})",
+    "duplicate_on_update": "A `code` that is taken is accepted (PATCH /halls/{id})",
+    "edits_deleted": "A deleted hall can still be updated (DELETE /halls/{id})",
+    "second_delete": "Crash on something that is no longer there (DELETE /halls/{id})",
+    "photos_outlive": "The photo of a deleted hall is still served (GET /halls/{id}/photos)",
+    "second_photo": "A second photo is accepted (POST /halls/{id}/photos)",
+    "same_id": "A new guest gets the key of another (POST /guests)",
+    "unknown_guest": "A `guestId` that names no guest is accepted (POST /hires)",
+    "overdraws": "It succeeds when the hall's `seats` is used up (POST /hires)",
+    "negative_seats": "The hall's `seats` can be taken below 0 (POST /halls/{id}/resize)",
+    "keeps_dates": "A cancelled hire still blocks its dates (POST /hires)",
+    "keeps_seat": "The hall's `seats` is not given back (POST /hires/{id}/cancel)",
+    "cancels_begun": "A hire that is `begun` can be made `cancelled` (POST /hires/{id}/cancel)",
+    "revives": "A hire that is `cancelled` can be made `begun` (POST /hires/{id}/begin)",
 }
 HALL = {"name": text(40), "note": text(80), "code": text(20) | {"description": "Unique."}, "seats": between(0, 99)}
 HIRE = record("*", id=INTEGER, status=choice("held", "begun", "cancelled"))
@@ -170,7 +169,7 @@ class Halls(Service):
 
 
 def findings_at(url, config=""):
-    return probe(config_for(url, config), state.probe)[0]
+    return probe(config_for(url, config), passes.STATE)[0]
 
 
 def verdict_at(url, scenario, config=""):
@@ -192,13 +191,13 @@ def test_a_fault_is_one_finding_that_holds_once_it_is_fixed(bug):
 @pytest.mark.parametrize(
     ("sample", "bug", "fault"),
     [
-        (clinic, "patch_resets_blood_group", "`bloodGroup` when only"),
-        (clinic, "scan_under_wrong_patient", "belongs to another patient"),
+        (clinic, "patch_resets_blood_group", "`bloodGroup` is lost when only"),
+        (clinic, "scan_under_wrong_patient", "under another patient"),
         (clinic, "closing_twice_bills_twice", "`billed` again"),
-        (wiki, "refused_patch_saves_title", "still saves `title`"),
+        (wiki, "refused_patch_saves_title", "`title` is saved although"),
         (wiki, "deleted_page_still_listed", "still listed"),
         (bank, "idempotency_key_ignored", "repeated Idempotency-Key"),
-        (bank, "reversal_repeats", "again when it is repeated"),
+        (bank, "reversal_repeats", "A repeat changes"),
         (bank, "duplicate_reference", "`reference` that is taken"),
         (bank, "deleted_mandate_readable", "can still be read"),
     ],
@@ -230,43 +229,3 @@ def test_a_correct_api_gets_no_finding_and_keeps_its_data(sample):
         before = api.snapshot()
         assert findings_at(api.url, sample.CONFIG) == []
         assert api.snapshot() == before
-
-
-@pytest.mark.parametrize(
-    ("prose", "forbidden"),
-    [
-        ("Only a `draft` or `in_review` post can be published.", {"published", "archived"}),
-        ("Possible only while the status is draft.", {"in_review", "published", "archived"}),
-        ("The status must be 'in review'.", {"draft", "published", "archived"}),
-        ("An archived post cannot be published.", {"archived"}),
-        ("If the post is already published, the answer is 409.", {"published"}),
-        ("A post can be published only once.", {"published"}),
-        ("Only admins can publish an archived post.", set()),
-        ("Only published posts are shown to readers.", set()),
-        ("An archived post cannot be published unless it is forced.", set()),
-        ("Turns a draft into a published post.", set()),
-    ],
-)
-def test_only_plain_phrases_restrict_a_status(prose, forbidden):
-    paths = {"/posts/{id}/publish": {"post": {"description": prose, "responses": {}}}}
-    [operation] = description_of(
-        {"openapi": "3.1.0", "info": {"title": "T", "version": "1"}, "paths": paths}
-    ).operations
-    states = {"draft", "in_review", "published", "archived"}
-    assert {name for name in states if rules.forbids_start(operation, name, states, "published")} == forbidden
-
-
-@pytest.mark.parametrize(
-    ("written", "read", "is_same"),
-    [
-        (" Ada ", "ADA", True),
-        ("#1a2b3c", "1a2b3c", True),
-        (1.005, 1.0, True),
-        ("2030-01-01T10:00:00Z", "2030-01-01T11:00:00+01:00", True),
-        ("Ada", None, False),
-        (10, 11, False),
-        ("2030-01-02", "2030-01-01", False),
-    ],
-)
-def test_tidying_a_value_is_not_losing_it(written, read, is_same):
-    assert records.resembles(written, read) is is_same

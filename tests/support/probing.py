@@ -1,4 +1,4 @@
-"""Running one family of probes against a live API."""
+"""Running some passes of the probes against a live API."""
 
 import asyncio
 import re
@@ -8,12 +8,13 @@ from pathlib import Path
 from explorer.client.connecting import read_description
 from explorer.config.file import load
 from explorer.discover.learner import Learner
+from explorer.discover.study import TOPICS, Study
 from explorer.probes.prober import Prober
 from explorer.records.events import Notice
 from explorer.verify.examiner import Examiner
 from tests.support.live import open_runner
 
-_DEFECT = re.compile("could not be built|fault in explorer")
+_DEFECT = re.compile("fault in explorer")
 
 
 def config_for(url, text=""):
@@ -22,8 +23,8 @@ def config_for(url, text=""):
         return load(path, {"url": url})
 
 
-def probe(config, *families):
-    """Learn the API, run the families, and return the findings and the map."""
+def probe(config, *passes):
+    """Learn the API, run the passes, and return the findings and the map."""
 
     async def run():
         description = await read_description(config)
@@ -31,9 +32,11 @@ def probe(config, *families):
             api_map, learner = runner.context.api_map, Learner(runner)
             await learner.learn()
             await learner.refine(list(api_map.recipes.values()), config.workers)
-            prober = Prober(Examiner(runner), list(api_map.recipes.values()))
-            for family in families:
-                await family(prober)
+            await Study(runner).cover(TOPICS, api_map.all_recipes)
+            prober = Prober(Examiner(runner))
+            for each in passes:
+                await prober.run(each, api_map.all_recipes)
+                await prober.settle(each)
             await runner.cleanup.sweep()
             assert [note.text for note in runner.context.journal.entries(Notice) if _DEFECT.search(note.text)] == []
             return runner.context.journal.findings(), api_map

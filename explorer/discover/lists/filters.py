@@ -69,6 +69,10 @@ def _field_called(fields: Fields, parts: list[str]) -> JsonPath | None:
 def _equality(api_map: ApiMap, field: Field, path: JsonPath, shown: Schema, written: Field | None) -> Filter | None:
     schema, found = field.schema.get("items") or field.schema, Filter(field, path)
     if written and written.source:
+        is_named_alike = words(field.name)[-len(words(last_name(path))) :] == words(last_name(path))
+        is_asked_alike = bool(field.source and field.source.template == written.source.template)
+        if not (is_named_alike or is_asked_alike or len(path) > 2):  # it may want another of the parent's keys
+            return None
         if written.source.resource and not written.source.is_borrowed:  # a new parent has no children
             found.miss_setup, renamed = copied(
                 api_map.setup(written.source.needs), [written.source.resource.name], "other"

@@ -134,11 +134,10 @@ def _note_details(lister: Recipe, paging: Paging, page: Sample, shown: int, know
 def _total(lister: Recipe, paging: Paging, numbers: list[Detail], shown: int, known: int) -> Detail | None:
     """Under any name, a number is the total if it is seen to count what the page leaves out."""
     named = [detail for detail in numbers if _is_called(detail, _TOTAL) and (paging.inputs or detail.name != "total")]
-    seen = [
-        d for d in numbers if d.path and shown < known and (d.value == known or (d.name == "count" and d.value > known))
-    ]
-    seen = [detail for detail in seen if known < paging.longest or detail.value > known or detail.name == "count"]
-    seen += [detail for detail in numbers if detail.name == "count" and detail.path and not paging.size and paging.page]
+    in_body = [detail for detail in numbers if detail.path]
+    seen = [detail for detail in in_body if 1 < shown < known < paging.longest and detail.value == known]
+    is_paged_alone = bool(paging.page and not paging.size)
+    seen += [detail for detail in in_body if detail.name == "count" and (detail.value > shown or is_paged_alone)]
     response = lister.operation.response_for(lister.answer.status_code)
     declared = {name.lower() for name in response.headers} if response else set()
     for total in [*sorted(named, key=lambda detail: detail.name == "total"), *seen]:

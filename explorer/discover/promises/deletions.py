@@ -29,12 +29,12 @@ def promises_of(api_map: ApiMap, recipe: Recipe) -> Iterator[Deletion]:
     if said := says(operation, _SOFT):
         yield Deletion(operation=recipe.key, does="archives", because=said)
     children = api_map.children(resource)
-    for child in children:
+    for child in dict.fromkeys([*children, *api_map.links_to(resource)]):
         if said := _no_orphans(operation, child):
             yield Deletion(operation=recipe.key, does="leaves no orphan", other=child.name, because=said)
         elif said := _first(about(operation, child), _KEEPS):
             yield Deletion(operation=recipe.key, does="keeps", other=child.name, because=said)
-        elif len(children) == 1 and "409" in operation.responses and not says(operation, rf"{_KEEPS}|{_BLOCKS}"):
+        elif children == [child] and _has_unexplained_conflict(operation):
             because = f"It documents a 409, and only a {child.label} refers to a {resource.label}."
             yield Deletion(operation=recipe.key, does="leaves no orphan", other=child.name, because=because)
     for link in api_map.recipes.values():
@@ -55,6 +55,12 @@ def _no_orphans(delete: Operation, child: Resource) -> str | None:
         if (not qualifier or qualifier[1].lower() in fitting) and (cascades or re.search(_BLOCKS, text, re.I)):
             return text
     return says(delete, r"\b(?:must be|only (?:if|when)(?: it is)?) empty\b")
+
+
+def _has_unexplained_conflict(delete: Operation) -> bool:
+    conflict = delete.responses.get("409")
+    is_bare = conflict is not None and len(conflict.description.split()) <= 1
+    return is_bare and not says(delete, rf"{_KEEPS}|{_BLOCKS}")
 
 
 def _first(texts: list[str], pattern: str) -> str | None:

@@ -111,10 +111,10 @@ def _conditional_limits(recipe: Recipe, field: Field, fields: list[Field]) -> It
 
 def _conditions_in(text: str, fields: list[Field]) -> Iterator[dict[str, Any]]:
     for field in fields:
-        for choice in field.schema.get("enum", ()):
-            if isinstance(choice, str) and len(field.schema["enum"]) > 1:
-                if re.search(rf"(?<![\w-]){re.escape(choice)}(?![\w-])", text):
-                    yield {field.label: choice}
+        choices = [choice for choice in field.schema.get("enum", ()) if isinstance(choice, str)]
+        for choice in choices if len(choices) > 1 else ():
+            if re.search(rf"(?<![\w-]){re.escape(choice)}(?![\w-])", text):
+                yield {field.label: choice}
         is_flag = "boolean" in types_of(field.schema) and not re.search(r"\bfalse\b", text, re.I)
         if is_flag and re.search(rf"\b{spelt(field.name)}\b", text):
             yield {field.label: True}

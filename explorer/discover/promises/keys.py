@@ -14,7 +14,6 @@ from explorer.spec import prose, values
 
 _IGNORES_CASE = re.compile(r"case.insensitive|(ignoring|regardless of|whatever|in any) (\w+ ){0,2}case", re.I)
 _IS_CHECKED = re.compile(r"\b(409|412|conflict|stale|optimistic|must match|current version)\b", re.I)
-_ONCE = r"\b(?:only once|is \w+ed once[.;]|(?:cannot|not) be \w+ (?:twice|again))"
 
 
 def promises_of(recipe: Recipe) -> Iterator[Promise]:
@@ -27,7 +26,7 @@ def promises_of(recipe: Recipe) -> Iterator[Promise]:
         if field.place == "header" and "idempoten" in field.name.lower():
             because = field.schema.get("description") or f"It declares the header {field.name}."
             yield Idempotent(operation=recipe.key, input=field.label, because=because)
-        if recipe.role == "update" and (said := _checks_version(recipe, field)):
+        if not recipe.made and (said := _checks_version(recipe, field)):
             yield Versioned(operation=recipe.key, input=field.label, because=said)
 
 
@@ -55,7 +54,7 @@ def _in_plural(text: str, field: Field) -> bool:
 
 def _only_one(recipe: Recipe) -> str | None:
     if not (resource := recipe.made):
-        return says(recipe.operation, _ONCE) if recipe.role == "action" and not recipe.move else None
+        return None
     owners = "|".join(["user", *map(stem, recipe.touched)])
     each = rf"(?:^|\b(?:only|at most) )one (?:{stem(resource)}\w* )?per (?:{owners})\w*(?:[.;,]|$)"
     return says(recipe.operation, rf"\ba second {stem(resource)}\w* (?:by|for|of|from|on) .*{REFUSAL}|{each}")
@@ -64,7 +63,7 @@ def _only_one(recipe: Recipe) -> str | None:
 def _checks_version(recipe: Recipe, field: Field) -> str | None:
     if field.place == "header" and field.name.lower() == "if-match":
         return f"It declares the header {field.name}."
-    if field.place != "body" or field.name not in VERSIONS or not field.source:
+    if field.place != "body" or recipe.role != "update" or field.name not in VERSIONS or not field.source:
         return None
     said = f"{field.schema.get('description', '')} {prose.text_of(recipe.operation)}"
     return next(filter(_IS_CHECKED.search, prose.sentences(said)), None)

@@ -8,11 +8,11 @@ from collections.abc import Collection, Iterator
 from explorer.apimap.api_map import ApiMap
 from explorer.apimap.behaviour import Lifecycle
 from explorer.apimap.model import Recipe, Resource
-from explorer.apimap.promises import Move
+from explorer.apimap.promises import Move, Once, Promise
 from explorer.core.naming import STATUS_WORDS, collection_of
 from explorer.core.text import words
 from explorer.discover.promises.routes import cut_off_from
-from explorer.discover.promises.sentences import REFUSAL, says, sentences_of, stem
+from explorer.discover.promises.sentences import REFUSAL, names, says, sentences_of, stem
 from explorer.spec.model import Operation
 
 _ENDED = re.compile(r"cancel|void|revoked|terminated|abort|refunded|reversed", re.I)
@@ -20,7 +20,7 @@ _CLOSED = re.compile(rf"{_ENDED.pattern}|archiv|delet|clos|refund", re.I)
 _REVIVES = r"\b(?:re-?(?:open|activat|stor|sum|instat|new|try|run|start|submit|vert|set|quest)|un(?:do|cancel)|activat)"
 
 
-def promises_of(api_map: ApiMap, resource: Resource) -> Iterator[Move]:
+def promises_of(api_map: ApiMap, resource: Resource) -> Iterator[Promise]:
     if not (lifecycle := resource.lifecycle):
         return
     general = {text for recipe in api_map.recipes.values() if recipe.is_read for text in sentences_of(recipe.operation)}
@@ -28,7 +28,11 @@ def promises_of(api_map: ApiMap, resource: Resource) -> Iterator[Move]:
         # A generated description repeats one text for all of a resource's operations.
         texts = [text for text in sentences_of(recipe.operation) if text not in general or recipe.role == "update"]
         texts = [text for text in texts if not recipe.move or _speaks_of(text, recipe.move)]
+        if recipe.role == "update" and not recipe.move:  # it may hold for some of its inputs only
+            texts = [text for text in texts if not any(names(text, field.name) for field in recipe.plain)]
         result = lifecycle.results.get(recipe.key)
+        if result and not recipe.move and (once := says(recipe.operation, r"\bis \w+ed once[.;]")):
+            yield Once(operation=recipe.key, because=once)
         stated = forbidden_starts(recipe.operation, texts, lifecycle.values, result, stem(resource))
         subject = {"operation": recipe.key, "resource": resource.name}
         if stated:
@@ -74,7 +78,7 @@ def _patterns(one: str, noun: str) -> tuple[list[str], list[str]]:
         rf"\bonly (?:for |on |from |in )?(?:an? |the )?(?:status |state )?{listed}",
         rf"\bonly (?:\w+ ){{0,3}}(?:while|when|if) (?:{subject} )?{listed}",
         rf"\bmust (?:still )?(?:be|have)(?: in)?(?: the)?(?: status| state)? {listed}(?! (?:by|within|before))",
-        rf"^(?:(?:\w+ ){{1,4}}an?|for) {listed} {noun}\w*(?: \(\w+\))?[.;]?$",  # "Closes an open thread."
+        rf"^(?:(?:(?!can |may )\w+ ){{1,4}}an?|for) {listed} {noun}\w*(?: \(\w+\))?[.;]?$",  # "Closes an open thread."
         rf"\banything but (?:an? )?{listed}.*{REFUSAL}",
     ]
     forbidding = [

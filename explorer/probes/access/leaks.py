@@ -93,7 +93,7 @@ def _with_fewer(api_map: ApiMap, read: Recipe, marked: dict[Resource, Any]) -> I
 
 def _filters(api_map: ApiMap, resource: Resource, lister: Recipe) -> Iterator[tuple[Field, Source]]:
     """Those that name the owner or a parent, single the record out, or widen the list."""
-    person = api_map.people.get(resource.owner, {})
+    person = api_map.people.get(api_map.holder(resource), {})
     shown = {noun(name): name for name, value in resource.record.items() if isinstance(value, str | int)}
     for field in (field for field in lister.fields if field.place in ("query", "body") and 0 not in field.path):
         parent = field.source.resource if field.source else None

@@ -70,7 +70,7 @@ def _nobody(api_map: ApiMap, recipe: Recipe, promise: Access | None) -> Outsider
         shown = recipe.lists or recipe.target
         is_users = bool(shown and not shown.is_borrowed and shown.owner in api_map.users)
         note = "Operations that declare a login need none"
-        peers = Peers("reads", note, 1 if marks_public or is_users else 5, 0.75, most=4 if marks_public else 1)
+        peers = Peers("reads", note, 1 if marks_public or is_users else NEVER, 0.75, most=4 if marks_public else 1)
     return Outsider(ANONYMOUS, "a request without credentials", "Anyone without a login", grounds, peers)
 
 
@@ -132,7 +132,8 @@ def _rules(recipe: Recipe, outsider: Outsider, view: View | None, through: str) 
     verb = _VERBS.get(recipe.role, "act on") if recipe.target or not recipe.made else "create"
     fault = f"{outsider.subject} can {verb} a {about.label}" if about else f"{outsider.subject} can call it"
     if recipe.role == "list":
-        fault = f"{outsider.subject} can list {f'each {recipe.lists.label}' if recipe.lists else 'its entries'}"
+        whose = f"what belongs to a {recipe.target.label}" if recipe.target else "the entries"
+        fault = f"{outsider.subject} can list {whose}"
 
     def rule(says: str, holds: str, *only_if: Premise) -> Rule:
         related = ["forged credentials"] if outsider.actor == INVALID and not recipe.is_read else []

@@ -6,6 +6,7 @@ from explorer.apimap.api_map import ApiMap
 from explorer.apimap.model import Recipe, merge_needs
 from explorer.apimap.promises import of_recipe
 from explorer.apimap.steps import changed, joined, step_of, with_inputs
+from explorer.core.naming import collection_of
 from explorer.probes.access.outsiders import TURNED_AWAY
 from explorer.probes.access.strangers import as_stranger
 from explorer.probes.experiment import Checks, Experiment, Grounds, Rule, Skip
@@ -25,7 +26,10 @@ def anothers_record_cannot_be_named(api_map: ApiMap, recipe: Recipe) -> Checks:
         attempt = with_inputs(recipe, rightful, {field: field.source.template})
         _, control = as_stranger(setup, step_of(recipe, "control", control=True), recipe.actor, stranger)
         fault, cause = f"Another user's {label} can be named in `{field.label}`", f"access {recipe.operation.key}"
-        rule = Rule(f"Another user's {label} is refused", TURNED_AWAY, fault, cause, Grounds.of(promise), "high")
+        holds, related = TURNED_AWAY, [f"foreign {collection_of(recipe.operation.path)} {field.label}"]
+        if not recipe.made and (place := recipe.shape.places(recipe.fields).get(field)):  # it may be ignored
+            holds += f" or str({recipe.shape.value('attempt', place)}) != str({field.source.template[2:-1]})"
+        rule = Rule(f"Another user's {label} is refused", holds, fault, cause, Grounds.of(promise), "high", related)
         steps, both = [attempt, control], joined(setup, theirs)
         yield Experiment(recipe, f"refuse {situation}", situation, both, steps, [rule], [field.label], plain=rightful)
 

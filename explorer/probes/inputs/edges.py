@@ -46,7 +46,7 @@ def edges_are_accepted(api_map: ApiMap, recipe: Recipe) -> Checks:
             what, step = f"{input_name(edge.field)} {edge.what}", changed(form, {edge.field: edge.value})
             inner = None if edge.inner is None else changed(form, {edge.field: edge.inner}, "inner")
             must, rules = ("accept", [_rule(form, edge, what)]) if inner else ("survive", [])
-            yield varied(api_map, form, f"{must} {what}", what, step, rules, [edge.field], later=[inner])
+            yield varied(api_map, form, f"{must} {what}", what, step, rules, [edge.field], last=inner)
 
 
 def _rule(recipe: Recipe, edge: Edge, what: str) -> Rule:

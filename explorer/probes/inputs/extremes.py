@@ -81,7 +81,9 @@ def _oddities(recipe: Recipe, field: Field) -> Iterator[tuple[str, Any]]:
         return
     elif types & {"integer", "number"}:
         if "maximum" not in schema:
-            yield from zip(_HUGE, (LARGEST, LARGEST + 1), strict=True)
+            yield _HUGE[0], LARGEST
+        if "maximum" not in schema or field.place == "body":  # it may overflow before it is compared with its limit
+            yield _HUGE[1], LARGEST + 1
         if "minimum" not in schema:
             yield from (("0", 0), ("-1", -1))
     elif schema.get("format") in ("date", "date-time"):

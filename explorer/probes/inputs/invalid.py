@@ -13,16 +13,18 @@ from explorer.apimap.model import Field, Recipe
 from explorer.apimap.steps import MISSING, changed, remembering, step_of, variable_fields
 from explorer.core.naming import collection_of
 from explorer.probes.experiment import NEVER, SPEC, Checks, Experiment, Peers, Rule, refused
-from explorer.probes.inputs.mutations import Mutation, mutations
+from explorer.probes.inputs.mutations import UNKNOWN_FIELD, Mutation, mutations
 from explorer.probes.inputs.variation import Echo, echoes_of, forms_of, varied
 from explorer.probes.responses.conformance import error_rules
 from explorer.probes.wording import input_name
+from explorer.scenario.model import Severity
 from explorer.scenario.templates import names_read, sources_in
 from explorer.spec.alternatives import is_allowed_by_another_branch
 
 _LIMITS = ("range", "length", "enum", "pattern", "format")
 _NOTES = {
     "missing": "Inputs that are declared as required may be left out",
+    "unknown": "Unknown fields are accepted where the schema allows none",
     "null": "Nulls are accepted where the schema allows none",
     "limits": "Values beyond the declared limits are accepted, and then ignored or corrected",
 }
@@ -35,10 +37,21 @@ def invalid_input_is_refused(api_map: ApiMap, recipe: Recipe) -> Checks:
         uploads = [field for field in form.fields if field.name in form.step.uploads and field.required]
         for field in uploads:
             yield _experiment(api_map, form, field, Mutation("missing", "missing", MISSING), None)
+        yield from _unknown_field(api_map, form)
         for field in variable_fields(form):
             for mutation in mutations(field, is_typed=field.place == "body" and is_json):
                 if names_read(mutation.value) <= form.step.reads() and not _is_valid_anyway(form, field, mutation):
                     yield _experiment(api_map, form, field, mutation, echoes.get(field))
+
+
+def _unknown_field(api_map: ApiMap, recipe: Recipe) -> Checks:
+    step, body = step_of(recipe, "response"), recipe.operation.body
+    if body and body.schema.get("additionalProperties") is False and isinstance(step.body, dict):
+        what, cause = "an unknown field", f"validation {collection_of(recipe.operation.path)} unknown field"
+        peers = Peers("unknown in body", _NOTES["unknown"], most=1)
+        rule = Rule("It is refused", refused("response"), f"{what} is accepted", cause, SPEC, "low", peers=peers)
+        step = step.changed(body=step.body | UNKNOWN_FIELD)
+        yield varied(api_map, recipe, f"refuse {what}", what, step, [rule], [], oddity="unknown")
 
 
 def _is_valid_anyway(recipe: Recipe, field: Field, mutation: Mutation) -> bool:
@@ -56,8 +69,8 @@ def _experiment(api_map: ApiMap, recipe: Recipe, field: Field, mutation: Mutatio
         step, sent = remembering(recipe, step_of(recipe, "response"), field, mutation.value), "sent"
     rules = [] if api_map.is_inferred else list(_rules(recipe, field, mutation, what, echo, sent))
     rules += error_rules(recipe.operation) if mutation.family == "missing" else ()
-    later = [echo.read if echo else None]
-    return varied(api_map, recipe, f"refuse {what}", what, step, rules, [field], oddity=mutation.family, later=later)
+    read = echo.read if echo else None
+    return varied(api_map, recipe, f"refuse {what}", what, step, rules, [field], oddity=mutation.family, read=read)
 
 
 def _rules(recipe: Recipe, field: Field, mutation: Mutation, what: str, echo: Echo | None, sent: str) -> Iterator[Rule]:
@@ -67,14 +80,18 @@ def _rules(recipe: Recipe, field: Field, mutation: Mutation, what: str, echo: Ec
         [f"validation {collection} of {family}"] if not recipe.is_read else [f"validation of {field.label} in lists"]
     )
     is_absent = family in ("missing", "null")
-    if echo and (not is_absent or (field.required and not recipe.is_partial)):
+    if echo and (not is_absent or (echo.is_seen and field.required and not recipe.is_partial)):
         kept = f"{echo.value} is not None" if is_absent else f"{echo.value} != {sent}"
+        kept = f"{echo.value} is not True" if mutation.value is True else kept  # as 1 == True
         outcome = "is accepted" if is_absent else "is used" if recipe.is_read else "is stored"
-        says, severity = "It is refused, or at least not kept", "low" if recipe.is_read else "medium"
+        says = "It is refused, or at least not kept"
+        severity: Severity = "low" if recipe.is_read else "medium"
         yield Rule(says, f"{refused('response')} or {kept}", f"{what} {outcome}", cause, SPEC, severity, related)
     group = "limits" if family in _LIMITS else family
     # A clamped number, cut text and an optional null that counts as not given do no harm.
-    is_harmless = (bool(echo) and family in ("range", "length")) or (family == "null" and not field.required)
+    is_harmless = (bool(echo and echo.is_seen) and family in ("range", "length")) or (
+        family == "null" and not field.required
+    )
     where = "body" if field.place == "body" else "parameters"
     peers = Peers(f"{group} in {where}", _NOTES.get(group, _COERCION), needed=NEVER if is_harmless else 3, most=5)
     yield Rule(

@@ -14,6 +14,7 @@ from explorer.spec import values
 from explorer.spec.schemas import is_nullable, types_of
 
 MAX_TEXT = 10_000
+UNKNOWN_FIELD = {"noSuchField": 1}
 BAD_FORMATS = {
     "email": "${unique()}.example.com",
     "date": "2031-02-30",
@@ -51,6 +52,8 @@ def mutations(field: Field, *, is_typed: bool) -> Iterator[Mutation]:
         yield from _texts(field)
     elif "array" in types and is_typed:
         yield from _lists(field)
+    elif "object" in types and is_typed and isinstance(field.value, dict):
+        yield from _objects(field)
 
 
 def text_of_length(field: Field, length: int) -> str:
@@ -69,8 +72,11 @@ def _wrong_types(field: Field, types: set[str], is_typed: bool) -> Iterator[Muta
     if types == {"string"}:
         yield Mutation("number for text", "as a number instead of text", 987654321)
         yield Mutation("type", "as an object instead of text", {"a": 1})
+    if types == {"boolean"}:
+        yield Mutation("text for flag", 'as "false" in quotes', "false")
     if types and types <= {"integer", "number"} and isinstance(field.value, int | float):
         yield Mutation("text for number", "as a number in quotes", str(field.value))
+        yield Mutation("flag for number", "as true instead of a number", True)
         if types == {"integer"}:
             yield Mutation("fraction", "as a fraction", field.value + 0.5)
 
@@ -82,6 +88,8 @@ def _numbers(field: Field, types: set[str]) -> Iterator[Mutation]:
         yield Mutation("range", f"= {round(low - step, 2)}, below its minimum", round(low - step, 2))
     if low is not None and low > 0:  # 0 is often taken for "not given"
         yield Mutation("range", "= -1, below its minimum", -1)
+    if (unit := field.schema.get("multipleOf", 1)) > 1 and isinstance(field.value, int):
+        yield Mutation("range", f"= {field.value + 1}, no multiple of {unit}", field.value + 1)
     if high is not None:
         yield Mutation("range", f"= {round(high + step, 2)}, above its maximum", round(high + step, 2))
 
@@ -123,3 +131,13 @@ def _lists(field: Field) -> Iterator[Mutation]:
         yield Mutation("length", f"longer than {most} items", first * (int(most) + 1))
     if first and schema.get("uniqueItems") and not values.is_fresh(first[0]):
         yield Mutation("length", "with one item twice", first * 2)
+
+
+def _objects(field: Field) -> Iterator[Mutation]:
+    schema, members = field.schema, list(field.value.values())
+    if schema.get("additionalProperties") is False:
+        yield Mutation("unknown", "with an unknown field", field.value | UNKNOWN_FIELD)
+    if schema.get("minProperties"):
+        yield Mutation("length", "left empty", {})
+    if members and (most := schema.get("maxProperties", 999)) < 200 and "properties" not in schema:
+        yield Mutation("length", f"with more than {most} fields", {f"k{n}": members[0] for n in range(int(most) + 1)})

@@ -11,7 +11,7 @@ from explorer.apimap.model import Field, Recipe
 from explorer.apimap.promises import Limit, of_recipe
 from explorer.apimap.steps import MISSING, changed, remembering, step_of, variable_fields, with_inputs
 from explorer.core.naming import collection_of
-from explorer.probes.experiment import Checks, Experiment, Grounds, Premise, Rule, Skip, accepted, refused
+from explorer.probes.experiment import Checks, Experiment, Grounds, Rule, Skip, refused
 from explorer.probes.inputs.mutations import BAD_FORMATS
 from explorer.probes.inputs.variation import Echo, echoes_of, forms_of, varied
 from explorer.spec import values
@@ -29,19 +29,17 @@ def order_is_kept(api_map: ApiMap, recipe: Recipe) -> Checks:
         word = "above" if values.scale_of(low.name, low.schema) == "number" else "after"
         wrong, echoes = f"`{low.label}` {word} `{high.label}`", echoes_of(api_map, recipe)
         kept = [echoes.get(low), echoes.get(high)]
-        reads = [echo.read for echo in kept[:1] if echo]
-        ordered = changed(recipe, {low: first, high: second}, "inner")
+        read = kept[0].read if kept[0] else None
+        ordered = changed(recipe, {low: first, high: second}, "control").changed(control=True)
         rule = _order_rule(recipe, wrong, Grounds.of(order), [low, high], kept)
         step = changed(recipe, {low: second, high: first})
-        in_order = Premise("inner.is_success", "the same values are refused in the right order too")
-        rules = [replace(rule, only_if=[in_order])]
-        yield varied(api_map, recipe, f"refuse {wrong}", wrong, step, rules, [low, high], later=[*reads, ordered])
+        yield varied(api_map, recipe, f"refuse {wrong}", wrong, step, [rule], [low, high], read=read, last=ordered)
         for field, value in ((high, below), (low, above)) if recipe.is_partial else ():
             other = low if field is high else high
             if other.required:
                 continue
             what = f"a change to `{field.label}` alone that leaves {wrong}"
-            steps = [changed(recipe, {other: MISSING, field: value}), *filter(None, reads)]
+            steps = [changed(recipe, {other: MISSING, field: value}), *filter(None, [read])]
             setup, rules = [*api_map.setup(recipe.given), ordered], [replace(rule, fault=f"{what} is accepted")]
             yield Experiment(recipe, f"refuse {what}", what, setup, steps, rules, [field.label])
 
@@ -61,6 +59,7 @@ def limits_are_kept(api_map: ApiMap, recipe: Recipe) -> Checks:
 def _beyond(api_map: ApiMap, recipe: Recipe, limit: Limit, field: Field, when: dict[Field, Any]) -> Checks:
     condition = "".join(f" when `{each.label}` is {value!r}" for each, value in when.items())
     collection, echo = collection_of(recipe.operation.path), echoes_of(api_map, recipe).get(field)
+    echo = echo if echo and (echo.is_seen or not limit.because) else None
     for what, bad, good in _cases(limit, field):
         what, base = what + condition, with_inputs(recipe, step_of(recipe, "response"), when)
         if bad is MISSING:
@@ -69,18 +68,14 @@ def _beyond(api_map: ApiMap, recipe: Recipe, limit: Limit, field: Field, when: d
         else:
             step, holds = remembering(recipe, base, field, bad), refused("response")
             holds += f" or {echo.value} != sent" if echo else ""
-        inner = changed(recipe, {**when, field: good}, "inner")
+        control = changed(recipe, {**when, field: good}, "control").changed(control=True)
         cause = f"validation {collection} {field.place} {field.label}"
         cause = f"together {collection} {' '.join(each.label for each in (*when, field))}" if when else cause
         is_judged = bool(echo or limit.because)
-        rule = Rule(
-            "It is refused", holds, f"{what} is accepted", cause, Grounds.of(limit), only_if=[accepted("inner")]
-        )
-        rule = replace(rule, related=[] if when else [f"validation {collection} of sense"])
-        later = [echo.read if echo else None, inner]
-        yield varied(
-            api_map, recipe, f"refuse {what}", what, step, [rule] if is_judged else [], [*when, field], later=later
-        )
+        related = [] if when else [f"validation {collection} of sense"]
+        rule = Rule("It is refused", holds, f"{what} is accepted", cause, Grounds.of(limit), related=related)
+        rules, read = [rule] if is_judged else [], echo.read if echo else None
+        yield varied(api_map, recipe, f"refuse {what}", what, step, rules, [*when, field], read=read, last=control)
 
 
 def _cases(limit: Limit, field: Field) -> Iterator[tuple[str, Any, Any]]:
@@ -104,7 +99,7 @@ def _like(field: Field, number: float) -> Any:
 def _order_rule(recipe: Recipe, wrong: str, grounds: Grounds, pair: list[Field], kept: list[Echo | None]) -> Rule:
     """Putting the two in order, or not storing one, is as good as a refusal."""
     holds, (low, high) = refused("response"), kept
-    if low and high:
+    if low and high and low.is_seen and high.is_seen:
         measure = "float" if values.scale_of(pair[0].name, pair[0].schema) == "number" else "str"
         holds += f" or None in ({low.value}, {high.value}) or {measure}({low.value}) <= {measure}({high.value})"
     cause = f"together {collection_of(recipe.operation.path)} {' '.join(field.label for field in pair)}"

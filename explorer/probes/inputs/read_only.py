@@ -26,6 +26,8 @@ def read_only_fields_are_ignored(api_map: ApiMap, recipe: Recipe) -> Checks:
     shape, setup = recipe.shape, api_map.setup(recipe.given)
     shown = {label_of(path): (path, value) for path, value in leaves(shape.sample, per_list=0)}
     stranger = api_map.stranger(setup, recipe.actor) if recipe.actor in api_map.users else None
+    resource = recipe.made or recipe.own_target
+    creation = resource.recipe if resource and resource.is_made else None
     for promise in of_recipe(api_map.promises.read_only, recipe)[:MAX_FIELDS]:
         if promise.field not in shown:
             continue
@@ -33,24 +35,17 @@ def read_only_fields_are_ignored(api_map: ApiMap, recipe: Recipe) -> Checks:
         planted = None if is_id_name(str(path[-1])) else _other_value(current, schema_at(shape.schema, path))
         if planted is not None:
             yield _planting(recipe, promise, path, setup, planted, [])
-        elif stranger and recipe.role == "create" and isinstance(current, str | int) and not is_moment(current):
+        elif stranger and creation and isinstance(current, str | int) and not is_moment(current):
             # Whatever stands for the owner, another user's own record shows a real value of it.
-            theirs, other = as_stranger(setup, step_of(recipe, "other"), recipe.actor, stranger)
-            usual = step_of(recipe, "control", control=True)
-            differs = f"{shape.value('control', path)} != planted"
-            premises = [Premise(differs, "every user's record has the same value there")]
-            planted = f"${{{shape.value('other', path)}}}"
-            yield _planting(recipe, promise, path, joined(setup, theirs, [other]), planted, premises, usual)
+            made = step_of(creation, "other")
+            theirs, other = as_stranger(api_map.setup(creation.given), made, recipe.actor, stranger)
+            differs = Premise(f"planted != {current!r}", "every user's record has the same value there")
+            planted = f"${{{creation.shape.value('other', path)}}}"
+            yield _planting(recipe, promise, path, joined(setup, theirs, [other]), planted, [differs])
 
 
 def _planting(
-    recipe: Recipe,
-    promise: ReadOnly,
-    path: JsonPath,
-    setup: list[Step],
-    planted: Any,
-    premises: list[Premise],
-    usual: Step | None = None,
+    recipe: Recipe, promise: ReadOnly, path: JsonPath, setup: list[Step], planted: Any, premises: list[Premise]
 ) -> Experiment:
     name, plain = path[-1], step_of(recipe, "response")
     body = copy.deepcopy(plain.body)
@@ -67,8 +62,7 @@ def _planting(
         premises,
     )
     must, situation = f"not let the caller set `{name}`", f"a value for the read-only `{name}`"
-    steps = [step, *filter(None, [usual])]
-    return Experiment(recipe, must, situation, setup, steps, [rule], [str(name)], "read-only", plain=plain, quick=1)
+    return Experiment(recipe, must, situation, setup, [step], [rule], [str(name)], "read-only", plain=plain)
 
 
 def _in_the_request(recipe: Recipe, path: JsonPath) -> JsonPath:

@@ -20,6 +20,7 @@ class Echo:
 
     value: str
     read: Step | None = None
+    is_seen: bool = True  # else the answer may never show it
 
 
 def forms_of(recipe: Recipe) -> list[Recipe]:
@@ -30,12 +31,13 @@ def forms_of(recipe: Recipe) -> list[Recipe]:
 def echoes_of(api_map: ApiMap, recipe: Recipe) -> dict[Field, Echo]:
     if recipe.is_read:
         return _beside_a_list(recipe)
-    found = {}
+    shape = recipe.shape
+    outermost = [field for field in recipe.fields if field.place == "body" and len(field.path) == 1 and shape.sample]
+    found = {field: Echo(shape.value("response", field.path), is_seen=False) for field in outermost}
     view = recipe.own_target.view if recipe.own_target and recipe.role == "update" else None
     if view and view.step.reads() <= bound_by(api_map.setup(recipe.given)):
         for field, path in view.shape.places(recipe.fields).items():
             found[field] = Echo(view.value("after", path), view.read("after", control=False))
-    shape = recipe.shape
     if recipe.role != "action" or recipe.target is None:
         found |= {field: Echo(shape.value("response", path)) for field, path in shape.places(recipe.fields).items()}
     return found
@@ -51,20 +53,22 @@ def varied(
     fields: Sequence[Field],
     *,
     oddity: str = "",
-    later: Sequence[Step | None] = (),
+    read: Step | None = None,
+    last: Step | None = None,
 ) -> Experiment:
+    """`last` takes the place of the control. A control of the caller's own is always sent."""
     return Experiment(
         recipe,
         must,
         situation,
         api_map.setup(recipe.given),
-        [step, *filter(None, later), step_of(recipe, "control", control=True)],
+        [step, *filter(None, [read]), last or step_of(recipe, "control", control=True)],
         rules,
         [field.label for field in fields],
         oddity,
         is_general=all(field.place != "body" for field in fields),
         plain=step_of(recipe, "response"),
-        quick=1,
+        quick=None if last and last.control else 1,
     )
 
 

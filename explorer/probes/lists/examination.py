@@ -6,7 +6,7 @@ from explorer.apimap.api_map import ApiMap
 from explorer.apimap.model import Recipe
 from explorer.apimap.steps import step_of
 from explorer.core.json_paths import subscripts, value_at
-from explorer.probes.experiment import Checks, Rule, Skip
+from explorer.probes.experiment import Checks, Experiment, Rule, Skip
 from explorer.probes.lists import filters, paging, sorting
 from explorer.probes.lists.pages import Pages
 
@@ -19,8 +19,11 @@ def list_is_true(api_map: ApiMap, recipe: Recipe) -> Checks:
         return
     pages = Pages(recipe, recipe.listing)
     yield from _contents(api_map, pages)
-    yield from paging.checks(pages)
-    yield from filters.checks(pages)
+    checks = list(paging.checks(pages))
+    paged = [check for check in checks if isinstance(check, Experiment)]
+    yield from checks
+    yield from paging.knows_of_more(pages, paged[:1])
+    yield from filters.checks(pages, paged)
     yield from sorting.checks(pages)
 
 

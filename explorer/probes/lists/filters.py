@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from explorer.apimap.model import Field
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from itertools import combinations, islice
 from typing import Any
 
 from explorer.apimap.listing import Filter, Row
+from explorer.apimap.model import Field
 from explorer.apimap.steps import Changes, days_ahead
 from explorer.core.json_paths import subscripts, value_at
 from explorer.core.naming import number_in
@@ -40,7 +40,8 @@ class Question:
         return {self.filter.input: [self.value] if "items" in self.filter.input.schema else self.value}
 
 
-def checks(pages: Pages) -> Checks:
+def checks(pages: Pages, paged: list[Experiment]) -> Checks:
+    """What combines a filter with paging is judged only if the `paged` experiments held."""
     working: dict[Filter, list[tuple[Question, Experiment]]] = {}
     for each in pages.listing.filters:
         if not (questions := list(_questions(pages, each))):
@@ -50,16 +51,17 @@ def checks(pages: Pages) -> Checks:
             working.setdefault(each, []).append((question, experiment))
             yield experiment
     for asked in working.values():
-        alone = [experiment for _, experiment in asked]
-        for question in [question for question, _ in asked if question.misses][:1]:
+        alone = [*paged, *(experiment for _, experiment in asked)]
+        narrowing = sorted((each for each, _ in asked if each.misses), key=lambda each: len(each.hits))
+        for question in narrowing[:1]:
             yield from _counted(pages, question, alone)
             yield from _on_later_pages(pages, question, alone)
         for question in [question for question, _ in asked if len(question.hits) > 1][:1]:
             yield from _kept_by_the_next_link(pages, question, alone)
     for one, other in islice(combinations(working.values(), 2), MAX_PAIRS):
         alone = [experiment for _, experiment in (*one, *other)]
-        for narrowing, beside in ((one, other), (other, one)):
-            yield from islice(_in_pairs(pages, [q for q, _ in narrowing], [q for q, _ in beside], alone), 1)
+        for tried, beside in ((one, other), (other, one)):
+            yield from islice(_in_pairs(pages, [q for q, _ in tried], [q for q, _ in beside], alone), 1)
 
 
 def _questions(pages: Pages, each: Filter) -> Iterator[Question]:

@@ -98,6 +98,11 @@ def _leads_on(pages: Pages, first: Step, size: int, after: list[Experiment]) -> 
         )
         rule = Rule("A page that others follow points to the next", holds, fault, "list no next page")
         yield pages.experiment(f"lead to the next page in `{pointer.name}`", [first], [rule], after=after)
+
+
+def knows_of_more(pages: Pages, after: list[Experiment]) -> Iterator[Experiment]:
+    paging = pages.listing.paging
+    first = pages.request("page_1", paging.sized(max(paging.shortest, 2)))
     if (flag := paging.has_more) and paging.size:
         fault, cause = f"`{flag.name}` is wrong about whether more follows", f"list wrong {flag.name}"
         exact = pages.request("exact", paging.sized(f"${{max({paging.shortest}, len({pages.entries('listing')}))}}"))
@@ -134,7 +139,8 @@ def _counts_pages(pages: Pages, total: Detail, page_count: Detail, counted: Expe
     fault = f"`{page_count.name}` does not fit `{total.name}` and the page size"
     for name, remainder in (("uneven", "> 0"), ("even", "== 0")):
         size, count = f"{name}_size", total.read(name)
-        sizes = f"[size for size in range({paging.shortest}, {paging.longest + 1}) if {total.read('listing')} % size {remainder}]"
+        allowed = f"range({paging.shortest}, {paging.longest + 1})"
+        sizes = f"[size for size in {allowed} if {total.read('listing')} % size {remainder}]"
         choice = f"${{min({sizes} or [{paging.shortest}])}}"
         steps.append(pages.request(name, paging.sized(f"${{{size}}}")).changed(let={size: choice}))
         holds = f"{page_count.read(name)} == ({count} + {size} - 1) // {size} or {count} == 0"

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+import dataclasses
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from itertools import cycle
 from string import ascii_lowercase
 from typing import Any
 
 from explorer.apimap.api_map import ApiMap
-from explorer.apimap.model import Field, Recipe, Resource
+from explorer.apimap.model import Field, Recipe, Resource, merge_needs
 from explorer.apimap.promises import of_recipe
 from explorer.apimap.steps import changed, replacing, sent_in, step_of, with_inputs
 from explorer.core.text import words
@@ -24,15 +24,15 @@ MAX_POOLS = 2
 MAX_CAPS = 3
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Lane:
     """One caller's request, and the set-up that is that caller's alone."""
 
     request: Step
-    setup: list[Step] = field(default_factory=list)
+    setup: list[Step] = dataclasses.field(default_factory=list)
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Contest:
     """`rivals` completes "simultaneous ...". With a single lane, every caller sends the very same request."""
 
@@ -40,7 +40,9 @@ class Contest:
     rivals: str
     setup: list[Step]
     lanes: list[Lane]
-    shared: dict[str, Any] = field(default_factory=dict)  # the fresh values that all the requests have in common
+    shared: dict[str, Any] = dataclasses.field(
+        default_factory=dict
+    )  # the fresh values that all the requests have in common
 
     @property
     def whole_setup(self) -> list[Step]:
@@ -64,6 +66,16 @@ def identical(api_map: ApiMap, recipe: Recipe) -> Contest:
     keys = {key: key.value for key in _retry_keys(api_map, recipe) if sent_in(recipe.step, key) is not None}
     lanes = [Lane(with_inputs(recipe, request, keys))] * (RACERS + 1 if keys else 1)
     return Contest(recipe, "identical requests", api_map.setup(recipe.given), lanes, shared)
+
+
+def with_optional_references(api_map: ApiMap, recipe: Recipe) -> Iterator[Contest]:
+    """A record that a request need not name may still be good for only one."""
+    for field in recipe.fields:
+        source = field.source if field.place == "body" and sent_in(recipe.step, field) is None else None
+        if source and source.resource and source.is_ours and recipe.rich and sent_in(recipe.rich, field) is not None:
+            setup = api_map.setup(merge_needs(recipe.given, source.needs))
+            lanes = [Lane(changed(recipe, {field: source.template}, RACER))] * (RACERS + 1)
+            yield Contest(recipe, f"requests for one {source.resource.label}", setup, lanes)
 
 
 def distinct(api_map: ApiMap, recipe: Recipe) -> Contest:

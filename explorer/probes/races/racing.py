@@ -1,8 +1,9 @@
-"""The rules of a race. Each carries its own control in turn, so that its test passes where a check is simply missing."""
+"""The rules of a race. Each has its own control in turn, so that its test passes where a check is simply missing."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import islice
 
 from explorer.apimap.api_map import ApiMap
 from explorer.apimap.behaviour import DECIMALS, Meter, Reading
@@ -17,21 +18,20 @@ from explorer.scenario.model import Step
 
 SETTLING_SECONDS = 0.3  # a total that is updated in the background may lag behind a burst
 MAX_METERS = 2
+MAX_CONTESTS = 4  # of one kind
 
 
 def at_once_is_as_in_turn(api_map: ApiMap, recipe: Recipe) -> Checks:
-    if recipe.role not in ("create", "action") and not (recipe.move or of_recipe(api_map.promises.versioned, recipe)):
+    is_versioned = recipe.role == "update" and of_recipe(api_map.promises.versioned, recipe)
+    if recipe.role not in ("create", "action") and not (recipe.move or is_versioned):
         return
     behaviour = recipe.behaviour
     readings = [reading for reading in behaviour.readings if reading.step] if behaviour else []
     yield _limited(contests.identical(api_map, recipe))
-    for contest in (
-        *contests.keyed(api_map, recipe),
-        *contests.scarce(api_map, recipe),
-        *contests.exhausting(api_map, recipe),
-    ):
-        yield _limited(contest)
-    if adding := [reading for reading in readings if reading.adds_up][:MAX_METERS]:
+    for kind in (contests.keyed, contests.scarce, contests.exhausting, contests.with_optional_references):
+        yield from map(_limited, islice(kind(api_map, recipe), MAX_CONTESTS))
+    adding = [reading for reading in readings if reading.adds_up][:MAX_METERS]
+    if adding or (behaviour and behaviour.repeats and _keys(recipe, [])):
         yield _counted(contests.distinct(api_map, recipe), adding)
     for reading in readings[:MAX_METERS] if behaviour and behaviour.repeats and not adding else ():
         if reading.twice == reading.once:
@@ -51,9 +51,10 @@ def _limited(contest: Contest) -> Experiment:
         )
     ]
     resource = contest.recipe.made
-    if resource and resource.handles and (path := resource.handles[0].path) is not None:
-        keys = f"set([each.json(){subscripts(path)} for each in {_listed(racers)} if each.is_success])"
-        is_another = f"latecomer.is_success and latecomer.json(){subscripts(path)} not in {keys}"
+    if resource and (keys := _keys(contest.recipe, racers)):
+        is_another = (
+            f"latecomer.is_success and latecomer.json(){subscripts(resource.handles[0].path or ())} not in {keys}"
+        )
         rules.append(
             _rule(
                 contest,
@@ -75,10 +76,13 @@ def _counted(contest: Contest, readings: list[Reading]) -> Experiment:
     racers, rules = _racers(contest, skip=1), []
     for meter in (reading.meter for reading in readings):
         due = f"({_change(meter, 'before', 'between')}) * {_successes(racers)}"
-        holds = f"round({_change(meter, 'between', 'after')}, {DECIMALS}) == round({due}, {DECIMALS})"
+        holds = _are_equal(_change(meter, "between", "after"), due)
         says = f"Each success moves {meter.label} as far as a request on its own does"
         rules.append(_rule(contest, says, holds, f"Simultaneous requests lose updates to {meter.label}"))
-    after[0] = after[0].changed(wait=SETTLING_SECONDS)
+    if keys := _keys(contest.recipe, racers):
+        holds = f"len({keys}) == {_successes(racers)}"
+        rules.append(_rule(contest, "Each success has its own key", holds, "Simultaneous requests get the same key"))
+    after[:1] = [read.changed(wait=SETTLING_SECONDS) for read in after[:1]]
     steps = [*before, *contest.sends("first", control=True), *between, *racers, *after]
     return _experiment(contest, "count every simultaneous request", steps, rules)
 
@@ -90,7 +94,7 @@ def _idempotent(contest: Contest, meter: Meter) -> Experiment:
     in_turn = [before, *contest.sends("in_turn", RACERS), after]
     names = {name: f"twin_{name}" for name in bound_by([*contest.whole_setup, *in_turn])}
     twin = Meter(view.renamed(names), meter.path)
-    holds = f"round({_change(meter, 'before', 'after')}, {DECIMALS}) == round({_change(twin, 'before', 'after')}, {DECIMALS})"
+    holds = _are_equal(_change(meter, "before", "after"), _change(twin, "before", "after"))
     fault = f"Simultaneous {contest.rivals} change {meter.label} more than once, but in turn once"
     rule = _rule(contest, "It moves as far as it does for the same requests in turn", holds, fault)
     steps = [*(step.renamed(names) for step in in_turn), before, *_racers(contest), after]
@@ -116,12 +120,24 @@ def _change(meter: Meter, start: str, end: str) -> str:
     return f"{meter.read(f'{name}_{end}')} - {meter.read(f'{name}_{start}')}"
 
 
+def _are_equal(left: str, right: str) -> str:
+    return f"round({left}, {DECIMALS}) == round({right}, {DECIMALS})"
+
+
 def _racers(contest: Contest, skip: int = 0) -> list[Step]:
     return contest.sends("racers", RACERS, skip=skip, together=True)
 
 
 def _listed(steps: list[Step]) -> str:
     return steps[0].id if len(steps) == 1 else f"[{', '.join(step.id for step in steps)}]"
+
+
+def _keys(recipe: Recipe, steps: list[Step]) -> str | None:
+    """The expression for the set of the keys that the successes among these steps were given."""
+    path = recipe.made.handles[0].path if recipe.made and recipe.made.handles else None
+    if path is None:
+        return None
+    return f"set([each.json(){subscripts(path)} for each in {_listed(steps)} if each.is_success])"
 
 
 def _successes(steps: list[Step]) -> str:

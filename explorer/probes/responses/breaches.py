@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from explorer.core.json_paths import JsonPath, subscripts, value_at
+from explorer.core.secrets import holds_a_secret
 from explorer.core.text import words
 from explorer.scenario.model import Severity
 from explorer.spec.schemas import Schema, json_type, properties_of, schema_at, types_of
@@ -44,9 +45,9 @@ class Breach:
         return f"all([{self.test('entry' + subscripts(inner))} for entry in {entries}{present}])"
 
 
-def breaches(schema: Schema | None, body: Any, *, can_say_null: bool) -> Iterator[Breach]:
+def breaches(schema: Schema | None, body: Any, *, can_say_null: bool, is_read: bool) -> Iterator[Breach]:
     """`can_say_null` is whether the description marks nullable fields at all. If not, a null proves nothing."""
-    yield from _secrets(schema or {}, body, ())
+    yield from _secrets(schema or {}, body, (), is_read=is_read)
     for violation in violations(schema, body, "response")[:20] if schema else ():
         yield _breach(violation, schema_at(schema or {}, violation.path), value_at(body, violation.path), can_say_null)
 
@@ -80,24 +81,25 @@ def _is_of(types: set[str]) -> Callable[[str], str]:
     return lambda found: f"isinstance({found}, {kinds})"
 
 
-def _secrets(schema: Schema, value: Any, path: JsonPath) -> Iterator[Breach]:
-    """Passwords and their hashes, unless the description says that they are returned."""
+def _secrets(schema: Schema, value: Any, path: JsonPath, *, is_read: bool) -> Iterator[Breach]:
+    """Passwords, their hashes, and keys that a read shows again, unless the description says that they are returned."""
     if len(path) > 6:
         return
     if isinstance(value, list):
         for index, entry in enumerate(value[:50]):
-            yield from _secrets(schema.get("items") or {}, entry, (*path, index))
+            yield from _secrets(schema.get("items") or {}, entry, (*path, index), is_read=is_read)
     for key, inner in value.items() if isinstance(value, dict) else ():
         declared, parts = properties_of(schema).get(key), set(words(key))
         is_password = parts & _PASSWORDS or ({"hash", "hashed"} & parts and {"pin", "secret", "token", "key"} & parts)
         is_meant = declared is not None and not declared.get("writeOnly")
         if isinstance(inner, str) and inner.strip("*") and not is_meant and not parts & _ABOUT_PASSWORDS:
-            if is_password or declared:
+            is_undeclared_key = is_read and bool(properties_of(schema)) and holds_a_secret(key) and len(inner) > 15
+            if is_password or declared or is_undeclared_key:
                 yield Breach(
                     path, key, "secret", "secret", f"`{key}` is exposed", f"`{key}` is left out", _lacks(key), "high"
                 )
         else:
-            yield from _secrets(declared or {}, inner, (*path, key))
+            yield from _secrets(declared or {}, inner, (*path, key), is_read=is_read)
 
 
 def _lacks(key: str) -> Callable[[str], str]:

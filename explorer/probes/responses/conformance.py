@@ -94,7 +94,8 @@ def _rules_for(api_map: ApiMap, recipe: Recipe, answer: Response, outcome: Outco
     operation = recipe.operation
     documented = operation.response_for(answer.status_code)
     schema = documented.schema if documented and not api_map.is_inferred else None
-    found = {(b.subject, b.keyword): b for b in breaches(schema, answer.data, can_say_null=api_map.marks_nulls)}
+    every = breaches(schema, answer.data, can_say_null=api_map.marks_nulls, is_read=recipe.is_read)
+    found = {(breach.subject, breach.keyword): breach for breach in every}
     for breach in found.values():
         if not (holds := breach.holds(recipe.name)):
             continue

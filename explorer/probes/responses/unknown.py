@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from explorer.apimap.api_map import ApiMap
 from explorer.apimap.model import Recipe
@@ -13,14 +14,15 @@ from explorer.probes.experiment import HTTP, NEVER, SPEC, Checks, Experiment, Pe
 from explorer.probes.responses.conformance import error_rules
 from explorer.scenario.model import Step
 from explorer.spec import values
+from explorer.spec.model import Operation
 
 
 def unknown_key_is_refused(api_map: ApiMap, recipe: Recipe) -> Checks:
     if recipe.move or not (found := _with_unknown_key(recipe)):
         return
     name, step = found
-    reads = step.reads()
-    needs = [use for use in recipe.given if reads.intersection(api_map.setup([use])[-1].binds)]
+    reads, is_intricate = step.reads(), any(use.id for use in recipe.given)
+    needs = [use for use in recipe.given if is_intricate or reads.intersection(api_map.setup([use])[-1].binds)]
     rules = [*_rules(api_map, recipe, name), *error_rules(recipe.operation)]
     situation = f"an unknown {name}"
     yield Experiment(
@@ -45,47 +47,41 @@ def _with_unknown_key(recipe: Recipe) -> tuple[str, Step] | None:
 
 
 def _rules(api_map: ApiMap, recipe: Recipe, name: str) -> Iterator[Rule]:
-    """An idempotent delete, an upsert and an empty list are fair answers, unless this API otherwise gives none."""
-    operation, documents_404 = recipe.operation, "404" in recipe.operation.responses
-    says, fault, cause = (
-        f"An unknown {name} is not found",
-        f"An unknown {name} is a success",
-        f"unknown id {operation.key}",
+    operation = recipe.operation
+    fault = f"An unknown {name} is a success"
+    rule = Rule(
+        f"An unknown {name} is not found", refused("response"), fault, f"unknown id {operation.key}", HTTP, "low"
     )
-    holds, related = refused("response"), []
     if recipe.role == "read" and (is_item(operation) or recipe.is_direct):
-        holds, peers = f"{holds} or response.text.strip() == '[]'", None
+        yield replace(rule, holds=f"{rule.holds} or response.text.strip() == '[]'")
     elif recipe.role == "create" and not is_item(operation):
-        peers = None
+        yield replace(rule, severity="medium")
     elif recipe.role == "list":
-        fault, related = f"The list under an unknown {name} is served", ["unknown parent of a list"]
-        is_meant = documents_404 and any(
-            "404" not in each.responses for each in api_map.operations if not each.path_names
-        )
-        peers = Peers("lists of no parent", needed=0 if is_meant else 3 if documents_404 else NEVER, most=2)
-    else:
-        peers = Peers(
-            f"unknown keys in {recipe.role}", needed=2 if documents_404 or api_map.succeeds else NEVER, most=1
-        )
-    if recipe.role == "list":
+        rule = replace(rule, fault=f"The list under an unknown {name} is served", related=["unknown parent of a list"])
         entries = body_expression("response", recipe.entries_path)
-        served = Rule(
-            "Nothing is listed", f"{refused('response')} or not {entries}", fault, cause, HTTP, related=related
-        )
-        yield served
-    yield Rule(says, holds, fault, cause, HTTP, "low", related, peers=peers)
-    if documents_404:
-        was_refused = Premise(refused("response"), "it was not refused")
-        status = f"An unknown {name} gets another status than the documented 404"
-        peers = Peers("404", "Unknown keys get another status than the documented 404", share=0.9, most=1)
+        yield replace(rule, says="Nothing is listed", holds=f"{rule.holds} or not {entries}", severity="medium")
+        yield replace(rule, peers=Peers("lists of no parent", needed=_lists_needed(api_map, operation), most=2))
+    else:
+        # An upsert and an idempotent delete are fair, and with two keys a documented 404 may be about the first.
+        is_documented = "404" in operation.responses and len(recipe.address) == 1 and operation.method != "PUT"
+        needed = 2 if is_documented or (api_map.succeeds and recipe.role != "delete") else NEVER
+        yield replace(rule, peers=Peers(f"unknown keys in {recipe.role}", needed=needed, most=1))
+    if "404" in operation.responses and recipe.is_read:
         yield Rule(
             "It is a 404",
             "response.status_code == 404",
-            status,
+            f"An unknown {name} gets another status than the documented 404",
             f"not 404 {operation.key}",
             SPEC,
             "low",
-            (),
-            [was_refused],
-            peers,
+            only_if=[Premise(f"{refused('response')} and response.status_code != 403", "it was not simply refused")],
+            peers=Peers("404", "Unknown keys get another status than the documented 404", share=0.75, most=1),
         )
+
+
+def _lists_needed(api_map: ApiMap, operation: Operation) -> int:
+    """An empty list is a fair answer, unless a 404 is documented for it in particular, or the other lists give one."""
+    if "404" not in operation.responses:
+        return NEVER
+    is_blanket = all("404" in each.responses for each in api_map.operations)
+    return 3 if is_blanket else 0

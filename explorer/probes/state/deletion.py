@@ -8,12 +8,13 @@ from explorer.apimap.api_map import ApiMap
 from explorer.apimap.keys import is_listed_in
 from explorer.apimap.model import Recipe, Resource, merge_needs
 from explorer.apimap.promises import Deletion, of_recipe
-from explorer.apimap.steps import bound_by, step_of
+from explorer.apimap.steps import bound_by, joined, step_of, with_inputs
 from explorer.core.json_paths import body_expression
 from explorer.core.naming import noun
 from explorer.probes.experiment import HTTP, Checks, Experiment, Grounds, Premise, Rule, accepted, refused
 from explorer.probes.state.reading import unreadable, view_in
 from explorer.scenario.fixture import Use
+from explorer.scenario.model import Step
 
 MAX_CHILDREN = 4
 
@@ -68,7 +69,7 @@ def children_are_dealt_with(api_map: ApiMap, recipe: Recipe) -> Checks:
     """History may be kept on purpose, so only a promise, or an address under the parent, says that a child must go."""
     resource = recipe.own_target if recipe.role == "delete" else None
     promises = {promise.other: promise for promise in of_recipe(api_map.promises.deletions, recipe)}
-    children = api_map.children(resource) if resource else []
+    children = list(dict.fromkeys([*api_map.children(resource), *api_map.links_to(resource)])) if resource else []
     for child in sorted(children, key=lambda child: child.name not in promises)[:MAX_CHILDREN]:
         assert resource
         promise = promises.get(child.name)
@@ -129,8 +130,17 @@ def _parts_go(api_map: ApiMap, recipe: Recipe, parent: Resource, child: Resource
     yield Experiment(recipe, must, situation, setup, [*steps, view.read("gone", control=False)], [rule])
 
 
+def _with_child(api_map: ApiMap, delete: Recipe, parent: Resource, child: Resource) -> list[Step]:
+    if child in api_map.children(parent):
+        return api_map.setup(merge_needs([Use(use=child.name)], delete.given))
+    link, field = api_map.links_to(parent)[child]
+    assert field.source
+    setup = api_map.setup(merge_needs(link.given, field.source.needs, delete.given))
+    return joined(setup, [with_inputs(link, link.step, {field: field.source.template})])
+
+
 def _no_orphan(api_map: ApiMap, recipe: Recipe, parent: Resource, child: Resource, promise: Deletion | None) -> Checks:
-    setup, steps = api_map.setup(merge_needs([Use(use=child.name)], recipe.given)), [step_of(recipe, "deleted")]
+    setup, steps = _with_child(api_map, recipe, parent, child), [step_of(recipe, "deleted")]
     must, situation, rules = f"leave no {child.label} behind", f"a {parent.label} in use", []
     if promise and promise.does == "leaves no orphan":
         if not (view := view_in(child, setup)):

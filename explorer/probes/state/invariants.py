@@ -38,7 +38,7 @@ def invariant_rules(api_map: ApiMap, recipe: Recipe, resource: Resource, view: V
         yield Rule(
             invariant.says,
             _about(invariant.holds, view.shape.record(step_id)),
-            f"A {resource.label} is left inconsistent, against: {invariant.says}",
+            f"A {resource.label} breaks the rule that {invariant.says}",
             f"invariant {resource.name} {invariant.holds}",
             Grounds.of(invariant),
             "high",

@@ -31,7 +31,7 @@ def missing_parent_is_refused(api_map: ApiMap, recipe: Recipe) -> Checks:
         assert field.source
         setup = api_map.setup(merge_needs(recipe.given, field.source.needs))
         step = remembering(recipe, step_of(recipe, "response"), field, missing)
-        view = view_in(recipe.own_target, setup)
+        view = None if recipe.made else view_in(recipe.target, setup)
         # An optional reference may be ignored, as long as it is not kept.
         holds = refused("response")
         holds += f" or str(sent) not in {'after' if view else 'response'}.text" if view or not field.required else ""

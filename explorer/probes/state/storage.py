@@ -79,7 +79,9 @@ def _stored(recipe: Recipe, view: View, field: Field, path: JsonPath, sent: str)
         yield Rule(says, _same(field, read, sent), fault, cause, only_if=[is_there, was_shown])
     is_surely_kept = field.required or field.name in values.FREE_TEXT
     peers = Peers("stored inputs", "Inputs are accepted and not stored", needed=0 if is_surely_kept else 5, most=2)
-    is_exact = isinstance(field.value, int | float) or "enum" in field.schema or field.name in values.FREE_TEXT
+    # A required number may rightly be shown with a sign or a fee, and an optional one may fall back to a default.
+    is_a_choice = isinstance(field.value, int | float) or "enum" in field.schema
+    is_exact = field.name in values.FREE_TEXT or (is_a_choice and not field.required)
     holds = _same(field, read, sent) if is_exact else f"{read} not in (None, '')"
     yield Rule(says, holds, fault, cause, only_if=[is_there], peers=peers)
 

@@ -20,7 +20,7 @@ from explorer.apimap.steps import (
 )
 from explorer.apimap.views import View
 from explorer.core.json_paths import JsonPath
-from explorer.probes.experiment import HTTP, Checks, Experiment, Grounds, Peers, Premise, Rule, Skip, accepted, refused
+from explorer.probes.experiment import HTTP, Checks, Experiment, Grounds, Peers, Premise, Rule, accepted, refused
 from explorer.probes.inputs.mutations import mutations
 from explorer.probes.state.reading import another, unreadable, view_in
 from explorer.scenario.model import Step
@@ -57,23 +57,26 @@ def each_field_changes_alone(api_map: ApiMap, recipe: Recipe) -> Checks:
 def empty_values_are_stored(api_map: ApiMap, recipe: Recipe) -> Checks:
     """Code that asks "was it given?" by truth takes false, 0 and null for left out."""
     setup = api_map.setup(recipe.given)
-    if not (view := view_in(_updated(recipe), setup)) or of_recipe(api_map.promises.versioned, recipe):
+    if not (view := view_in(_updated(recipe), setup)):
         return
     places, promised = view.shape.places(recipe.fields), of_recipe(api_map.promises.null_clears, recipe)
     for field in _own_fields(recipe, places):
         for word, full, empty in _empty_values(field):
             peers = Peers(f"{word} in updates", f"An update with {word} leaves a field as it was", needed=2, most=1)
             grounds = Grounds.of(promised[0]) if promised and empty is None else Grounds("consistency")
-            read = view.value("after", places[field])
+            filled, read = view.value("before", places[field]), view.value("after", places[field])
+            was_set = Premise(
+                f"bool({filled})" if empty is None else f"{filled} == {full!r}", "it cannot be set at all"
+            )
             rule = Rule(
                 f"`{field.name}` is {word}",
-                f"{refused('clear')} or {read} != {view.value('before', places[field])}",
+                f"{refused('clear')} or {read} != {filled}",
                 f"`{field.name}` cannot be set to {word}",
                 f"state null {recipe.operation.key}",
                 grounds,
                 only_if=[
                     accepted("clear"),
-                    Premise(f"bool({view.value('before', places[field])})", "it cannot be set"),
+                    was_set,
                 ],
                 peers=peers if empty is None and not promised else None,
             )
@@ -109,31 +112,6 @@ def refusal_changes_nothing(api_map: ApiMap, recipe: Recipe) -> Checks:
         yield Experiment(
             recipe, "change nothing when it refuses", situation, setup, steps, [rule], [field.label], plain=plain
         )
-
-
-def outdated_version_is_refused(api_map: ApiMap, recipe: Recipe) -> Checks:
-    for promise in of_recipe(api_map.promises.versioned, recipe):
-        field, setup = recipe.input(promise.input), api_map.setup(recipe.given)
-        view, situation = view_in(recipe.own_target, setup), f"an outdated `{promise.input}`"
-        place = view.shape.places(recipe.fields).get(field) if view and field else None
-        if not (field and view and (place or field.place == "header")):
-            yield Skip(f"refuse {situation}", "no read shows the version")
-            continue
-        was, now = (view.value(at, place) if place else f"{at}.headers['etag']" for at in ("before", "between"))
-        texts = {each: each.value for each in recipe.plain if values.is_fresh(each.value)}
-        inputs = {**dict(list(texts.items())[:1]), field: f"${{{was}}}"}
-        first, stale = changed(recipe, inputs, "first").changed(control=True), changed(recipe, inputs, "stale")
-        rule = Rule(
-            "The outdated update is refused",
-            refused("stale"),
-            f"An update with {situation} overwrites a newer one",
-            f"state stale {recipe.operation.key}",
-            Grounds.of(promise),
-            "high",
-            only_if=[Premise(f"{was} != {now}", "the version did not change")],
-        )
-        steps = [view.read("before"), first, view.read("between"), stale]
-        yield Experiment(recipe, f"refuse {situation}", situation, setup, steps, [rule], [field.label])
 
 
 def repeated_put_adds_nothing(api_map: ApiMap, recipe: Recipe) -> Checks:

@@ -18,26 +18,28 @@ from tests.support.apis.service import (
 )
 
 BUGS = {
-    "created_is_200": "POST /tags answers 200 instead of the documented 201",
-    "tag_case": "POST /tags accepts a `name` that is taken in other letter case",
-    "tag_stays": "DELETE /tags/{id} leaves the tag in a project's `tag_ids`",
-    "tagged_twice": "PUT /projects/{slug}/tags/{id} lists the same entry in `tag_ids` again",
-    "slug_crash": "POST /projects answers 500 to a repeated request",
-    "weeks_cross": "POST /projects accepts `review_week` above `final_week`",
-    "owner_is_set": "PUT /projects/{slug} lets the client set the read-only `owner`",
-    "stale_etag": "PUT /projects/{slug} accepts an outdated If-Match",
-    "reopens": "PATCH /projects/{slug} takes a project from `closed` to `open`",
-    "null_is_kept": "PATCH /projects/{slug} keeps `summary` when it is set to null",
-    "tier_resets": "PATCH /projects/{slug} changes `tier` when only `name` is sent",
-    "sorts_each_page": "GET /projects sorts by `name` only within each page",
-    "full_page_has_more": "GET /projects says `has_more` on a last page that is full",
-    "later_page_unfiltered": "GET /projects lists entries that do not match `tier` when `starting_after` is given too",
-    "unknown_lists_entries": "GET /projects/{slug}/entries answers 200 for an unknown slug",
-    "entry_stays_spent": "DELETE /projects/{slug}/entries/{id} leaves the deleted entry in the project's `spent`",
-    "any_projects_entry": "DELETE /projects/{slug}/entries/{id} deletes an entry that belongs to another project",
-    "applies_twice": "POST /applications accepts a second application",
-    "negative_amount": "POST /applications/{id} accepts `amount` below zero",
-    "stale_version": "POST /applications/{id} accepts an outdated `version`",
+    "created_is_200": "A success is 200 instead of the documented 201 (POST /tags)",
+    "tag_case": "A `name` that is taken in other letter case is accepted (POST /tags)",
+    "tag_stays": "A deleted tag stays in a project's `tag_ids` (DELETE /tags/{id})",
+    "tagged_twice": "A repeat lists the same entry in `tag_ids` again (PUT /projects/{slug}/tags/{id})",
+    "slug_crash": "Crash on a repeated request (POST /projects)",
+    "weeks_cross": "`review_week` above `final_week` is accepted (POST /projects)",
+    "owner_is_set": "The caller can set the read-only `owner` (PUT /projects/{slug})",
+    "stale_etag": "A write with an outdated `If-Match` overrides a newer one (PUT /projects/{slug})",
+    "reopens": "A project that is `closed` can be made `open` (PATCH /projects/{slug})",
+    "null_is_kept": "`summary` cannot be set to null (PATCH /projects/{slug})",
+    "tier_resets": "`tier` is lost when only `name` is updated (PATCH /projects/{slug})",
+    "sorts_each_page": "Sorting by `name` applies only within each page (GET /projects)",
+    "full_page_has_more": "`has_more` is wrong about whether more follows (GET /projects)",
+    "later_page_unfiltered": (
+        "Entries that do not match `tier` when `starting_after` is given too are listed (GET /projects)"
+    ),
+    "unknown_lists_entries": "The list under an unknown slug is served (GET /projects/{slug}/entries)",
+    "entry_stays_spent": "A deleted entry stays in the project's `spent` (DELETE /projects/{slug}/entries/{id})",
+    "any_projects_entry": "An entry can be deleted under another project (DELETE /projects/{slug}/entries/{id})",
+    "applies_twice": "A second application is accepted (POST /applications)",
+    "negative_amount": "`amount` below zero is stored (POST /applications/{id})",
+    "stale_version": "A write with an outdated `version` overrides a newer one (POST /applications/{id})",
 }
 CONFIG = "".join(
     f'[actors.{name}]\nauth = {{ type = "bearer", token = "{name}-test-key" }}\n' for name in ("ida", "max")
