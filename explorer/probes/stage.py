@@ -44,10 +44,10 @@ class Stage:
             for answer in outcome.answers.get(step.id, ())
             if not (step.is_read or answer.is_client_error)
         }
+        if written and self._for_writes:
+            outcome.run.exchanges += await self._for_writes.spoil()
         if written - {recipe.operation.key}:
             await self._close_for_writes()
-        elif written and self._for_writes:
-            await self._for_writes.spoil()
         return outcome
 
     async def _ready_for_writes(self, scenario: Scenario, recipe: Recipe) -> Execution | None:

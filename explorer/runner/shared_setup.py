@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from explorer.records.model import Exchange
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import Self
 
@@ -49,8 +50,9 @@ class SharedSetup:
                 raise
         return await self.ready()  # what lasts may have been used up
 
-    async def spoil(self) -> None:
-        await self._dismantle(keep=1)
+    async def spoil(self) -> list[Exchange]:
+        """Returns the undos that this took."""
+        return await self._dismantle(keep=1)
 
     async def close(self) -> None:
         await self._dismantle(keep=0)
@@ -66,6 +68,9 @@ class SharedSetup:
             await self._runner.prepare(self._ready[-1], steps)
         return self._ready[-1]
 
-    async def _dismantle(self, keep: int) -> None:
+    async def _dismantle(self, keep: int) -> list[Exchange]:
+        undos = []
         while len(self._ready) > keep:
-            await self._runner.dismiss(self._ready.pop())
+            await self._runner.dismiss(execution := self._ready.pop())
+            undos += [exchange for exchange in execution.exchanges if exchange.purpose == "undo"]
+        return undos
