@@ -94,7 +94,8 @@ class ApiMap:
 
     @property
     def all_recipes(self) -> list[Recipe]:
-        return [*self.recipes.values(), *self.moves.values()]
+        replacements = [recipe.replacement for recipe in self.recipes.values() if recipe.replacement]
+        return [*self.recipes.values(), *self.moves.values(), *replacements]
 
     def recipe(self, key: str) -> Recipe | None:
         return self.recipes.get(key) or self.moves.get(key)
@@ -131,7 +132,7 @@ class ApiMap:
         for recipe in self.recipes.values():
             holder = None if recipe.is_read else recipe.made or recipe.target
             for each in recipe.fields if holder and holder is not resource and not holder.is_borrowed else ():
-                if holder and each.place == "body" and each.source and each.source.resource is resource:
+                if holder and each.place == "body" and each.referent is resource:
                     found.setdefault(holder, (recipe, each))
         return found
 

@@ -168,6 +168,16 @@ class Field:
     def label(self) -> str:
         return label_of(self.path)
 
+    @property
+    def referent(self) -> Resource | None:
+        """The resource of ours that it names. Some other value of a record, in an optional input, may be chance."""
+        resource = self.source.resource if self.source and not self.source.is_borrowed else None
+        if not (resource and self.source):
+            return None
+        keys = [handle.expression for handle in resource.handles[:1]]
+        keys += [resource.key.template] if resource.key else []
+        return resource if self.required or any(key in str(self.source.template) for key in keys) else None
+
 
 @dataclass(eq=False)
 class Recipe:
@@ -198,6 +208,8 @@ class Recipe:
     move: str = ""  # the value that it sends, if it is one of its operation's moves
     rich_answer: Sample | None = None
     plain: list[Field] = field(default_factory=list)  # the single values that a caller owns, and may read again
+    replacement: Recipe | None = None  # of a PUT that creates: the same request for a record that exists
+    is_replacement: bool = False
     calls_off: bool = False  # it cancels its target, which should then hold nothing
     behaviour: Behaviour | None = None
     listing: Listing | None = None
@@ -209,6 +221,11 @@ class Recipe:
     @property
     def name(self) -> str:
         return self.step.id
+
+    @property
+    def is_derived(self) -> bool:
+        """Whether it is a further use of an operation whose inputs another recipe covers."""
+        return bool(self.move) or self.is_replacement
 
     @property
     def shape(self) -> Shape:

@@ -48,7 +48,7 @@ class OfResource(Promise):
 
 
 class Access(OfOperation):
-    """Who may call an operation, or with `input`, who may name another's record or account in that input."""
+    """Who may call an operation, or with `input`, who may set it, or name another's record or account in it."""
 
     identity = ("operation", "input")
 
@@ -127,6 +127,14 @@ class Limit(OfOperation):
     format: str = ""
 
 
+class Exclusive(OfOperation):
+    """At most one of these inputs may be sent."""
+
+    identity = ("operation", "inputs")
+
+    inputs: list[str] = Field(min_length=2)
+
+
 class Reference(OfOperation):
     """An input must name a record that exists."""
 
@@ -184,6 +192,7 @@ class Promises(Part):
     deletions: list[Deletion] = []
     orders: list[Order] = []
     limits: list[Limit] = []
+    exclusive: list[Exclusive] = []
     references: list[Reference] = []
     read_only: list[ReadOnly] = []
     null_clears: list[NullClears] = []

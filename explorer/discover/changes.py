@@ -21,7 +21,7 @@ from explorer.discover.plain_fields import is_bookkeeping
 from explorer.scenario.model import Step
 from explorer.spec import values
 
-MAX_VIEWS = 4
+MAX_VIEWS = 5
 MAX_DEPTH = 3
 MAX_WORD = 30
 MOMENTS = ("before", "once", "twice")
@@ -62,6 +62,11 @@ def views_in(api_map: ApiMap, recipe: Recipe, setup: list[Step]) -> list[View]:
         if resource and resource.view:
             view = resource.view.renamed(dict(zip(resource.recipe.step.binds, step.binds, strict=False)))
             found[view.step.request, view.shape.match] = view
+    for resource in reversed(api_map.resources_in(setup)):
+        for read in api_map.about(resource, "read"):  # such as its balance
+            if not read.is_direct and any(number_in(value) is not None for value in read.shape.sample.values()):
+                label = f"{resource.label}'s {collection_of(read.operation.path).replace('_', ' ')}"
+                found[read.step.request, read.name] = View(read.name, label, read.step, read.shape)
     if parent := _unnamed_parent(api_map, recipe):
         found = {(parent.step.request, ""): parent} | found
     usable = {view.name: view for view in found.values() if view.step.reads() <= bound_by(setup)}

@@ -153,8 +153,9 @@ class Lessons:
         self._pair_lists()
 
     def _keep_customised(self, recipe: Recipe) -> None:
-        """A fixture that had to be made differently is made so from now on."""
-        by_name = {other.name: other for other in self._map.recipes.values()}
+        """A fixture that had to be made with more is made so from now on. A turned flag suits this recipe alone."""
+        turned = {use.use for use in recipe.given if any(isinstance(value, bool) for value in use.changes.values())}
+        by_name = {other.name: other for other in self._map.recipes.values() if other.name not in turned}
         for use in recipe.given:
             if use.changes and not use.id and (other := by_name.get(use.use)):
                 other.step = other.step.with_data(merged(other.step.data, use.changes))

@@ -23,7 +23,8 @@ def plain_fields(recipe: Recipe) -> list[Field]:
     keys = resource.key_fields if resource and recipe.role == "update" else set()
     found = []
     for field in recipe.fields:
-        is_single = not types_of(field.schema) & {"object", "array"} and 0 not in field.path
+        is_replaced = not recipe.is_partial or 0 not in field.path  # else a list may be added to
+        is_single = not types_of(field.schema) & {"object", "array"} and is_replaced
         is_key = field.source or is_id_name(field.name) or field.name in keys or _is_constant(field)
         if field.place == "body" and is_single and not (is_key or _is_hidden(field) or _is_managed(recipe, field)):
             found.append(field)

@@ -1,4 +1,4 @@
-"""What may have to happen before a request is accepted: another write, or a parent made with more to give."""
+"""What may have to happen before a request is accepted: another write, or a parent that is made differently."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from explorer.apimap.api_map import ApiMap
 from explorer.apimap.model import Recipe
 from explorer.apimap.paths import shape
 from explorer.core.json_paths import value_at
+from explorer.core.naming import is_exclusive_flag
 from explorer.core.text import words
 from explorer.discover.attempts import Attempt
 from explorer.scenario.fixture import Use, merged
@@ -16,6 +17,7 @@ from explorer.spec import prose, values
 from explorer.spec.schemas import types_of
 
 MAX_PREPARATIONS = 6
+MAX_FLAGS = 2
 GENEROUS = 100_000
 STEM = 4
 
@@ -81,6 +83,16 @@ def generous(recipe: Recipe) -> Use | None:
                 amount = {key: amount}
             changes = merged(changes, amount)
     return Use(use=recipe.name, changes=changes) if changes else None
+
+
+def with_a_flag_turned(recipe: Recipe) -> Iterator[Use]:
+    """The recipe's fixture with each flag the other way, as a draft is made with `publish` off."""
+    flags = [field for field in recipe.fields if field.place == "body" and isinstance(field.value, bool)]
+    for field in [flag for flag in flags if len(flag.path) == 1 and not is_exclusive_flag(flag.name)][:MAX_FLAGS]:
+        sent = value_at(recipe.step.data, field.path)
+        usual = field.schema.get("default") if sent is None else sent
+        for value in (True, False) if usual is None else (not usual,):
+            yield Use(use=recipe.name, changes={field.name: value})
 
 
 def _numbers_sent(recipe: Recipe) -> Iterator[object]:

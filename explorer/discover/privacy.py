@@ -11,7 +11,7 @@ from explorer.apimap.keys import is_listed_in
 from explorer.apimap.model import Recipe, Resource
 from explorer.apimap.paths import is_item
 from explorer.apimap.promises import Access, Private, of_resource
-from explorer.apimap.steps import step_of
+from explorer.apimap.steps import sent_in, step_of
 from explorer.client.context import Context
 from explorer.core.naming import SELF
 from explorer.core.secrets import is_secret_name
@@ -113,8 +113,8 @@ def _shows_its_target(recipe: Recipe) -> bool:
 def _own_references(api_map: ApiMap, recipe: Recipe, named: set[Resource | None]) -> Iterator[Access]:
     """A second record of one kind may rightly be another's, as the receiver of a payment is."""
     for field in recipe.fields if not recipe.is_read else ():
-        resource = field.source.resource if field.source and field.place == "body" else None
-        if resource and resource not in named and resource.owner == recipe.actor and resource in recipe.touched:
+        resource = field.referent if field.place == "body" else None
+        if resource and resource not in named and resource.owner == recipe.actor and sent_in(recipe.step, field):
             named.add(resource)
             for private in of_resource(api_map.promises.private, resource):
                 grounds = private.model_dump(include={"because", "source"})

@@ -28,11 +28,27 @@ MARGIN = 1.25
 async def learn_view(observer: Observer, recipe: Recipe) -> None:
     """For each resource that this recipe makes, or that is found in its list."""
     api_map = observer.api_map
+    if recipe.is_replacement:
+        return
     for form in (recipe, *recipe.variants):
         form.plain = plain_fields(form)
     for resource in list(api_map.resources.values()):
         if resource.recipe.operation is recipe.operation and not (resource.is_borrowed or recipe.move):
             resource.view = await _tried(observer, resource)
+    if recipe.made and recipe.operation.method == "PUT" and not recipe.replacement:
+        await _try_replacing(observer, recipe, recipe.made)
+
+
+async def _try_replacing(observer: Observer, creation: Recipe, resource: Resource) -> None:
+    """A PUT that creates is also the update of what it created."""
+    step = creation.step.changed(id=observer.api_map.new_name(f"replace_{resource.name}"), let={})
+    given = [Use(use=resource.name)]
+    answer = (await observer.successes(observer.api_map.setup(given), [step])).get(step.id)
+    if answer and resource.key:
+        address = (*creation.address[:-1], resource.key)
+        update = Recipe(creation.operation, "update", given, step, address, creation.fields, answer, target=resource)
+        update.is_direct, update.is_replacement, update.record_path = True, True, creation.record_path
+        update.plain, creation.replacement = plain_fields(update), update
 
 
 async def _tried(observer: Observer, resource: Resource) -> View | None:

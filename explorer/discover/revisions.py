@@ -14,7 +14,7 @@ from explorer.discover import dates, formats, standards
 from explorer.discover.attempts import Attempt, Plan
 from explorer.discover.instances import another
 from explorer.discover.knowledge import Knowledge
-from explorer.discover.preparations import generous, preparations
+from explorer.discover.preparations import generous, preparations, with_a_flag_turned
 from explorer.discover.request_draft import SHARED_TEXT, Choices
 from explorer.discover.uploads import uploads
 from explorer.spec import prose, values
@@ -210,6 +210,9 @@ class Revisions:
             if (plenty := generous(recipe)) and plenty not in plan.customised:
                 yield replace(plan, customised=(*plan.customised, plenty))
         yield from later
+        is_about_state = self._attempt.status in (HTTPStatus.CONFLICT, HTTPStatus.OK) and not self._blamed
+        for recipe in made[:1] if is_about_state and not plan.customised else ():
+            yield from (replace(plan, customised=(turned,)) for turned in with_a_flag_turned(recipe))
 
     def _scoped(self) -> Iterator[Choices]:
         """An optional reference that the operation cannot do without, such as the scope of a list."""

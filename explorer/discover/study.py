@@ -8,7 +8,7 @@ from typing import Literal
 
 from explorer.apimap.model import Recipe
 from explorer.discover import changes, lifecycles, privacy, reading_back
-from explorer.discover.lists import listings
+from explorer.discover.lists import listings, scopes
 from explorer.discover.observing import Observer
 from explorer.discover.promises import stated, states, supplies
 from explorer.runner.runner import Runner
@@ -25,10 +25,10 @@ class Study:
         self._observer = Observer(runner)
         self._studied: dict[Topic, set[Recipe]] = defaultdict(set)
 
-    async def cover(self, topics: Sequence[Topic], recipes: Sequence[Recipe]) -> None:
+    async def cover(self, topics: Sequence[Topic]) -> None:
         studies = {"records": self._records, "privacy": self._privacy, "changes": self._changes, "lists": self._lists}
         for topic in topics:
-            if new := [recipe for recipe in recipes if recipe not in self._studied[topic]]:
+            if new := [recipe for recipe in self._map.all_recipes if recipe not in self._studied[topic]]:
                 self._studied[topic].update(new)
                 with defects_contained(self._context, f"Learning {topic}"):
                     await studies[topic](new)
@@ -36,6 +36,8 @@ class Study:
     async def _records(self, recipes: list[Recipe]) -> None:
         await self._each(reading_back.learn_view, recipes)
         for recipe in recipes:
+            if recipe.role == "list":
+                scopes.note_parents(self._map, recipe)
             self._map.promises.add(stated.promises_of(self._context, recipe))
         stated.check_overlay(self._context)
 

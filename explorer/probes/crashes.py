@@ -122,6 +122,7 @@ def _causes(experiment: Experiment, operation: str, answer: Response, *, is_race
     is_own = operation == experiment.recipe.operation.key
     scope = "" if experiment.is_general and is_own else collection_of(operation.partition(" ")[2])
     shared += [f"crash {operation} {symptom}", *(f"crash {scope} `{name}`" for name in experiment.fields[:1])]
+    shared += [f"crash {scope} `{re.split(r'[.[]', name)[0]}`" for name in experiment.fields[:1] if name[0] != "["]
     if experiment.oddity:
         shared.append(f"crash on {experiment.oddity} {failure.exception if failure else symptom}")
     return [f"crash {scope} {experiment.situation}", *shared]

@@ -18,8 +18,9 @@ ACCESS = Pass(
     [
         outsiders.outsiders_are_refused,
         references.anothers_record_cannot_be_named,
-        references.anothers_account_cannot_be_named,
+        references.reserved_input_cannot_be_set,
         leaks.private_record_is_not_listed,
+        leaks.private_parent_opens_no_list,
         leaks.private_text_shows_nowhere,
     ],
 )
@@ -31,6 +32,7 @@ INPUTS = Pass(
         invalid.invalid_input_is_refused,
         promised.order_is_kept,
         promised.limits_are_kept,
+        promised.exclusive_inputs_are_refused,
         read_only.read_only_fields_are_ignored,
     ],
 )

@@ -13,12 +13,12 @@ from functools import partial
 from explorer.apimap.api_map import ApiMap
 from explorer.apimap.model import Recipe, Resource
 from explorer.apimap.promises import of_recipe, of_resource
-from explorer.apimap.steps import bound_by
+from explorer.apimap.steps import bound_by, changed
 from explorer.apimap.views import View
 from explorer.probes.experiment import Checks, Experiment, Grounds, Probe, Rule
 from explorer.probes.state.invariants import invariant_rules
-from explorer.probes.state.moves import move_rules, visible
-from explorer.probes.state.reading import view_in
+from explorer.probes.state.moves import move_rules
+from explorer.probes.state.reading import view_in, visible_change
 from explorer.scenario.model import Step
 
 LENGTH = 6
@@ -78,7 +78,7 @@ def _walk(api_map: ApiMap, resource: Resource, strides: Sequence[Stride]) -> Exp
     steps = [view.read(f"{view.name}_0") for view in watched.values()]
     rules: list[Rule] = []
     for number, stride in enumerate(strides, 1):
-        write = visible(stride.recipe, f"move_{number}").changed(actor=stride.actor)
+        write = changed(stride.recipe, visible_change(stride.recipe), f"move_{number}").changed(actor=stride.actor)
         steps += [write, *(view.read(f"{view.name}_{number}", control=False) for view in watched.values())]
         for each, view in watched.items():
             ids = (f"{view.name}_{number - 1}", write.id, f"{view.name}_{number}")

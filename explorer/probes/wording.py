@@ -16,7 +16,7 @@ def input_name(field: Field) -> str:
 
 def sentence(text: str) -> str:
     """The names of resources come from the API, so "a item" has to be mended."""
-    mended = re.sub(r"\b([Aa]) (?=`?[aeio])", r"\1n ", text)
+    mended = re.sub(r"\b([Aa]) (?=`?(?:[aeio]|u[^\Wsnt]|un[^i]))", r"\1n ", text)
     return mended[:1].upper() + mended[1:]
 
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from explorer.records.model import Exchange
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import Self
 
 from explorer.apimap.steps import dependants
 from explorer.core.errors import BlockedError, ScenarioError
+from explorer.records.model import Exchange
 from explorer.runner.execution import Execution
 from explorer.runner.runner import Runner
 from explorer.scenario.model import Step

@@ -84,7 +84,7 @@ class Campaign:
         self._context.journal.announce(Phase("learning", 0, len(self.api_map.operations)))
         await self._learner.learn()
         await self._learner.refine(list(self.api_map.recipes.values()), self._context.config.workers)
-        await self._study.cover(TOPICS, self.api_map.all_recipes)
+        await self._study.cover(TOPICS)
         self._learner.store()
 
     async def extend(self, fixture: Fixture) -> list[str]:
@@ -123,7 +123,6 @@ class Campaign:
         await self._learner.refine(recipes, config.workers)
         await self._probe_crashes()
         self._probed.update(keys)
-        recipes += [move for move in api_map.moves.values() if move.operation.key in keys]
         finished = self._context.journal.session.finished if first else []
         is_limited = bool(config.max_time or config.max_requests)
         groups = [(topics, [each]) for topics, each in ORDER] if is_limited else [(TOPICS, g) for g in OVERLAPPING]
@@ -131,7 +130,8 @@ class Campaign:
             for topics, group in groups:
                 if waiting := [each for each in group if each.name not in finished]:
                     self._prober.begin(f"probing {waiting[0].name if len(waiting) == 1 else 'in depth'}")
-                    await self._study.cover(topics, api_map.all_recipes)
+                    await self._study.cover(topics)
+                    recipes = [recipe for recipe in api_map.all_recipes if recipe.operation.key in keys]
                     await side_by_side(partial(self._run_pass, recipes, finished), waiting, len(waiting))
             await self._walk(recipes, has_spare=is_limited and not self._context.journal.session.model)
         finally:
@@ -145,7 +145,7 @@ class Campaign:
 
     async def _walk(self, recipes: list[Recipe], *, has_spare: bool) -> None:
         """What is left of a limit goes to further rounds, unless a model is waiting for it."""
-        await self._study.cover(TOPICS, self.api_map.all_recipes)
+        await self._study.cover(TOPICS)
         self._prober.begin("walking")
         rounds = [passes.walks_of(number) for number in range(MAX_WALKS if has_spare else WALKS)]
         await side_by_side(lambda each: self._prober.run(each, recipes), rounds, WALKS)

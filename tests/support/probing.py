@@ -32,7 +32,7 @@ def probe(config, *passes):
             api_map, learner = runner.context.api_map, Learner(runner)
             await learner.learn()
             await learner.refine(list(api_map.recipes.values()), config.workers)
-            await Study(runner).cover(TOPICS, api_map.all_recipes)
+            await Study(runner).cover(TOPICS)
             prober = Prober(Examiner(runner))
             for each in passes:
                 await prober.run(each, api_map.all_recipes)

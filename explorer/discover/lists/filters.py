@@ -10,7 +10,7 @@ from explorer.apimap.listing import Filter, Test
 from explorer.apimap.model import Field, Recipe
 from explorer.apimap.steps import copied
 from explorer.core.json_paths import JsonPath, last_name, names_in
-from explorer.core.naming import ID_WORDS
+from explorer.core.naming import ID_WORDS, noun
 from explorer.core.text import words
 from explorer.discover.lists.paging import list_inputs, spelling
 from explorer.discover.lists.sorts import SORTS
@@ -48,6 +48,8 @@ def filters_of(
             continue
         if (path := _field_called(fields, parts)) is not None:
             found = _equality(api_map, field, path, fields[path], written.get(path))
+        elif members := [each for each in written if each[-1] == 0 and noun(last_name(each)) == noun(field.name)]:
+            found = _equality(api_map, field, members[0], {}, written[members[0]])
         elif "".join(parts) in SEARCHES:
             found = _search(lister, field, written)
         else:

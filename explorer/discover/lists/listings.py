@@ -67,7 +67,7 @@ async def _add_rows(observer: Observer, rows: Rows, lister: Recipe, listing: Lis
     api_map, paging = observer.api_map, listing.paging
     shape = _entry_shape(lister, resource)
     places = shape.places(resource.recipe.fields) if resource.is_made else {}
-    places = {field: path for field, path in places.items() if 0 not in path}
+    places = {field: path for field, path in places.items() if 0 not in path[:-1]}
     written, fields = {path: field for field, path in places.items()}, dict(_fields_of(shape))
     listing.filters = list(filters_of(api_map, lister, fields, written, paging.inputs))
     listing.sorts = list(sorts_of(lister, fields, written, observer.runner.context.description.about))

@@ -69,11 +69,13 @@ class Rows:
             needs = [field.source.needs for field in inputs if field.source]
             setup = self._map.setup(merge_needs(self._lister.given, *needs, [Use(use=name)], way))
             creation, kept = self._creation(next(step for step in setup if step.id == name), inputs, places, varied)
-            for roots, maker in self._ways(setup):
+            # So that a filter by the parent has something to leave out.
+            is_apart = rank == 1 and any(field.source for field in varied)
+            for roots, maker in sorted(self._ways(setup), key=lambda way: is_apart and len(way[0]) == 1):
                 own = replacing(setup, creation.changed(actor=maker) if maker else creation)
                 steps, names = copied(own, roots, RANKS[rank])
                 if await self.perform(steps):
-                    self._shares_parents &= len(roots) == 1
+                    self._shares_parents &= is_apart or len(roots) == 1
                     key = expressions.rename(self._resource.handles[0].expression, names)
                     self.made.append(Row(names[name], steps, f"str({key})", templates.rename(kept, names)))
                     return

@@ -27,14 +27,12 @@ def promises_of(api_map: ApiMap, recipe: Recipe) -> Iterator[Access]:
         if is_guarded and target.is_made:
             because = f"Only administrators may use {target.recipe.operation.key}."
             yield Access(operation=recipe.key, who="admin", because=because, source="trial")
-    for field in recipe.fields:
-        if field.source and field.source.person and recipe.actor in api_map.users:
-            said_of_it = [field.schema.get("description", "")]
-            said_of_it += [text for text in sentences_of(operation) if names(text, field.name)]
-            for text in filter(_reserves(api_map).search, said_of_it):
-                yield Access(operation=recipe.key, who="admin", input=field.label, because=text)
-
-
-def _reserves(api_map: ApiMap) -> re.Pattern[str]:
     role = prose.staff_pattern(api_map.admins)
-    return re.compile(rf"\bonly (\w+ ){{0,2}}{role}\b|\b{role} only\b", re.I)
+    reserves = re.compile(rf"\bonly (\w+ ){{0,2}}{role} (can|may) (?P<what>(\S+ ?){{1,4}})", re.I)
+    for field in recipe.fields if recipe.actor in api_map.users and not recipe.is_derived else ():
+        for text in sentences_of(operation):
+            if (match := reserves.search(text)) and names(match["what"], field.name):
+                yield Access(operation=recipe.key, who="admin", input=field.label, because=text)
+        own = field.schema.get("description", "")
+        if re.search(rf"\b{role} only\b|^only (\w+ ){{0,2}}{role}\b", own, re.I):
+            yield Access(operation=recipe.key, who="admin", input=field.label, because=own)

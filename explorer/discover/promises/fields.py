@@ -22,7 +22,7 @@ _NULL_CLEARS = r"\bnull`? (?:to |will )?(?:clear|remove|unset|erase)"
 
 
 def promises_of(recipe: Recipe) -> Iterator[Promise]:
-    if recipe.move:
+    if recipe.is_derived:
         return
     if recipe.role in ("create", "update") and isinstance(recipe.step.body, dict):
         yield from _read_only(recipe)
@@ -31,7 +31,7 @@ def promises_of(recipe: Recipe) -> Iterator[Promise]:
     if says(recipe.operation, _UNCHECKED):
         return
     for field in recipe.fields:
-        resource = field.source.resource if field.source and not field.source.is_borrowed else None
+        resource = field.referent
         if resource and resource is not recipe.own_target and field.place == "body" and _is_reference(field):
             because = f"`{field.name}` names a {resource.label}."
             yield Reference(operation=recipe.key, input=field.label, because=because, source="trial")

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from explorer.apimap.model import Field, Recipe
-from explorer.apimap.promises import RECORD, Invariant, Limit, Order, Promise
+from explorer.apimap.promises import RECORD, Exclusive, Invariant, Limit, Order, Promise
+from explorer.apimap.steps import holders_of
 from explorer.core.json_paths import subscripts
 from explorer.core.text import words
 from explorer.discover.promises.sentences import sentences_of, spelt
@@ -18,7 +19,7 @@ from explorer.spec.schemas import types_of
 _LOWER = values.STARTS | {"min", "minimum", "low", "lower", "first", "earliest"}
 _UPPER = values.ENDS | {"max", "maximum", "high", "upper", "last", "latest"}
 _BELOW = re.compile(
-    r"(?<!not be )(?<!not )(lower|less|smaller|earlier) than|(?<!not )be (below|before)"
+    r"(?<!not be )(?<!not )(lower|less|smaller|shorter|earlier) than|(?<!not )be (below|before)"
     r"|not (be )?(exceed|after|above|(greater|higher|larger|later|more) than)",
     re.I,
 )
@@ -27,6 +28,7 @@ _ABOVE = re.compile(
     r"|not (be )?(before|below|(lower|less|smaller|earlier) than)",
     re.I,
 )
+_EXCLUSIVE = re.compile(r"\b((exactly|only|at most) one of|mutually exclusive|not both)\b", re.I)
 _NEEDED = re.compile(r"\b(requir\w+|need\w*|mandatory|must (be )?(given|sent|set|provided|present|have|include))", re.I)
 _NEGATED = re.compile(r"\b(not|no|never|unless|except|optional|otherwise|without|other than)\b|n't", re.I)
 _NEVER_NEGATIVE = values.SUPPLIES | {"price", "quantity", "qty", "cost", "weight", "duration", "age"}
@@ -38,6 +40,7 @@ def promises_of(recipe: Recipe) -> Iterator[Promise]:
     for order in _orders(recipe, [field for field in fields if values.scale_of(field.name, field.schema)]):
         yield order
         yield from _as_invariant(recipe, order)
+    yield from _exclusive(recipe, fields)
     for field in fields:
         yield from _conditional_limits(recipe, field, fields)
         yield from _limits_by_name(recipe, field)
@@ -70,7 +73,10 @@ def _comparing(recipe: Recipe, field: Field, said: str, relation: re.Pattern[str
         return said.strip()
     subject, compared = (rf"`?\b{re.escape(each.name)}\b`?" for each in (field, other))
     stated = re.compile(rf"{subject}(?: \w+){{0,3}} \w*?(?:{relation.pattern})(?: \w+){{0,4}} {compared}", re.I)
-    return next(filter(stated.search, sentences_of(recipe.operation)), None)
+    creation = recipe.target.recipe if recipe.role == "update" and recipe.target else recipe
+    holders = [*holders_of(recipe, field), *holders_of(creation, field)]
+    of_holders = prose.sentences(" ".join(holder.schema.get("description", "") for holder in holders))
+    return next(filter(stated.search, [*sentences_of(recipe.operation), *of_holders]), None)
 
 
 def _are_named_as_ends(low: Field, high: Field, *, is_number: bool) -> bool:
@@ -89,6 +95,16 @@ def _as_invariant(recipe: Recipe, order: Order) -> Iterator[Invariant]:
         holds = f"{first} is None or {last} is None or {measure}({first}) <= {measure}({last})"
         says = f"`{low.name}` is not beyond `{high.name}`"
         yield Invariant(resource=resource.name, says=says, holds=holds, because=order.because, source=order.source)
+
+
+def _exclusive(recipe: Recipe, fields: list[Field]) -> Iterator[Exclusive]:
+    optional = [field for field in fields if not field.required and len(field.path) == 1]
+    texts: list[tuple[str, Field | None]] = [(text, None) for text in sentences_of(recipe.operation)]
+    texts += [(text, field) for field in optional for text in prose.sentences(field.schema.get("description", ""))]
+    for text, subject in texts:
+        named = [field.label for field in optional if field is subject or f"`{field.name}`" in text]
+        if len(named) > 1 and _EXCLUSIVE.search(text):
+            yield Exclusive(operation=recipe.key, inputs=named, because=text)
 
 
 def _conditional_limits(recipe: Recipe, field: Field, fields: list[Field]) -> Iterator[Limit]:

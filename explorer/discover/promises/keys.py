@@ -26,7 +26,7 @@ def promises_of(recipe: Recipe) -> Iterator[Promise]:
         if field.place == "header" and "idempoten" in field.name.lower():
             because = field.schema.get("description") or f"It declares the header {field.name}."
             yield Idempotent(operation=recipe.key, input=field.label, because=because)
-        if not recipe.made and (said := _checks_version(recipe, field)):
+        if said := _checks_version(recipe, field):
             yield Versioned(operation=recipe.key, input=field.label, because=said)
 
 

@@ -112,7 +112,9 @@ def _ended_before(recipe: Recipe, resource: Resource, lifecycle: Lifecycle) -> l
     is_meant_to = re.search(_REVIVES, recipe.move or collection_of(recipe.operation.path))
     is_meant_to = is_meant_to or re.search(_REVIVES, recipe.operation.description + recipe.operation.summary, re.I)
     is_free_choice = any(field.name in STATUS_WORDS for field in resource.recipe.fields)
-    if not result or result == lifecycle.first or is_meant_to or _CLOSED.search(result):
+    starts = [switch.before for switch in recipe.behaviour.switches] if recipe.behaviour else []
+    goes_back = (recipe.move and result == lifecycle.first) or any(_ENDED.search(str(start)) for start in starts)
+    if not result or goes_back or is_meant_to or _CLOSED.search(result):
         return []
     if recipe.target is not resource or (recipe.move and is_free_choice):
         return []

@@ -11,9 +11,10 @@ from explorer.apimap.keys import is_listed_in
 from explorer.apimap.model import Field, Recipe, Resource, Source, merge_needs
 from explorer.apimap.promises import Private, of_resource
 from explorer.apimap.steps import bound_by, changed, joined, remembering, replacing, step_of
+from explorer.core.json_paths import body_expression
 from explorer.core.naming import PEOPLE, noun
 from explorer.probes.access.strangers import as_stranger
-from explorer.probes.experiment import Checks, Experiment, Grounds, Rule, Skip, accepted
+from explorer.probes.experiment import Checks, Experiment, Grounds, Premise, Rule, Skip, accepted
 from explorer.scenario.fixture import Use
 from explorer.spec import values
 from explorer.spec.schemas import types_of
@@ -41,6 +42,40 @@ def private_record_is_not_listed(api_map: ApiMap, recipe: Recipe) -> Checks:
         rule = Rule(f"It is not in {peer}'s list", holds, fault, cause, grounds, "high")
         plain = step_of(recipe, "peek", actor=peer)
         yield Experiment(recipe, must + how, f"another user's request{how}", setup, [step], [rule], plain=plain)
+
+
+def private_parent_opens_no_list(api_map: ApiMap, recipe: Recipe) -> Checks:
+    """For a list whose entries the audit cannot make itself: the writes under a parent may bring some about."""
+    is_covered = bool(of_resource(api_map.promises.private, recipe.lists))
+    for field in recipe.fields if recipe.role == "list" and not (is_covered or recipe.address) else ():
+        parent, source = field.referent, field.source
+        private = of_resource(api_map.promises.private, parent)
+        if not (parent and source and private and parent.owner == recipe.actor) or field.required:
+            continue
+        under = [each for each in api_map.resources.values() if each.is_made and not each.is_borrowed]
+        chains = [api_map.setup([*recipe.given, each.name]) for each in under]
+        chains = [chain for chain in chains if parent.name in bound_by(chain) and api_map.stranger(chain)]
+        if not (setup := max(chains, key=len, default=[])):
+            continue
+        peer, asked = api_map.stranger(setup), {field: source.template}
+        ours, listed, peek = (body_expression(name, recipe.entries_path) for name in ("control", "listed", "peek"))
+        steps = [
+            changed(recipe, asked, "control").changed(control=True),
+            step_of(recipe, "listed", actor=peer, control=True),
+            changed(recipe, asked, "peek").changed(actor=peer),
+        ]
+        is_hidden = f"bool({ours}) and not any([entry in {ours} for entry in {listed}])"
+        rule = Rule(
+            f"Nothing of the {parent.label}'s is in {peer}'s list",
+            f"peek.is_client_error or not any([entry in {ours} for entry in {peek}])",
+            f"Another user can list what belongs to a private {parent.label} through `{field.label}`",
+            f"access {recipe.operation.key}",
+            Grounds.of(private[0]),
+            "high",
+            only_if=[Premise(is_hidden, "nothing is listed for it, or everyone's list has that")],
+        )
+        situation = f"another user's {parent.label} in `{field.label}`"
+        yield Experiment(recipe, f"show nothing for {situation}", situation, setup, steps, [rule], [field.label])
 
 
 def private_text_shows_nowhere(api_map: ApiMap, recipe: Recipe) -> Checks:

@@ -12,10 +12,10 @@ from explorer.apimap.steps import bound_by, step_of, variable_fields, with_input
 from explorer.apimap.views import View
 from explorer.core.json_paths import body_expression
 from explorer.probes.experiment import ASSUMPTION, NEVER, Checks, Experiment, Grounds, Peers, Premise, Rule, Skip
+from explorer.probes.state.reading import visible_change
 from explorer.scenario import templates
 from explorer.scenario.fixture import Use
 from explorer.scenario.model import ANONYMOUS, INVALID, Step
-from explorer.spec import values
 
 MAX_OPTIONS = 6
 TURNED_AWAY = "attempt.is_client_error or attempt.is_redirect"
@@ -37,7 +37,7 @@ def outsiders_are_refused(api_map: ApiMap, recipe: Recipe) -> Checks:
     listed = [Use(use=recipe.lists.name)] if recipe.lists else []  # an empty list can leak nothing
     setup = api_map.setup(merge_needs(recipe.given, listed))
     promise = next((each for each in of_recipe(api_map.promises.access, recipe) if not each.input), None)
-    if not recipe.move:
+    if not recipe.is_derived:
         yield (anonymous := _attempt(api_map, recipe, setup, _nobody(api_map, recipe, promise)))
         grounds = Grounds("consistency", "It refuses a request without credentials.")
         forger = Outsider(INVALID, "a request with invalid credentials", "Invalid credentials", grounds)
@@ -105,7 +105,7 @@ def _attempt(
     after: Experiment | None = None,
     option: tuple[Field, object] | None = None,
 ) -> Experiment:
-    inputs = dict([option] if option else _visible_change(recipe))
+    inputs = dict([option]) if option else visible_change(recipe)
     own = with_inputs(recipe, step_of(recipe, "attempt"), inputs)
     attempt, control = own.changed(actor=outsider.actor), step_of(recipe, "control", control=True)
     view = _view(recipe, setup)
@@ -142,11 +142,13 @@ def _rules(recipe: Recipe, outsider: Outsider, view: View | None, through: str) 
 
     if view:
         unchanged = f"{view.is_there('after')} and {view.is_unchanged('after', 'before')}"
-        yield rule(f"{outsider.subject} changes nothing", unchanged)
-    if recipe.role == "list":
+        would_show = recipe.role != "update" or recipe.move or visible_change(recipe)
+        premises = [] if would_show else [Premise(f"{TURNED_AWAY} or not ({unchanged})", "no change could be seen")]
+        yield rule(f"{outsider.subject} changes nothing", unchanged, *premises)
+    if recipe.role == "list" and outsider.actor != INVALID:
         entries = body_expression("attempt", recipe.entries_path)
         has_entries = Premise(f"({TURNED_AWAY}) or bool({entries})", "the list is empty")
-        premises = [has_entries] if outsider.actor in (ANONYMOUS, INVALID) else []
+        premises = [has_entries] if outsider.actor == ANONYMOUS else []
         yield rule(f"{outsider.subject} is shown nothing", f"{TURNED_AWAY} or not {entries}", *premises)
     elif not view:
         yield rule(f"{outsider.subject} is refused", TURNED_AWAY)
@@ -160,12 +162,6 @@ def _view(recipe: Recipe, setup: list[Step]) -> View | None:
     is_a_link = recipe.role == "delete" and recipe.address and recipe.address[-1].resource not in (resource, None)
     view = resource.view if resource and not is_a_link else None
     return view if view and view.step.reads() <= bound_by(setup) else None
-
-
-def _visible_change(recipe: Recipe) -> list[tuple[Field, object]]:
-    """An update that sends nothing new could not be seen to get through."""
-    fields = [field for field in recipe.plain if field in variable_fields(recipe)] if recipe.role == "update" else []
-    return [(field, field.value) for field in fields if values.is_fresh(field.value) and not recipe.move][:1]
 
 
 def _options(recipe: Recipe) -> Iterator[tuple[Field, object]]:

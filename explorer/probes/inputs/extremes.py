@@ -27,14 +27,14 @@ Case = TypeVar("Case")
 def odd_request_is_survived(api_map: ApiMap, recipe: Recipe) -> Checks:
     """The body as a whole, its Content-Type, and the last key in the path."""
     cases: list[tuple[str, str, Step]] = []
-    if recipe.step.body is not None and not recipe.move:
+    if recipe.step.body is not None and not recipe.is_derived:
         for what, text in _BODIES.items():
             cases.append((what, "an odd body", step_of(recipe, "response", body=None, text=text)))
         for media_type in _MEDIA_TYPES:
             headers = recipe.step.headers | {"Content-Type": media_type}
             cases.append((f"a Content-Type of {media_type}", media_type, step_of(recipe, "response", headers=headers)))
     general = len(cases)
-    if recipe.address and recipe.address[-1].resource and not (recipe.step.let or recipe.move):
+    if recipe.address and recipe.address[-1].resource and not (recipe.step.let or recipe.is_derived):
         name = recipe.operation.path_names[-1]
         is_number = "integer" in types_of(path_schema(recipe.operation, name)) and recipe.operation.method != "PUT"
         odd = {"= -1": -1, "beyond 64 bits": LARGEST + 1, "not being a number": "no-such-id"} if is_number else {}
@@ -47,7 +47,7 @@ def odd_request_is_survived(api_map: ApiMap, recipe: Recipe) -> Checks:
 
 def odd_value_is_survived(api_map: ApiMap, recipe: Recipe) -> Checks:
     """After an odd write, what it touched is read again: a bad value often crashes the reader, not the writer."""
-    fields = [] if recipe.move else variable_fields(recipe)
+    fields = [] if recipe.is_derived else variable_fields(recipe)
     cases = [(field, what, value) for field in fields for what, value in _oddities(recipe, field)]
     setup, plain = api_map.setup(recipe.given), step_of(recipe, "response")
     changes_it = not recipe.is_read and recipe.role != "delete"

@@ -7,6 +7,7 @@ sent, or if comparable inputs refuse it.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from explorer.apimap.api_map import ApiMap
 from explorer.apimap.model import Field, Recipe
@@ -17,7 +18,6 @@ from explorer.probes.inputs.mutations import UNKNOWN_FIELD, Mutation, mutations
 from explorer.probes.inputs.variation import Echo, echoes_of, forms_of, varied
 from explorer.probes.responses.conformance import error_rules
 from explorer.probes.wording import input_name
-from explorer.scenario.model import Severity
 from explorer.scenario.templates import names_read, sources_in
 from explorer.spec.alternatives import is_allowed_by_another_branch
 
@@ -76,24 +76,25 @@ def _experiment(api_map: ApiMap, recipe: Recipe, field: Field, mutation: Mutatio
 def _rules(recipe: Recipe, field: Field, mutation: Mutation, what: str, echo: Echo | None, sent: str) -> Iterator[Rule]:
     family, collection = mutation.family, collection_of(recipe.operation.path)
     cause = f"validation {collection} {field.place} {field.label}"
-    related = (
-        [f"validation {collection} of {family}"] if not recipe.is_read else [f"validation of {field.label} in lists"]
-    )
-    is_absent = family in ("missing", "null")
-    if echo and (not is_absent or (echo.is_seen and field.required and not recipe.is_partial)):
-        kept = f"{echo.value} is not None" if is_absent else f"{echo.value} != {sent}"
-        kept = f"{echo.value} is not True" if mutation.value is True else kept  # as 1 == True
-        outcome = "is accepted" if is_absent else "is used" if recipe.is_read else "is stored"
-        says = "It is refused, or at least not kept"
-        severity: Severity = "low" if recipe.is_read else "medium"
-        yield Rule(says, f"{refused('response')} or {kept}", f"{what} {outcome}", cause, SPEC, severity, related)
-    group = "limits" if family in _LIMITS else family
+    related = [f"validation of {field.label} in lists" if recipe.is_read else f"validation {collection} of {family}"]
+    rule = Rule("The request is refused", refused("response"), f"{what} is accepted", cause, SPEC, "low", related)
+    if echo and family not in ("missing", "null"):
+        kept = f"{echo.value} is not True" if mutation.value is True else f"{echo.value} != {sent}"  # as 1 == True
+        yield replace(
+            rule,
+            says="It is refused, or at least not kept",
+            holds=f"{rule.holds} or {kept}",
+            fault=f"{what} is {'used' if recipe.is_read else 'stored'}",
+            severity="low" if recipe.is_read else "medium",
+            related=related if family in _LIMITS else [*related, "wrong types are stored"],
+        )
+    elif echo and echo.is_seen and family == "missing" and not recipe.is_partial:
+        holds = f"{rule.holds} or {echo.value} is not None"
+        yield replace(rule, says="It is refused, or given a default", holds=holds, severity="medium")
     # A clamped number, cut text and an optional null that counts as not given do no harm.
-    is_harmless = (bool(echo and echo.is_seen) and family in ("range", "length")) or (
-        family == "null" and not field.required
-    )
+    is_corrected = bool(echo and echo.is_seen) and family in ("range", "length")
+    is_harmless = is_corrected or (family == "null" and not field.required)
+    group = "limits" if family in _LIMITS else family
     where = "body" if field.place == "body" else "parameters"
-    peers = Peers(f"{group} in {where}", _NOTES.get(group, _COERCION), needed=NEVER if is_harmless else 3, most=5)
-    yield Rule(
-        "The request is refused", refused("response"), f"{what} is accepted", cause, SPEC, "low", related, (), peers
-    )
+    note = _NOTES.get(group, _COERCION)
+    yield replace(rule, peers=Peers(f"{group} in {where}", note, needed=NEVER if is_harmless else 3, most=5))

@@ -20,7 +20,7 @@ BELOW_ZERO = -5
 
 
 def order_is_kept(api_map: ApiMap, recipe: Recipe) -> Checks:
-    for order in of_recipe(api_map.promises.orders, recipe):
+    for order in of_recipe(api_map.promises.orders, recipe) if not recipe.is_derived else ():
         low, high = recipe.input(order.low), recipe.input(order.high)
         if not (low and high and {low, high} <= set(variable_fields(recipe)) and (points := _points(low, high))):
             yield Skip(f"keep `{order.low}` before `{order.high}`", "no values were found that both inputs allow")
@@ -39,7 +39,7 @@ def order_is_kept(api_map: ApiMap, recipe: Recipe) -> Checks:
             if other.required:
                 continue
             what = f"a change to `{field.label}` alone that leaves {wrong}"
-            steps = [changed(recipe, {other: MISSING, field: value}), *filter(None, [read])]
+            steps = [changed(recipe, {field: value, other: MISSING}), *filter(None, [read])]
             setup, rules = [*api_map.setup(recipe.given), ordered], [replace(rule, fault=f"{what} is accepted")]
             yield Experiment(recipe, f"refuse {what}", what, setup, steps, rules, [field.label])
 
@@ -54,6 +54,17 @@ def limits_are_kept(api_map: ApiMap, recipe: Recipe) -> Checks:
                 when = {each: limit.when[label] for label, each in named.items() if each and label in limit.when}
                 yield from _beyond(api_map, form, limit, field, when)
                 break
+
+
+def exclusive_inputs_are_refused(api_map: ApiMap, recipe: Recipe) -> Checks:
+    for promise in of_recipe(api_map.promises.exclusive, recipe) if not recipe.is_derived else ():
+        fields = [field for field in variable_fields(recipe) if field.label in promise.inputs][:2]
+        what = f"a request with both {' and '.join(f'`{field.label}`' for field in fields)}"
+        cause = f"together {collection_of(recipe.operation.path)} {' '.join(promise.inputs)}"
+        rule = Rule("It is refused", refused("response"), f"{what} is accepted", cause, Grounds.of(promise))
+        if len(fields) == 2:
+            step = changed(recipe, {field: field.value for field in fields})
+            yield varied(api_map, recipe, f"refuse {what}", what, step, [rule], fields)
 
 
 def _beyond(api_map: ApiMap, recipe: Recipe, limit: Limit, field: Field, when: dict[Field, Any]) -> Checks:

@@ -24,8 +24,8 @@ class Echo:
 
 
 def forms_of(recipe: Recipe) -> list[Recipe]:
-    """The recipe with each branch of a oneOf. A move's inputs are its operation's."""
-    return [] if recipe.move else [recipe, *recipe.variants]
+    """The recipe with each branch of a oneOf."""
+    return [] if recipe.is_derived else [recipe, *recipe.variants]
 
 
 def echoes_of(api_map: ApiMap, recipe: Recipe) -> dict[Field, Echo]:

@@ -17,6 +17,7 @@ from explorer.probes.experiment import NEVER, Checks, Experiment, Grounds, Peers
 from explorer.probes.lists.pages import Pages
 from explorer.probes.lists.paging import second_pages
 from explorer.scenario import templates
+from explorer.scenario.functions import quote
 
 MAX_PAIRS = 8
 MAX_VALUES = 4
@@ -56,6 +57,8 @@ def checks(pages: Pages, paged: list[Experiment]) -> Checks:
         for question in narrowing[:1]:
             yield from _counted(pages, question, alone)
             yield from _on_later_pages(pages, question, alone)
+        for question in [each for each in narrowing if each.hits][:1]:
+            yield from _before_paging(pages, question, alone)
         for question in [question for question, _ in asked if len(question.hits) > 1][:1]:
             yield from _kept_by_the_next_link(pages, question, alone)
     for one, other in islice(combinations(working.values(), 2), MAX_PAIRS):
@@ -138,7 +141,8 @@ def _left_out(pages: Pages, question: Question, by: str, cause: str, step_id: st
     for row in question.misses:
         absent.append(f"{row.key} not in {pages.keys(step_id)}")
         value = row.values.get(each.path)
-        if each.test == "equals" and value is not None and not any(templates.sources_in(value)):
+        is_constant = value is not None and not any(templates.sources_in(value))
+        if each.test == "equals" and is_constant and each.path[-1] != 0:
             field_of = f"entry{subscripts(each.path[:-1])}.get({each.path[-1]!r})"
             absent.append(f"{value!r} not in [{field_of} for entry in {pages.entries(step_id)}]")
     if question.misses and not question.hits and any(templates.sources_in(question.value)):
@@ -186,28 +190,48 @@ def _on_later_pages(pages: Pages, question: Question, alone: list[Experiment]) -
         yield pages.experiment(f"filter by {by}", [step], rules, setup=question.filter.miss_setup, after=alone)
 
 
+def _before_paging(pages: Pages, question: Question, alone: list[Experiment]) -> Checks:
+    paging = pages.listing.paging
+    if paging.size and pages.listing.shows_rows:
+        short = pages.request("filtered", {**paging.sized(paging.shortest), **question.inputs})
+        fault = f"`{question.name}` is applied after the page is cut"
+        holds = f"len({pages.entries('filtered')}) > 0"
+        rule = Rule("The shortest page holds a match", holds, fault, pages.cause("filter paged"))
+        yield pages.experiment(f"filter by `{question.name}` before it pages", [short], [rule], after=alone)
+
+
 def _kept_by_the_next_link(pages: Pages, question: Question, alone: list[Experiment]) -> Checks:
     """The link of a filtered page leads where the same request for the second page does."""
     paging = pages.listing.paging
     ways = dict(second_pages(pages, 1, question.inputs)) if paging.size and paging.shortest == 1 else {}
     if not (followed := ways.get("its next link")):
         return
+    must, fault = f"keep `{question.name}` in its next link", f"The next link loses the `{question.name}` filter"
+    related = ["list pages by its next link"]
+    if paging.next_link and not paging.cursor:  # with no cursor to carry it, the link has to name it
+        first = pages.request("page_1", {**paging.sized(1), **question.inputs})
+        link = paging.next_link.read("page_1")
+        holds = " or ".join(f"{name!r} in {link}" for name in dict.fromkeys([question.name, quote(question.name)]))
+        rule = Rule("The next link names the filter", holds, fault, "list link loses filter", related=related)
+        yield pages.experiment(must, [first], [rule], after=alone)
+        return
+    if not question.misses:
+        return
     both = pages.request("both", {**paging.sized(2), **question.inputs})
     first, quiet = pages.request("page_1", {**paging.sized(1), **question.inputs}), pages.is_quiet("both", "again")
     same = f"{pages.keys('page_2')}[:1] == {pages.keys('both')}[1:]"
     if paging.total and paging.total_is_filtered:
         same += f" and {paging.total.read('page_2')} == {paging.total.read('both')}"
-    fault = f"The next link loses the `{question.name}` filter"
     rule = Rule(
         "The next page is filtered alike",
         f"({same}) or not ({quiet.holds})",
         fault,
         "list link loses filter",
-        related=["list pages by its next link"],
+        related=related,
         only_if=[quiet],
     )
     steps = [both, first, followed, both.changed(id="again")]
-    yield pages.experiment(f"keep `{question.name}` in its next link", steps, [rule], after=alone)
+    yield pages.experiment(must, steps, [rule], after=alone)
 
 
 def _grounds(each: Filter) -> Grounds:

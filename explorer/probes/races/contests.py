@@ -14,6 +14,7 @@ from explorer.apimap.model import Field, Recipe, Resource, merge_needs
 from explorer.apimap.promises import of_recipe
 from explorer.apimap.steps import changed, replacing, sent_in, step_of, with_inputs
 from explorer.core.text import words
+from explorer.probes.state.reading import view_in, visible_change
 from explorer.scenario import templates
 from explorer.scenario.model import Step
 from explorer.spec import values
@@ -72,10 +73,22 @@ def with_optional_references(api_map: ApiMap, recipe: Recipe) -> Iterator[Contes
     """A record that a request need not name may still be good for only one."""
     for field in recipe.fields:
         source = field.source if field.place == "body" and sent_in(recipe.step, field) is None else None
-        if source and source.resource and source.is_ours and recipe.rich and sent_in(recipe.rich, field) is not None:
+        if source and source.resource and field.referent and recipe.rich and sent_in(recipe.rich, field) is not None:
             setup = api_map.setup(merge_needs(recipe.given, source.needs))
             lanes = [Lane(changed(recipe, {field: source.template}, RACER))] * (RACERS + 1)
             yield Contest(recipe, f"requests for one {source.resource.label}", setup, lanes)
+
+
+def versioned(api_map: ApiMap, recipe: Recipe) -> Iterator[Contest]:
+    """Each names the same version, which the recipe need not send."""
+    setup = api_map.setup(recipe.given)
+    view = view_in(recipe.own_target, setup) if recipe.role == "update" else None
+    for promise in of_recipe(api_map.promises.versioned, recipe):
+        field = recipe.input(promise.input)
+        if view and field and field.place == "header":
+            request = changed(recipe, {**visible_change(recipe), field: "${at_first.headers['etag']}"}, RACER)
+            lanes = [Lane(request)] * (RACERS + 1)
+            yield Contest(recipe, f"updates with one {field.name}", [*setup, view.read("at_first")], lanes)
 
 
 def distinct(api_map: ApiMap, recipe: Recipe) -> Contest:

@@ -18,6 +18,13 @@ from explorer.scenario.model import Step
 
 SETTLING_SECONDS = 0.3  # a total that is updated in the background may lag behind a burst
 MAX_METERS = 2
+_FURTHER = (
+    contests.keyed,
+    contests.versioned,
+    contests.scarce,
+    contests.exhausting,
+    contests.with_optional_references,
+)
 MAX_CONTESTS = 4  # of one kind
 
 
@@ -28,7 +35,7 @@ def at_once_is_as_in_turn(api_map: ApiMap, recipe: Recipe) -> Checks:
     behaviour = recipe.behaviour
     readings = [reading for reading in behaviour.readings if reading.step] if behaviour else []
     yield _limited(contests.identical(api_map, recipe))
-    for kind in (contests.keyed, contests.scarce, contests.exhausting, contests.with_optional_references):
+    for kind in _FURTHER:
         yield from map(_limited, islice(kind(api_map, recipe), MAX_CONTESTS))
     adding = [reading for reading in readings if reading.adds_up][:MAX_METERS]
     if adding or (behaviour and behaviour.repeats and _keys(recipe, [])):

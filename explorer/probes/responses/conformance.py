@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from explorer.apimap.api_map import ApiMap
@@ -17,7 +18,7 @@ from explorer.probes.responses.breaches import Breach, breaches
 from explorer.runner.runner import Outcome
 from explorer.spec.model import Operation
 
-MAX_EXCEPTIONS = 2
+MAX_EXCEPTIONS = 3  # beyond these, the description is loose
 _NOTES = {
     "null": "Answers hold nulls where the schema allows none",
     "type": "Answers hold other types than the schema gives",
@@ -28,6 +29,8 @@ _NOTES = {
 
 
 def follows_its_schema(api_map: ApiMap, recipe: Recipe) -> Checks:
+    if recipe.is_replacement:
+        return
     setup = api_map.setup(recipe.rich_given if recipe.rich else recipe.given)
     own = (recipe.rich or recipe.step).changed(control=True)
     known, reads = bound_by([*setup, own]), []
@@ -37,6 +40,9 @@ def follows_its_schema(api_map: ApiMap, recipe: Recipe) -> Checks:
         reads = [
             view for view in dict.fromkeys(views) if view and view.step.reads() <= known and view.name not in known
         ]
+        twin = api_map.recipes.get(f"GET {recipe.operation.path}")
+        if twin and twin.role == "read" and twin not in reads and twin.step.reads() <= known and twin.name not in known:
+            reads.append(replace(twin, step=twin.step.changed(request=f"GET {own.path}")))
     rules_from = partial(_schema_rules, api_map, [recipe, *reads])
     steps, rules = [own, *(read.step for read in reads)], list(_status_rules(recipe))
     yield Experiment(recipe, "follow its schema", "a valid request", setup, steps, rules, rules_from=rules_from)
@@ -103,7 +109,7 @@ def _rules_for(api_map: ApiMap, recipe: Recipe, answer: Response, outcome: Outco
         cause, is_secret = f"response {breach.keyword} {whose}", breach.keyword == "secret"
         is_ours = _is_about_our_data(recipe, breach, answer, outcome)
         needed = 0 if is_ours and breach.kind != "other" else NEVER
-        peers: Peers | None = Peers(f"schemas {breach.kind}", _NOTES.get(breach.kind, ""), needed, most=MAX_EXCEPTIONS)
+        peers: Peers | None = Peers("schemas", _NOTES.get(breach.kind, ""), needed, most=MAX_EXCEPTIONS)
         peers = None if is_secret and is_ours else peers
         grounds = HTTP if is_secret else SPEC
         yield Rule(breach.says, holds, breach.fault, cause, grounds, breach.severity, peers=peers, operation=operation)

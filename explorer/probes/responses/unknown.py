@@ -18,7 +18,7 @@ from explorer.spec.model import Operation
 
 
 def unknown_key_is_refused(api_map: ApiMap, recipe: Recipe) -> Checks:
-    if recipe.move or not (found := _with_unknown_key(recipe)):
+    if recipe.is_derived or not (found := _with_unknown_key(recipe)):
         return
     name, step = found
     reads, is_intricate = step.reads(), any(use.id for use in recipe.given)

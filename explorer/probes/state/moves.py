@@ -12,7 +12,7 @@ from explorer.apimap.views import View
 from explorer.core.naming import collection_of
 from explorer.probes.experiment import ASSUMPTION, Checks, Experiment, Grounds, Premise, Rule, Skip, refused
 from explorer.probes.state.invariants import invariant_rules
-from explorer.probes.state.reading import view_in
+from explorer.probes.state.reading import view_in, visible_change
 from explorer.scenario.fixture import Use
 from explorer.scenario.model import Step
 from explorer.spec import values
@@ -30,7 +30,7 @@ def from_every_state(api_map: ApiMap, recipe: Recipe) -> Checks:
             situation = f"a {resource.label} that is `{state}`"
             must = f"{'refuse' if state in forbidden else 'survive'} {situation}"
             setup = _setup_in(api_map, recipe, resource, lifecycle.ways[state]) if state in lifecycle.ways else []
-            step, view = visible(recipe, "response"), view_in(resource, setup)
+            step, view = changed(recipe, visible_change(recipe)), view_in(resource, setup)
             if not (view and step.reads() <= bound_by([*setup, step])):
                 yield from [Skip(must, "no way to that state is known")] if state in forbidden else []
             elif state in forbidden or state != lifecycle.first:
@@ -116,13 +116,6 @@ def is_not_backdated(api_map: ApiMap, recipe: Recipe) -> Checks:
         yield Experiment(
             recipe, f"refuse {what}", what, api_map.setup(recipe.given), steps, [rule], [field.label], quick=1
         )
-
-
-def visible(recipe: Recipe, step_id: str) -> Step:
-    """The recipe's request. An update sends new text, as one that changes nothing may rightly pass."""
-    usable = variable_fields(recipe) if recipe.role == "update" and not recipe.move else []
-    texts = [field for field in recipe.plain if field in usable and values.is_fresh(field.value)]
-    return changed(recipe, {field: field.value for field in texts[:1]}, step_id)
 
 
 def _setup_in(api_map: ApiMap, recipe: Recipe, resource: Resource, way: list[Use]) -> list[Step]:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from explorer.apimap.model import Field, Resource
-from explorer.apimap.steps import bound_by
+from explorer.apimap.model import Field, Recipe, Resource
+from explorer.apimap.steps import bound_by, variable_fields
 from explorer.apimap.views import View
 from explorer.core.naming import is_exclusive_flag
 from explorer.probes.experiment import Skip
@@ -37,3 +37,11 @@ def another(field: Field) -> Any:
     else:
         ideas = [usual + 1, usual - 1] if isinstance(usual, int | float) else []
     return next((idea for idea in ideas if idea not in (None, usual) and values.fits(idea, field.schema)), None)
+
+
+def visible_change(recipe: Recipe) -> dict[Field, Any]:
+    """For an update, a new value of one input: one that changes nothing could not be seen to get through."""
+    usable = variable_fields(recipe) if recipe.role == "update" and not recipe.move else []
+    changeable = [field for field in recipe.plain if field in usable and another(field) is not None]
+    changeable.sort(key=lambda field: not values.is_fresh(field.value))
+    return {field: another(field) for field in changeable[:1]}

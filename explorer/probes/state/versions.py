@@ -5,16 +5,16 @@ from __future__ import annotations
 from explorer.apimap.api_map import ApiMap
 from explorer.apimap.model import Recipe, merge_needs
 from explorer.apimap.promises import of_recipe
-from explorer.apimap.steps import with_inputs
+from explorer.apimap.steps import changed, with_inputs
 from explorer.probes.experiment import Checks, Experiment, Grounds, Premise, Rule, Skip, refused
-from explorer.probes.state.moves import visible
-from explorer.probes.state.reading import view_in
+from explorer.probes.state.reading import view_in, visible_change
 
 
 def outdated_version_is_refused(api_map: ApiMap, recipe: Recipe) -> Checks:
     resource = recipe.target
-    for promise in of_recipe(api_map.promises.versioned, recipe) if resource and not recipe.move else ():
-        assert resource
+    if not resource or recipe.move or recipe.made:
+        return
+    for promise in of_recipe(api_map.promises.versioned, recipe):
         situation = f"an outdated `{promise.input}`"
         update = recipe if recipe.role == "update" else next(iter(api_map.at(resource, "update")), None)
         setup = api_map.setup(merge_needs(recipe.given, update.given if update else []))
@@ -24,10 +24,10 @@ def outdated_version_is_refused(api_map: ApiMap, recipe: Recipe) -> Checks:
             yield Skip(f"refuse {situation}", "no read shows the version, or no update moves it")
             continue
         was, now = (view.value(at, place) if place else f"{at}.headers['etag']" for at in ("before", "between"))
-        first = visible(update, "first").changed(control=True)
+        first = changed(update, visible_change(update), "first").changed(control=True)
         if own := update.input(promise.input):
             first = with_inputs(update, first, {own: f"${{{was}}}"})
-        stale = with_inputs(recipe, visible(recipe, "stale"), {field: f"${{{was}}}"})
+        stale = changed(recipe, {**visible_change(recipe), field: f"${{{was}}}"}, "stale")
         cause, grounds = f"state stale {recipe.operation.key}", Grounds.of(promise)
         has_moved = Premise(f"{was} != {now}", "the version did not change")
         fault = f"A write with {situation} overrides a newer one"
