@@ -155,6 +155,10 @@ class NullClears(OfOperation):
     """A null in an update empties the field."""
 
 
+class Merges(OfOperation):
+    """An update of one field of an inner object keeps its other fields."""
+
+
 class Versioned(OfOperation):
     """An update that names an outdated version in this input is refused."""
 
@@ -196,6 +200,7 @@ class Promises(Part):
     references: list[Reference] = []
     read_only: list[ReadOnly] = []
     null_clears: list[NullClears] = []
+    merges: list[Merges] = []
     versioned: list[Versioned] = []
     idempotent: list[Idempotent] = []
     invariants: list[Invariant] = []

@@ -49,7 +49,11 @@ class Shape:
                     inner = each.path[stripped:]
                     is_free = each.place == "body" and each not in found and inner and isinstance(inner[0], str)
                     path = known.get(_spelling((*start, *inner))) if is_free else None
-                    if path and path not in found.values() and (not stripped or _is_envelope(each, stripped, fields)):
+                    if (
+                        path
+                        and path not in found.values()
+                        and (not stripped or is_envelope(each.path[:stripped], fields))
+                    ):
                         found[each] = path
         return found
 
@@ -94,11 +98,16 @@ class View:
         return f"{{name: value for name, value in {record}.items() if name not in {sorted(self.volatile)!r}}}"
 
 
-def _is_envelope(each: Field, depth: int, fields: Sequence[Field]) -> bool:
-    """An object that holds nearly all of a request, as opposed to a part such as an address."""
-    holder = each.path[:depth]
-    inside = sum(other.path[:depth] == holder for other in fields)
-    return inside > sum(other.place == "body" for other in fields) / 2
+def is_envelope(holder: JsonPath, fields: Sequence[Field]) -> bool:
+    """An object with no plain value beside it, as opposed to a part of a record such as its address."""
+    beside = [each for each in fields if each.place == "body" and each.path[:-1] == holder[:-1] and each.path != holder]
+    return all(_is_about_the_envelope(each) for each in beside)
+
+
+def _is_about_the_envelope(each: Field) -> bool:
+    """A reference, a constant such as a type, or another object."""
+    is_constant = "const" in each.schema or len(each.schema.get("enum", ())) == 1
+    return bool(each.source) or is_constant or isinstance(each.value, dict) or each.name == "id"
 
 
 def _spelling(path: JsonPath) -> JsonPath:

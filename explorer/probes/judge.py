@@ -127,7 +127,8 @@ class Judge:
         await self._examiner.conclude(claim, outcome.judging(claim.scenario.expect))
 
     async def _holds_in_turn(self, experiment: Experiment, rule: Rule) -> bool:
-        outcome = await self._examiner.run(self._scenario(experiment, _in_turn(experiment.steps)))
+        at_once = self._scenario(experiment)
+        outcome = await self._examiner.run(at_once.changed(steps=_in_turn(at_once.steps)))
         return bool(outcome.value(rule.holds))
 
     async def _report_crash(self, experiment: Experiment, outcome: Outcome, crashed: crashes.Crashed) -> None:

@@ -11,8 +11,9 @@ from explorer.scenario.model import Step
 def in_time(api_map: ApiMap, setup: Sequence[Step], steps: Sequence[Step]) -> list[Step]:
     """The steps with a wait before each read that follows a write, and with what a write outdated fetched again."""
     timed: list[Step] = []
+    is_race = any(step.together for step in steps)  # whose requests are meant to name one version
     for step in steps:
-        is_outdated = any(not earlier.is_read for earlier in timed) and not (step.together and timed[-1].together)
+        is_outdated = not is_race and any(not earlier.is_read for earlier in timed)
         for source in _perishables(api_map, setup, step) if is_outdated else ():
             names = {source.id: f"{source.id}_for_{step.id}"}
             timed.append(source.renamed(names).changed(wait=api_map.lag))

@@ -6,12 +6,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from explorer.apimap.model import Field, Recipe, label_of
-from explorer.apimap.promises import NullClears, Promise, ReadOnly, Reference
+from explorer.apimap.model import Field, Recipe, Resource, label_of
+from explorer.apimap.promises import Merges, NullClears, Promise, ReadOnly, Reference
 from explorer.core.json_paths import JsonPath, leaves, value_at
 from explorer.core.naming import KEY_ENDINGS, PEOPLE, is_id_name, noun
 from explorer.core.text import words
 from explorer.discover.promises.sentences import says
+from explorer.spec.model import Operation
 from explorer.spec.schemas import properties_of, schema_at
 
 _PRIVILEGED = frozenset({
@@ -28,13 +29,21 @@ def promises_of(recipe: Recipe) -> Iterator[Promise]:
         yield from _read_only(recipe)
     if recipe.is_partial and (said := says(recipe.operation, _NULL_CLEARS)):
         yield NullClears(operation=recipe.key, because=said)
+    if recipe.is_partial and (said := _merges(recipe.operation)):
+        yield Merges(operation=recipe.key, because=said)
     if says(recipe.operation, _UNCHECKED):
         return
     for field in recipe.fields:
         resource = field.referent
-        if resource and resource is not recipe.own_target and field.place == "body" and _is_reference(field):
+        if resource and resource is not recipe.own_target and field.place == "body" and _is_reference(field, resource):
             because = f"`{field.name}` names a {resource.label}."
             yield Reference(operation=recipe.key, input=field.label, because=because, source="trial")
+
+
+def _merges(operation: Operation) -> str | None:
+    if operation.body and "merge-patch" in operation.body.media_type:
+        return f"It takes {operation.body.media_type}."
+    return says(operation, r"(?<!not )\bmerged?\b")
 
 
 def _read_only(recipe: Recipe) -> Iterator[ReadOnly]:
@@ -61,9 +70,10 @@ def _grants_something(path: JsonPath, value: Any) -> bool:
     return value is not None and (names_an_owner or not _PRIVILEGED.isdisjoint(words(name)))
 
 
-def _is_reference(field: Field) -> bool:
+def _is_reference(field: Field, resource: Resource) -> bool:
     """A plain name, as of a tag, may be made on first use."""
-    is_a_name = "name" in words(field.name)[-1:] or not (field.required or _is_named_as_a_key(field.name))
+    is_chosen = any(each.name in resource.key_fields for each in resource.recipe.fields) or resource.recipe.step.let
+    is_a_name = "name" in words(field.name)[-1:] or (is_chosen and not _is_named_as_a_key(field.name))
     said = f"{' '.join(words(field.name))} {field.schema.get('description')}"
     return not is_a_name and not re.search(_UNCHECKED, said, re.I)
 

@@ -36,8 +36,9 @@ def promises_of(api_map: ApiMap, resource: Resource) -> Iterator[Promise]:
         stated = forbidden_starts(recipe.operation, texts, lifecycle.values, result, stem(resource))
         subject = {"operation": recipe.key, "resource": resource.name}
         if stated:
-            refuses = says(recipe.operation, REFUSAL) is not None
-            yield Move(**subject, never_from=list(stated), because=next(iter(stated.values())), refuses=refuses)
+            because = next(iter(stated.values()))
+            refuses = _promises_a_refusal(recipe.operation, because)
+            yield Move(**subject, never_from=list(stated), because=because, refuses=refuses)
         elif recipe.move and (drawn := cut_off_from(result or recipe.move, _drawing(recipe), lifecycle.values)):
             yield Move(**subject, never_from=drawn, because="No route that it draws leads there.", refuses=False)
         elif ended := _ended_before(recipe, resource, lifecycle):
@@ -69,6 +70,12 @@ def forbidden_starts(
         others = [state for state in states if state not in allowed and (is_strict or state not in spoken)]
         found = dict.fromkeys(others, quoted) | found
     return found
+
+
+def _promises_a_refusal(operation: Operation, because: str) -> bool:
+    """A refusal that is promised for some other reason says nothing against a repeat that does nothing."""
+    is_said_there = re.search(REFUSAL, because, re.I)
+    return bool(is_said_there or says(operation, rf"\b(any(thing| other)|otherwise)\b.*{REFUSAL}"))
 
 
 def _patterns(one: str, noun: str) -> tuple[list[str], list[str]]:

@@ -11,6 +11,7 @@ from explorer.apimap.promises import of_recipe
 from explorer.apimap.steps import (
     MISSING,
     changed,
+    holders_of,
     remembering,
     replacing,
     sent_in,
@@ -18,7 +19,7 @@ from explorer.apimap.steps import (
     variable_fields,
     with_inputs,
 )
-from explorer.apimap.views import View
+from explorer.apimap.views import View, is_envelope
 from explorer.core.json_paths import JsonPath
 from explorer.probes.experiment import HTTP, Checks, Experiment, Grounds, Peers, Premise, Rule, accepted, refused
 from explorer.probes.inputs.mutations import mutations
@@ -47,7 +48,7 @@ def each_field_changes_alone(api_map: ApiMap, recipe: Recipe) -> Checks:
         rules = list(
             _takes_effect(recipe, view, field, places[field], is_new=another(field) is not None or usual is None)
         )
-        rules += _leaves_the_rest(recipe, resource, view, field, change) if recipe.is_partial else ()
+        rules += _leaves_the_rest(api_map, recipe, view, field, change) if recipe.is_partial else ()
         steps, situation = [view.read("before"), change, view.read("after")], f"an update of `{field.label}` alone"
         yield Experiment(
             recipe, f"change `{field.label}` and nothing else", situation, setup, steps, rules, [field.label]
@@ -180,14 +181,18 @@ def _takes_effect(recipe: Recipe, view: View, field: Field, path: JsonPath, *, i
         yield Rule(says, holds, fault, cause, only_if=premises, peers=peers)
 
 
-def _leaves_the_rest(recipe: Recipe, resource: Resource, view: View, field: Field, change: Step) -> Iterator[Rule]:
-    creation = resource.recipe
+def _leaves_the_rest(api_map: ApiMap, recipe: Recipe, view: View, field: Field, change: Step) -> Iterator[Rule]:
+    assert recipe.target
+    resource, creation = recipe.target, recipe.target.recipe
+    # An inner object may be replaced as a whole, unless it is promised to be merged.
+    inner = [holder for holder in holders_of(recipe, field) if not is_envelope(holder.path, recipe.fields)]
+    replaced = [] if of_recipe(api_map.promises.merges, recipe) else [holder.name for holder in inner]
     places = view.shape.places(creation.fields) if resource.is_made else {}
     sent = {path for each, path in view.shape.places(recipe.fields).items() if sent_in(change, each) is not None}
     for other, path in places.items():
         is_list = "array" in types_of(other.schema)
         is_ours = other in creation.plain or ((is_list or other.source) and 0 not in other.path)
-        if path in sent or not is_ours or path[0] in view.volatile:
+        if path in sent or not is_ours or path[0] in view.volatile or set(replaced) & set(other.path):
             continue
         before, after = view.value("before", path), view.value("after", path)
         holds = f"len({after} or []) == len({before})" if is_list else f"{after} == {before}"

@@ -118,7 +118,12 @@ class Observatory(Service):
         return self.versioned(self.dome(request))
 
     @Operation(
-        "PATCH /domes/{slug}", "Change a dome", 200, DOME, record(title=text(40), optics=OPTICS), headers=VERSION
+        "PATCH /domes/{slug}",
+        "Change a dome. Optics are merged.",
+        200,
+        DOME,
+        record(title=text(40), optics=OPTICS),
+        headers=VERSION,
     )
     def change_dome(self, request):
         dome = self.dome(request)
