@@ -102,6 +102,7 @@ class Listing:
     paging: Paging
     key: JsonPath = ()  # of what tells entries apart
     rows: list[Row] = field(default_factory=list)
+    filled: int = 0  # the entries that `parents` bring about, where the list has no rows
     shows_rows: bool = False  # ours are in it, though perhaps on a later page
     owes_rows: bool = False  # nothing suggests that it holds back a new record
     lag: float = 0

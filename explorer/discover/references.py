@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -26,6 +27,7 @@ from explorer.spec.values import FREE_TEXT
 
 MAX_LIKELY = 3
 MAX_GUESSES = 10
+_WHICH_RECORD = re.compile(r"(?:the )?id of (?:the|an?) (\w+)|(?:the|an?) (\w+) (?:to|that|which|whose) ", re.I)
 
 
 class References:
@@ -158,6 +160,8 @@ class References:
             score = affinity(each, resource.kinds) or (NARROWER if each == resource.alias and wanted.required else 0)
             if score > WIDER or (score == WIDER and is_keyed):
                 return score - distance / 10
+        if wanted.required and wanted.place == "body" and _described_kind(wanted) in resource.kinds:
+            return NARROWER
         if wanted.name == self._known.layout.folder_key(self._operation) and self._is_family(resource):
             return EXACT
         is_inside = wanted.place == "path" and bool(self._named) and bool(resource.recipe.address)
@@ -278,6 +282,12 @@ class References:
                 inner = wanted.path[len(resource.record_path) :]
                 if is_id_value(value_at(resource.record, inner)):
                     yield resource.source(*inner)
+
+
+def _described_kind(wanted: Input) -> str:
+    """Where the description says no more than which record is meant, as in "The shelf to empty"."""
+    said = _WHICH_RECORD.match(str(wanted.schema.get("description", "")))
+    return noun((said[1] or said[2]).lower()) if said and not wanted.wanted.is_bare else ""
 
 
 def _distance(handle: Handle, wanted: Input) -> int:

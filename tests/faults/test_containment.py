@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 import pytest
 
-from explorer.session import campaign
+from explorer.probes import passes
 from explorer.store.decisions import Decisions
 from tests.support.commands import explorer, explorer_json, with_model
 from tests.support.fake_messages import FakeMessages, calls, last_results, says
@@ -87,18 +87,14 @@ def test_an_echoed_secret_reaches_no_file_screen_or_prompt(monkeypatch):
     assert [line for line in "\n".join([*shown, json.dumps(fake.requests)]).splitlines() if CORE in line] == []
 
 
-@pytest.mark.parametrize(
-    ("broken", "what"),
-    [
-        (lambda prober: prober.each(lambda recipe: {}[recipe.name], prober.recipes[:1]), "A probe"),
-        (lambda prober: {}["between probes"], "Probing responses"),
-    ],
-)
-def test_a_defect_in_the_probes_is_a_warning(monkeypatch, broken, what):
-    monkeypatch.setitem(campaign.PASSES, "responses", broken)
+def test_a_defect_in_a_probe_is_a_warning(monkeypatch):
+    def broken(api_map, recipe):
+        yield {}[recipe.name]
+
+    monkeypatch.setitem(vars(passes.RESPONSES), "probes", [broken])
     with Notebook(lambda request: 500 if request.json == {} else None) as api:
         result = api.audit()
-    assert f"Warning: {what} was skipped after a fault in explorer itself (KeyError" in result.stderr
+    assert "Warning: A probe of POST /notes was skipped after a fault in explorer itself (KeyError" in result.stderr
     assert (result.exit_code, api.notes) == (1, {})
 
 

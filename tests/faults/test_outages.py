@@ -67,7 +67,7 @@ def test_a_request_that_alone_drops_the_connection_is_still_a_finding():
     with Notebook(lambda request: DROP if request.json == {} else None) as api:
         assert api.audit().exit_code == 1
     [finding] = explorer_json("findings")
-    assert "drops the connection" in finding["title"]
+    assert "The connection drops" in finding["title"]
 
 
 def test_a_clean_up_that_always_fails_is_listed_and_can_be_finished():

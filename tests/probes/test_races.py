@@ -134,7 +134,7 @@ def verdict_of(scenario, api, config=""):
     ("sample", "bug", "fault"),
     [
         (wiki, "duplicate_space_race", "Several simultaneous identical requests"),
-        (wiki, "lost_applause_race", "lose updates to the space page's `applause`"),
+        (wiki, "lost_applause_race", "lose updates to the page's `applause`"),
         (clinic, "overbooking_race", "requests for the last of the slot's `seats`"),
     ],
 )

@@ -105,4 +105,4 @@ def unreached():
 
 def assert_clean(result):
     assert (result.exit_code, explorer_json("findings")) == (0, []), result.output
-    assert "fault in explorer" not in result.stderr
+    assert "fault in explorer" not in result.stderr, result.stderr

@@ -11,10 +11,11 @@ from http import HTTPStatus
 from typing import Any
 
 from explorer.apimap.answers import is_moment
+from explorer.apimap.api_map import ApiMap
 from explorer.apimap.keys import entry_key
 from explorer.apimap.listing import Listing, Row
 from explorer.apimap.model import Field, Recipe, Resource, Sample
-from explorer.apimap.steps import bound_by, changed
+from explorer.apimap.steps import bound_by, changed, step_of
 from explorer.apimap.views import Shape
 from explorer.core.errors import ScenarioError
 from explorer.core.json_paths import JsonPath, leaves, value_at
@@ -32,6 +33,7 @@ from explorer.spec.schemas import Schema, json_type, properties_of, schema_at
 
 INDEX_LAG = 1.1  # seconds: time for an index to catch up
 MAX_DEPTH = 4
+MAX_FILLERS = 4
 _STATES = frozenset({
     "status", "state", "visibility", "visible", "hidden", "published", "active", "enabled", "approved", "verified",
     "draft", "archived", "private", "public", "listed",
@@ -55,6 +57,8 @@ async def learn(observer: Observer, lister: Recipe) -> None:
             return
         if resource:
             await _add_rows(observer, rows, lister, listing, resource)
+        elif listing.paging.inputs:
+            await _fill(observer.api_map, rows, lister, listing)
         if not (whole := await _first_page(rows, lister, listing)):
             return
         await try_paging(lister, listing.paging, look, whole)
@@ -82,6 +86,25 @@ async def _add_rows(observer: Observer, rows: Rows, lister: Recipe, listing: Lis
             await rows.add(places, varied)
         if len(rows.made) == count:
             break
+
+
+async def _fill(api_map: ApiMap, rows: Rows, lister: Recipe, listing: Listing) -> None:
+    """A history has no create of its own. It grows with writes on the record that it belongs to."""
+    parent, known = lister.target, bound_by(rows.parents)
+    if not parent or parent.is_borrowed:
+        return
+    writes = [each for each in api_map.recipes.values() if each.target is parent and not each.is_read]
+    writes = [each for each in writes if each.role != "delete" and not each.step.let and each.step.reads() <= known]
+    moves = parent.lifecycle.results if parent.lifecycle else {}
+    whole = listing.paging.sized(listing.paging.longest)
+    for write in [each for each in writes if each.key not in moves][:MAX_FILLERS]:
+        steps = [step_of(write, f"{rank}_{write.name}") for rank in RANKS]
+        before = len(_entries(lister, await _look(rows, lister, listing, whole)))
+        if await rows.perform(steps):
+            grown = len(_entries(lister, await _look(rows, lister, listing, whole))) - before
+            if grown >= len(steps):
+                listing.parents, listing.filled = [*listing.parents, *steps], len(steps)
+                return
 
 
 def _is_state(resource: Resource, path: JsonPath) -> bool:

@@ -18,6 +18,7 @@ LONGEST_PAGE = 100
 UNCAPPED_PAGE = 20  # servers cap sizes without saying so, but hardly below this
 SHORTEST_DEFAULT_PAGE = 10
 MAX_TRIED = 5
+MAX_READINGS = 3
 MAX_DEPTH = 3
 
 _SIZE = re.compile(r"limit|(page)?size|perpage|pagelimit|max(results|items)|top|take")
@@ -34,6 +35,7 @@ _INEXACT = re.compile(r"estimat|approximat|(this|current|the) page|returned|depr
 _UNFILTERED = re.compile(r"unfiltered|(before|without|regardless of|ignoring) (any |the )?filter", re.I)
 
 Look = Callable[[dict[Field, Any]], Awaitable[Sample | None]]
+Entries = Callable[[Sample | None], list[Any]]
 
 
 def spelling(name: str) -> str:
@@ -68,22 +70,9 @@ async def try_paging(lister: Recipe, paging: Paging, look: Look, whole: Sample) 
     def entries(answer: Sample | None) -> list[Any]:
         return (value_at(answer.data, lister.entries_path) if answer else None) or []
 
-    numbers = [f for f in list_inputs(lister) if "integer" in types_of(f.schema) and "enum" not in f.schema]
-    unnamed = [f for f in numbers if f not in paging.inputs and not f.source][:MAX_TRIED]
     every = entries(whole)
-    for field in unnamed if len(every) > 2 and not paging.size else ():
-        if [entries(await look({field: size})) for size in (1, 2)] == [every[:1], every[:2]]:
-            paging.size = field
-            _set_lengths(paging)
-            break
-    for field in unnamed if len(every) > 2 and len(paging.inputs) == 1 and paging.size else ():
-        second = entries(await look({**paging.sized(2), field: 1})) if field is not paging.size else []
-        if second == every[1:3]:
-            paging.offset = field
-        elif second == every[2:4] or (
-            second == every[:2] and entries(await look({**paging.sized(2), field: 2})) == every[2:4]
-        ):
-            paging.page = field
+    if len(every) > 2:
+        await _try_numbers(lister, paging, look, entries)
     if paging.page:
         paging.first_page = await _first_page(paging, look, entries)
     short = await look(paging.sized(max(paging.shortest, min(2, len(every) - 1))) | paging.numbered(0))
@@ -94,13 +83,39 @@ async def try_paging(lister: Recipe, paging: Paging, look: Look, whole: Sample) 
     _note_details(lister, paging, short or whole, len(entries(short or whole)), len(every))
 
 
+async def _try_numbers(lister: Recipe, paging: Paging, look: Look, entries: Entries) -> None:
+    async def undisturbed(*asked: dict[Field, Any]) -> tuple[list[Any], list[list[Any]]]:
+        """The whole list and the pages asked for. An entry that comes or goes between them would shift a page."""
+        for _ in range(MAX_READINGS):
+            before = entries(await look(paging.sized(paging.longest)))
+            pages = [entries(await look(each)) for each in asked]
+            if before == entries(await look(paging.sized(paging.longest))) and len(before) > 2:
+                return before, pages
+        return [], []
+
+    numbers = [f for f in list_inputs(lister) if "integer" in types_of(f.schema) and "enum" not in f.schema]
+    unnamed = [f for f in numbers if f not in paging.inputs and not f.source][:MAX_TRIED]
+    for field in unnamed if not paging.size else ():
+        listed, pages = await undisturbed({field: 1}, {field: 2})
+        if pages == [listed[:1], listed[:2]]:
+            paging.size = field
+            _set_lengths(paging)
+            break
+    for field in [f for f in unnamed if f is not paging.size] if len(paging.inputs) == 1 and paging.size else ():
+        listed, pages = await undisturbed(*({**paging.sized(2), field: number} for number in (1, 2)))
+        if pages[:1] == [listed[1:3]]:
+            paging.offset = field
+        elif pages[:1] == [listed[2:4]] or pages == [listed[:2], listed[2:4]]:
+            paging.page = field
+
+
 def _set_lengths(paging: Paging) -> None:
     low, high = values.bounds(paging.size.schema) if paging.size else (None, None)
     usual = SHORTEST_DEFAULT_PAGE if paging.inputs and not paging.size else UNCAPPED_PAGE
     paging.shortest, paging.longest = max(int(low or 1), 1), min(int(high or usual), LONGEST_PAGE)
 
 
-async def _first_page(paging: Paging, look: Look, entries: Callable[[Sample | None], list[Any]]) -> int:
+async def _first_page(paging: Paging, look: Look, entries: Entries) -> int:
     """An API that counts from 1 refuses page 0, or takes it for page 1 or for no paging at all."""
     assert paging.page
     schema = paging.page.schema

@@ -64,8 +64,8 @@ def forbidden_starts(
     if result and (once := says(operation, r"\bonly once\b|\b(?:cannot|not) be \w+ (?:twice|again)")):
         found.setdefault(result, once)
     if allowed:
-        # A state that another sentence speaks of may be a second way in.
-        spoken = {state for text in texts if text != quoted for state in _states_in(text, [f"({one})"], one, states)}
+        # A state that is spoken of as well may be a second way in.
+        spoken = {state for text in texts for state in _states_in(text, [f"({one})"], one, states)}
         is_strict = re.search(r"\b(only|must)\b", quoted, re.I) or says(operation, r"\bany(thing| other)\b")
         others = [state for state in states if state not in allowed and (is_strict or state not in spoken)]
         found = dict.fromkeys(others, quoted) | found
@@ -85,12 +85,14 @@ def _patterns(one: str, noun: str) -> tuple[list[str], list[str]]:
         rf"\bonly (?:for |on |from |in )?(?:an? |the )?(?:status |state )?{listed}",
         rf"\bonly (?:\w+ ){{0,3}}(?:while|when|if) (?:{subject} )?{listed}",
         rf"\bmust (?:still )?(?:be|have)(?: in)?(?: the)?(?: status| state)? {listed}(?! (?:by|within|before))",
-        rf"^(?:(?:(?!can |may )\w+ ){{1,4}}an?|for) {listed} {noun}\w*(?: \(\w+\))?[.;]?$",  # "Closes an open thread."
+        # "Closes an open thread."
+        rf"^(?:(?:(?!can |may )\w+ ){{1,4}}an?|for) {listed} {noun}\w*(?: \(\w+\))?(?:[.;]?$|,| and )",
         rf"\banything but (?:an? )?{listed}.*{REFUSAL}",
     ]
     forbidding = [
         rf"{listed} \w+ (?:cannot|can't|may not|can no longer) be \w+(?: again)?(?: \(\d+\))?[.;]?$",
         rf"{listed} (?:is|are) (?:final|terminal)\b",
+        rf"{listed} (?:{noun}\w*|ones?) (?:must|has to|have to|needs? to) (?:first )?be\b",  # something else first
         rf"\b(?:once|if|when) {subject} {listed}[^.;]*{REFUSAL}",
         rf"{listed} {noun}\w* (?:\w+ ){{0,2}}{REFUSAL}",
     ]

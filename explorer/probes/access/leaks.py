@@ -92,7 +92,7 @@ def _markable(api_map: ApiMap) -> Iterator[tuple[Resource, tuple[Field, Private]
         private = [each for each in of_resource(api_map.promises.private, resource) if not each.only_unlisted]
         texts = [field for field in resource.recipe.plain if values.is_fresh(field.value) and field.required]
         texts = [field for field in texts if "unique(" in field.value and field.name not in resource.key_fields]
-        is_first_users = resource.is_made and resource.owner == api_map.users[0]
+        is_first_users = resource.is_made and resource.owner in api_map.users[:1]
         if private and is_first_users and api_map.stranger(api_map.setup([resource.name])):
             yield resource, (texts[0] if texts else None, private[0])  # type: ignore[misc]
 

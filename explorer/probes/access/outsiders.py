@@ -144,6 +144,8 @@ def _rules(recipe: Recipe, outsider: Outsider, view: View | None, through: str) 
         unchanged = f"{view.is_there('after')} and {view.is_unchanged('after', 'before')}"
         would_show = recipe.role != "update" or recipe.move or visible_change(recipe)
         premises = [] if would_show else [Premise(f"{TURNED_AWAY} or not ({unchanged})", "no change could be seen")]
+        if view.shape.match:  # an entry can move off the page that is read
+            unchanged = f"{TURNED_AWAY} or ({unchanged})"
         yield rule(f"{outsider.subject} changes nothing", unchanged, *premises)
     if recipe.role == "list" and outsider.actor != INVALID:
         entries = body_expression("attempt", recipe.entries_path)

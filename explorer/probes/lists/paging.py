@@ -44,7 +44,7 @@ def second_pages(pages: Pages, size: int, inputs: Changes | None = None) -> Iter
         yield f"`{paging.offset.name}`", pages.request("page_2", {**asked, **unnumbered, paging.offset: size})
     if paging.page:
         yield f"`{paging.page.name}`", pages.request("page_2", asked | paging.numbered(1))
-    if len(pages.listing.rows) <= size:
+    if len(pages.listing.rows) + pages.listing.filled <= size:
         return  # with other data, there may be no next page to point at
     if paging.next_link and paging.next_link.value and pages.recipe.step.is_read:
         step = pages.request("page_2")

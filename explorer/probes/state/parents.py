@@ -49,7 +49,7 @@ def missing_parent_is_refused(api_map: ApiMap, recipe: Recipe) -> Checks:
             [field.label],
             "unknown key",
             plain=plain,
-            quick=1,
+            quick=1 if field.required else None,  # the plain request is no control for an input that it lacks
         )
 
 
@@ -103,6 +103,8 @@ def wrong_parent_is_refused(api_map: ApiMap, recipe: Recipe) -> Checks:
     else:
         steps = [view.read("before"), step, view.read("after", control=False)]
         holds = f"{view.is_there('after')} and {view.is_unchanged('after', 'before')}"
+        if view.shape.match:  # an entry can move off the page that is read
+            holds = f"{refused('response')} or ({holds})"
     situation = f"a {child.label} under another {parent.label}"
     fault = f"A {child.label} can be {_VERBS[recipe.role]} under another {parent.label}"
     rule = Rule(f"The {child.label} is not found there", holds, fault, f"state wrong parent {child.name}")
