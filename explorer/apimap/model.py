@@ -12,6 +12,7 @@ from explorer.apimap.behaviour import Behaviour, Lifecycle
 from explorer.apimap.listing import Listing
 from explorer.apimap.views import Shape, View
 from explorer.core.json_paths import JsonPath, body_expression, last_name, subscripts, value_at
+from explorer.core.naming import is_id_name
 from explorer.scenario.fixture import Use
 from explorer.scenario.model import Step, Undo
 from explorer.spec.model import Operation
@@ -130,6 +131,11 @@ class Resource:
 
     def source(self, *path: str | int) -> Source:
         return self.source_of(self.read(*path))
+
+    def is_named_in(self, template: str) -> bool:
+        """A number that merely differs from record to record, such as a balance, names none."""
+        keys = [h for h in self.handles if type(h.sample) is str or h.name in self.key_fields or is_id_name(h.name)]
+        return any(handle.expression in template for handle in [*self.handles[:1], *keys])
 
     def source_of(self, expression: str) -> Source:
         return Source(f"${{{expression}}}", (Use(use=self.name),), self, is_borrowed=self.is_borrowed)

@@ -186,7 +186,8 @@ class Lessons:
             if field.place == "header" and field.source and field.source.resource and "match" not in words(field.name):
                 self._known.tenant_headers.add(field.name)
             resource = field.source.resource if field.source and field.source.is_guess else None
-            if resource and not attempt.draft.inputs[field.key].wanted.is_bare:
+            is_named = resource and field.source and resource.is_named_in(str(field.source.template))
+            if resource and is_named and not attempt.draft.inputs[field.key].wanted.is_bare:
                 self._known.referred[field.name] = resource
 
     def _learn_removal(self, recipe: Recipe) -> None:

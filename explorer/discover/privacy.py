@@ -8,7 +8,7 @@ from http import HTTPStatus
 
 from explorer.apimap.api_map import ApiMap
 from explorer.apimap.keys import is_listed_in
-from explorer.apimap.model import Recipe, Resource
+from explorer.apimap.model import Field, Recipe, Resource
 from explorer.apimap.paths import is_item
 from explorer.apimap.promises import Access, Private, of_resource
 from explorer.apimap.steps import sent_in, step_of
@@ -16,11 +16,14 @@ from explorer.client.context import Context
 from explorer.core.naming import SELF
 from explorer.core.secrets import is_secret_name
 from explorer.discover.observing import Observer
+from explorer.discover.promises.sentences import names, sentences_of
 from explorer.spec import prose
 
 _SAYS_PRIVATE = re.compile(
     r"only (its|the|their) \w+ (can|may) (see|read|view)|visible only to|only (ever )?sees? (their|your) own", re.I
 )
+
+_ANYONES = re.compile(r"\b(?:may|can)\b.{0,30}\b(?:any|another|anyone|someone else)", re.I)
 
 
 async def try_as_stranger(observer: Observer, recipe: Recipe) -> None:
@@ -112,10 +115,17 @@ def _shows_its_target(recipe: Recipe) -> bool:
 
 def _own_references(api_map: ApiMap, recipe: Recipe, named: set[Resource | None]) -> Iterator[Access]:
     """A second record of one kind may rightly be another's, as the receiver of a payment is."""
-    for field in recipe.fields if not recipe.is_read else ():
-        resource = field.referent if field.place == "body" else None
+    fields = [field for field in recipe.fields if field.place == "body" and not _may_be_anyones(recipe, field)]
+    fields.sort(key=lambda field: any(use.id for use in field.source.needs) if field.source else False)
+    for field in fields if not recipe.is_read else ():
+        resource = field.referent
         if resource and resource not in named and resource.owner == recipe.actor and sent_in(recipe.step, field):
             named.add(resource)
             for private in of_resource(api_map.promises.private, resource):
                 grounds = private.model_dump(include={"because", "source"})
                 yield Access(operation=recipe.key, who="owner", input=field.label, **grounds)
+
+
+def _may_be_anyones(recipe: Recipe, field: Field) -> bool:
+    said = [text for text in sentences_of(recipe.operation) if names(text, field.name)]
+    return any(_ANYONES.search(text) for text in [*said, field.schema.get("description", "")])

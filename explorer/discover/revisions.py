@@ -203,6 +203,7 @@ class Revisions:
         for recipe in recipes:
             prepared = replace(plan, preparations=(*plan.preparations, recipe))
             yield prepared
+            yield from (replace(prepared, choices=choices) for choices in self._swapped())
             if plenty := generous(recipe):
                 later.append(replace(prepared, customised=(*plan.customised, plenty)))
         made = [resource.recipe for resource in self._attempt.resources if resource.recipe.made is resource]
@@ -213,6 +214,14 @@ class Revisions:
         is_about_state = self._attempt.status in (HTTPStatus.CONFLICT, HTTPStatus.OK) and not self._blamed
         for recipe in made[:1] if is_about_state and not plan.customised else ():
             yield from (replace(plan, customised=(turned,)) for turned in with_a_flag_turned(recipe))
+
+    def _swapped(self) -> Iterator[Choices]:
+        """A preparation acts on the first of two records of one kind, and it may be the second that needs it."""
+        for one, other in itertools.combinations(self._draft.sent.values(), 2):
+            first, second = one.source, other.source
+            if first and second and first.is_ours and first.resource is second.resource and first != second:
+                yield self._choices.with_value(one.key, second).with_value(other.key, first)
+                return
 
     def _scoped(self) -> Iterator[Choices]:
         """An optional reference that the operation cannot do without, such as the scope of a list."""
