@@ -148,7 +148,9 @@ def lookalikes(text: str) -> list[str]:
     if re.search(r"\d\d", text):
         return list(dict.fromkeys(_with_fresh_digits(text, length) for length in (SAFE_DIGITS, 0)))
     last = list(re.finditer(r"[a-z]+|[A-Z]+", text))[-1:]
-    calls = [(run, f"letters({length}){'.upper()' * run[0].isupper()}") for run in last for length in (8, len(run[0]))]
+    # One random letter would often spell the key of an existing record.
+    lengths = [(run, length) for run in last for length in (8, len(run[0])) if length > 1]
+    calls = [(run, f"letters({length}){'.upper()' * run[0].isupper()}") for run, length in lengths]
     return [f"{text[: run.start()]}${{{call}}}{text[run.end() :]}" for run, call in calls]
 
 
