@@ -88,7 +88,8 @@ class View:
     def renamed(self, names: dict[str, str]) -> View:
         """The view of another instance."""
         match = expressions.rename(self.shape.match, names) if self.shape.match else ""
-        name, shape = names.get(self.name, self.name), replace(self.shape, match=match)
+        name = names.get(self.name, self.name)
+        shape = replace(self.shape, match=match)
         return replace(self, name=name, step=self.step.renamed(names), shape=shape)
 
     def _steady(self, step_id: str) -> str:

@@ -19,7 +19,8 @@ class Observer:
         self.parents = ParentPool(runner)
 
     async def run(self, setup: Sequence[Step], steps: Sequence[Step]) -> Outcome:
-        scenario, lent = Scenario(title="A trial", setup=list(setup), steps=list(steps)), None
+        scenario = Scenario(title="A trial", setup=list(setup), steps=list(steps))
+        lent = None
         with suppress(BlockedError, ScenarioError):
             lent = await self.parents.lend(setup, steps)
         return await self.runner.run(scenario, lent)

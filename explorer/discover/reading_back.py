@@ -55,7 +55,8 @@ async def _tried(observer: Observer, resource: Resource) -> View | None:
     api_map = observer.api_map
     if not (view := _by_itself(api_map, resource) or _in_its_list(api_map, resource)):
         return None
-    setup, change = _fullest_setup(api_map, resource), _visible_change(api_map, resource)
+    setup = _fullest_setup(api_map, resource)
+    change = _visible_change(api_map, resource)
     steps = [view.read("first"), view.read("before")]
     steps += [change, view.read("after", control=False)] if change else []
     outcome = await observer.run(setup, steps)
@@ -101,7 +102,8 @@ def _in_its_list(api_map: ApiMap, resource: Resource) -> View | None:
     sample: Any = value_at(lister.answer.data, (*lister.entries_path, 0)) or resource.record
     if not (key := entry_key(lister, sample or dict.fromkeys(schema.get("properties", ()), 1))):
         return None
-    paging, match = named_paging(lister), f"str(entry[{key!r}]) == str({resource.handles[0].expression})"
+    paging = named_paging(lister)
+    match = f"str(entry[{key!r}]) == str({resource.handles[0].expression})"
     step = with_inputs(lister, lister.step, paging.sized(paging.longest))
     if resource.owner not in lister.refused and lister.actor not in api_map.admins:
         step = step.changed(actor=resource.owner)

@@ -36,7 +36,8 @@ class Consensus:
 
     def vote(self, experiment: Experiment, rule: Rule, *, held: bool) -> None:
         assert rule.peers
-        votes, place = self._kept[rule.peers.name], (experiment.recipe.operation.key, rule.cause)
+        votes = self._kept[rule.peers.name]
+        place = (experiment.recipe.operation.key, rule.cause)
         votes[place] = votes.get(place, True) and held
         if held and experiment.oddity:
             self._strict.add(place[0])

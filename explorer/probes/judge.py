@@ -68,7 +68,8 @@ class Judge:
         return False
 
     def record_skip(self, operation: str, must: str, reason: str) -> None:
-        title, reason = rule_title(operation, must), self._context.secrets.mask(reason)
+        title = rule_title(operation, must)
+        reason = self._context.secrets.mask(reason)
         check = Check(title=title, verdict=Verdict.BLOCKED, origin="probe", kind=self._kind, operation=operation)
         self._examiner.journal.record(check.model_copy(update={"reason": reason}))
 
@@ -93,7 +94,8 @@ class Judge:
         return [*experiment.rules, *derived, *filter(None, [crashes.shown_trace(experiment, outcome)])]
 
     def _why_unjudged(self, experiment: Experiment, rule: Rule, outcome: Outcome) -> str:
-        result, names = outcome.value(rule.holds), expressions.names_in(rule.holds)
+        result = outcome.value(rule.holds)
+        names = expressions.names_in(rule.holds)
         for premise in rule.only_if:
             was_run = all(name in outcome.scope.values for name in expressions.names_in(premise.holds))
             if (was_run or not result) and not outcome.value(premise.holds):
@@ -172,7 +174,8 @@ class Judge:
             for each in candidate.rules:
                 is_same = {each.cause, *each.related} & {rule.cause, *rule.related}
                 if is_same and not self._why_unjudged(candidate, each, tried) and not tried.value(each.holds):
-                    found, waiting = (candidate, each, tried), list(candidate.smaller() if candidate.smaller else ())
+                    found = (candidate, each, tried)
+                    waiting = list(candidate.smaller() if candidate.smaller else ())
                     break
         return found
 

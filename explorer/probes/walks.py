@@ -62,7 +62,8 @@ def _writes(api_map: ApiMap, resource: Resource, setup: list[Step]) -> list[Reci
 
 
 def _stride(api_map: ApiMap, chance: random.Random, writes: list[Recipe], setup: list[Step]) -> Stride:
-    recipe, is_outsider = chance.choice(writes), chance.random() < OUTSIDER_SHARE
+    recipe = chance.choice(writes)
+    is_outsider = chance.random() < OUTSIDER_SHARE
     is_guarded = any(each.who != "anyone" and not each.input for each in of_recipe(api_map.promises.access, recipe))
     outsider = api_map.stranger(setup, recipe.actor) if is_outsider and is_guarded else None
     return Stride(recipe, outsider or recipe.actor)
@@ -99,7 +100,8 @@ def _rules(
     yield from invariant_rules(api_map, recipe, resource, view, after)
     if stride.actor != recipe.actor and recipe.target is resource:
         promise = next(each for each in of_recipe(api_map.promises.access, recipe) if not each.input)
-        fault, cause = f"An outsider can change a {resource.label}", f"access {recipe.operation.key}"
+        fault = f"An outsider can change a {resource.label}"
+        cause = f"access {recipe.operation.key}"
         holds, grounds = view.is_unchanged(after, before), Grounds.of(promise)
         yield Rule("An outsider changes nothing", holds, fault, cause, grounds, "high", operation=recipe.operation)
 

@@ -42,7 +42,8 @@ def filters_of(
     api_map: ApiMap, lister: Recipe, fields: Fields, written: Written, paging: Sequence[Field]
 ) -> Iterator[Filter]:
     for field in list_inputs(lister):
-        said, parts = _said(field), [word for word in words(field.name) if word != "filter"]
+        said = _said(field)
+        parts = [word for word in words(field.name) if word != "filter"]
         is_presentation = spelling(field.name) in _PRESENTATION and not _NARROWS.search(said)
         if field in paging or is_presentation or 0 in field.path or _NOT_A_FILTER.search(_INCLUSIVE.sub("", said)):
             continue
@@ -69,7 +70,8 @@ def _field_called(fields: Fields, parts: list[str]) -> JsonPath | None:
 
 
 def _equality(api_map: ApiMap, field: Field, path: JsonPath, shown: Schema, written: Field | None) -> Filter | None:
-    schema, found = field.schema.get("items") or field.schema, Filter(field, path)
+    schema = field.schema.get("items") or field.schema
+    found = Filter(field, path)
     if written and written.source:
         is_named_alike = words(field.name)[-len(words(last_name(path))) :] == words(last_name(path))
         is_asked_alike = bool(field.source and field.source.template == written.source.template)

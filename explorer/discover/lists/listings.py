@@ -72,7 +72,8 @@ async def _add_rows(observer: Observer, rows: Rows, lister: Recipe, listing: Lis
     shape = _entry_shape(lister, resource)
     places = shape.places(resource.recipe.fields) if resource.is_made else {}
     places = {field: path for field, path in places.items() if 0 not in path[:-1]}
-    written, fields = {path: field for field, path in places.items()}, dict(_fields_of(shape))
+    written = {path: field for field, path in places.items()}
+    fields = dict(_fields_of(shape))
     listing.filters = list(filters_of(api_map, lister, fields, written, paging.inputs))
     listing.sorts = list(sorts_of(lister, fields, written, observer.runner.context.description.about))
     note_order_by_age(listing, lister, written)
@@ -80,7 +81,8 @@ async def _add_rows(observer: Observer, rows: Rows, lister: Recipe, listing: Lis
     varied = [field for field, path in places.items() if path in paths and not _is_state(resource, path)]
     is_plain = len(lister.fields) == 0 and not listing.by_age
     for rank in RANKS[: 1 if is_plain else None]:
-        count, way = len(rows.made), _way_on(observer, resource, paths) if rank == RANKS[-1] else []
+        count = len(rows.made)
+        way = _way_on(observer, resource, paths) if rank == RANKS[-1] else []
         await rows.add(places, varied, way)
         if way and len(rows.made) == count:
             await rows.add(places, varied)

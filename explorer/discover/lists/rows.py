@@ -105,7 +105,8 @@ class Rows:
             value = sent_in(step, field)
             if values.is_fresh(value) and field in varied:
                 variable = "_".join([recipe.name, *words(field.label)])
-                step, value = remembering(recipe, step, field, value, variable), f"${{{variable}}}"
+                step = remembering(recipe, step, field, value, variable)
+                value = f"${{{variable}}}"
             if value is not None and not values.is_fresh(value):
                 kept[path] = value
         return step, kept

@@ -48,7 +48,8 @@ def _merges(operation: Operation) -> str | None:
 
 def _read_only(recipe: Recipe) -> Iterator[ReadOnly]:
     """Fields marked read-only, then those that only the answer has and that grant something or name an owner."""
-    shape, request = recipe.shape, recipe.operation.body.schema if recipe.operation.body else {}
+    shape = recipe.shape
+    request = recipe.operation.body.schema if recipe.operation.body else {}
     taken = set(shape.places(recipe.fields).values())
     resource = recipe.made or recipe.target
     is_fixed = bool(properties_of(request)) and not request.get("additionalProperties")

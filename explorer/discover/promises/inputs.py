@@ -87,7 +87,9 @@ def _are_named_as_ends(low: Field, high: Field, *, is_number: bool) -> bool:
 
 def _as_invariant(recipe: Recipe, order: Order) -> Iterator[Invariant]:
     """What a creation must not be sent, no later write may bring about."""
-    resource, low, high = recipe.made, recipe.input(order.low), recipe.input(order.high)
+    resource = recipe.made
+    low = recipe.input(order.low)
+    high = recipe.input(order.high)
     places = resource.view.shape.places(recipe.fields) if resource and resource.view else {}
     if resource and low and high and low in places and high in places:
         first, last = (f"{RECORD}{subscripts(places[each][:-1])}.get({places[each][-1]!r})" for each in (low, high))

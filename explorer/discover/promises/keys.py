@@ -43,7 +43,8 @@ def _unique(recipe: Recipe, resource: Resource) -> Iterator[Unique]:
     for text, subject in texts:
         named = [field for field in fresh if field is subject or names(text, field.name) or _in_plural(text, field)]
         if named and prose.says_unique(text):
-            labels, ignores_case = [field.label for field in named], bool(_IGNORES_CASE.search(text))
+            labels = [field.label for field in named]
+            ignores_case = bool(_IGNORES_CASE.search(text))
             yield Unique(resource=resource.name, fields=labels, ignores_case=ignores_case, because=text)
 
 

@@ -37,8 +37,10 @@ def private_record_is_not_listed(api_map: ApiMap, recipe: Recipe) -> Checks:
         how = f" through `{field.label}`" if field else ""
         setup = api_map.setup(merge_needs(recipe.given, [Use(use=resource.name)], source.needs))
         step = changed(recipe, {field: source.template} if field else {}, "peek").changed(actor=peer)
-        fault, cause = f"Another user can list a private {resource.label}{how}", f"access {recipe.operation.key}"
-        holds, grounds = f"peek.is_client_error or not ({is_listed})", Grounds.of(private[0])
+        fault = f"Another user can list a private {resource.label}{how}"
+        cause = f"access {recipe.operation.key}"
+        holds = f"peek.is_client_error or not ({is_listed})"
+        grounds = Grounds.of(private[0])
         rule = Rule(f"It is not in {peer}'s list", holds, fault, cause, grounds, "high")
         plain = step_of(recipe, "peek", actor=peer)
         yield Experiment(recipe, must + how, f"another user's request{how}", setup, [step], [rule], plain=plain)
@@ -107,14 +109,16 @@ def _looking_for(api_map: ApiMap, read: Recipe, marked: dict[Resource, Any]) -> 
             creation = next(step for step in ours if step.id == resource.name)
             ours = replacing(ours, remembering(resource.recipe, creation, field, field.value, marker))
             fault = f"A private {resource.label}'s `{field.name}` shows to another user"
-            says, holds = f"The `{field.name}` of {owner}'s {resource.label} is not shown", f"{marker} not in peek.text"
+            says = f"The `{field.name}` of {owner}'s {resource.label} is not shown"
+            holds = f"{marker} not in peek.text"
             cause = f"access {read.operation.key}"
             rules.append(Rule(says, holds, fault, cause, Grounds.of(private), "high", only_if=[accepted("peek")]))
     if not (stranger and rules) or read.actor != owner:
         return None
     theirs, peek = as_stranger(api_map.setup(read.given), step_of(read, "peek"), owner, stranger)
     smaller = partial(_with_fewer, api_map, read, marked) if len(marked) > 1 else None
-    must, setup = "not show one user's private text to another", joined(ours, theirs)
+    must = "not show one user's private text to another"
+    setup = joined(ours, theirs)
     return Experiment(read, must, "another user's request", setup, [peek], rules, smaller=smaller)
 
 

@@ -53,10 +53,12 @@ def outsiders_are_refused(api_map: ApiMap, recipe: Recipe) -> Checks:
 
 def _nobody(api_map: ApiMap, recipe: Recipe, promise: Access | None) -> Outsider:
     """Descriptions often declare one login for everything, and leave some reads public on purpose."""
-    security, who = recipe.operation.security, promise.who if promise else None
+    security = recipe.operation.security
+    who = promise.who if promise else None
     changes_data = not recipe.is_read and (recipe.role != "action" or bool(recipe.touched))
     is_private = bool(of_resource(api_map.promises.private, recipe.lists))
-    grounds, peers = Grounds("spec", "It declares a login."), Peers("logins", needed=0, most=NEVER)
+    grounds = Grounds("spec", "It declares a login.")
+    peers = Peers("logins", needed=0, most=NEVER)
     if promise and who != "anyone":
         grounds = Grounds.of(promise)
     elif security in ("public", "optional") or who == "anyone":
@@ -107,7 +109,8 @@ def _attempt(
 ) -> Experiment:
     inputs = dict([option]) if option else visible_change(recipe)
     own = with_inputs(recipe, step_of(recipe, "attempt"), inputs)
-    attempt, control = own.changed(actor=outsider.actor), step_of(recipe, "control", control=True)
+    attempt = own.changed(actor=outsider.actor)
+    control = step_of(recipe, "control", control=True)
     view = _view(recipe, setup)
     steps = [view.read("before"), attempt, view.read("after", control=False), control] if view else [attempt, control]
     through = f" through `{option[0].label}`" if option else ""

@@ -20,7 +20,8 @@ def anothers_record_cannot_be_named(api_map: ApiMap, recipe: Recipe) -> Checks:
         field = recipe.input(promise.input)
         if promise.who != "owner" or not (field and field.source and field.source.resource):
             continue
-        label, setup = field.source.resource.label, api_map.setup(merge_needs(recipe.given, field.source.needs))
+        label = field.source.resource.label
+        setup = api_map.setup(merge_needs(recipe.given, field.source.needs))
         situation = f"another user's {label} in `{field.label}`"
         if not (stranger := api_map.stranger(setup, recipe.actor)):
             yield Skip(f"refuse {situation}", "every `user` actor has a part in the record")
@@ -28,14 +29,17 @@ def anothers_record_cannot_be_named(api_map: ApiMap, recipe: Recipe) -> Checks:
         theirs, rightful = as_stranger(setup, step_of(recipe, "attempt"), recipe.actor, stranger)
         attempt = with_inputs(recipe, rightful, {field: field.source.template})
         _, control = as_stranger(setup, step_of(recipe, "control", control=True), recipe.actor, stranger)
-        fault, cause = f"Another user's {label} can be named in `{field.label}`", f"access {recipe.operation.key}"
-        holds, related = TURNED_AWAY, [f"foreign {collection_of(recipe.operation.path)} {field.label}"]
+        fault = f"Another user's {label} can be named in `{field.label}`"
+        cause = f"access {recipe.operation.key}"
+        holds = TURNED_AWAY
+        related = [f"foreign {collection_of(recipe.operation.path)} {field.label}"]
         if not recipe.made and (place := recipe.shape.places(recipe.fields).get(field)):  # it may be ignored
             holds += f" or str({recipe.shape.value('attempt', place)}) != str({field.source.template[2:-1]})"
         key = field.source.template[2:-1]
         own_key = expressions.rename(key, {name: f"their_{name}" for name in bound_by(setup)})
         differs = Premise(f"{key} != {own_key}", "each user's records are numbered apart")
-        says, grounds = f"Another user's {label} is refused", Grounds.of(promise)
+        says = f"Another user's {label} is refused"
+        grounds = Grounds.of(promise)
         rule = Rule(says, holds, fault, cause, grounds, "high", related, [differs])
         steps, both = [attempt, control], joined(setup, theirs)
         yield Experiment(recipe, f"refuse {situation}", situation, both, steps, [rule], [field.label], plain=rightful)
@@ -53,7 +57,8 @@ def reserved_input_cannot_be_set(api_map: ApiMap, recipe: Recipe) -> Checks:
         if not (source and place):
             yield Skip(f"refuse {situation}", "no second value is known for it, or the answer does not show it")
             continue
-        setup, plain = api_map.setup(merge_needs(recipe.given, source.needs)), step_of(recipe, "attempt")
+        setup = api_map.setup(merge_needs(recipe.given, source.needs))
+        plain = step_of(recipe, "attempt")
         attempt = remembering(recipe, plain, field, source.template)
         holds = f"{TURNED_AWAY} or {shape.value('attempt', place)} != sent"
         fault = f"A user can {'name another in' if source.person else 'set the reserved'} `{field.label}`"

@@ -43,7 +43,8 @@ def edges_are_accepted(api_map: ApiMap, recipe: Recipe) -> Checks:
         if form.made and not api_map.at(form.made, "delete"):
             edges = sorted(edges, key=lambda edge: (edge.value is not None, edge.inner is None))[:MAX_LASTING]
         for edge in edges:
-            what, step = f"{input_name(edge.field)} {edge.what}", changed(form, {edge.field: edge.value})
+            what = f"{input_name(edge.field)} {edge.what}"
+            step = changed(form, {edge.field: edge.value})
             inner = None if edge.inner is None else changed(form, {edge.field: edge.inner}, "inner")
             must, rules = ("accept", [_rule(form, edge, what)]) if inner else ("survive", [])
             yield varied(api_map, form, f"{must} {what}", what, step, rules, [edge.field], last=inner)

@@ -60,7 +60,8 @@ def odd_value_is_survived(api_map: ApiMap, recipe: Recipe) -> Checks:
         for read, step_id in [*((reader, "after") for reader in readers), (lister if is_huge else None, "listing")]:
             if read and read.step.reads() <= bound_by(setup):
                 steps.append(step_of(read, step_id))
-        situation, oddity = f"{input_name(field)} set to {what}", "a huge number" if is_huge else what
+        situation = f"{input_name(field)} set to {what}"
+        oddity = "a huge number" if is_huge else what
         is_general = field.place != "body"
         yield Experiment(
             recipe, f"survive {situation}", situation, setup, steps, (), [field.label], oddity, is_general, plain

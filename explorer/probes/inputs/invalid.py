@@ -47,7 +47,8 @@ def invalid_input_is_refused(api_map: ApiMap, recipe: Recipe) -> Checks:
 def _unknown_field(api_map: ApiMap, recipe: Recipe) -> Checks:
     step, body = step_of(recipe, "response"), recipe.operation.body
     if body and body.schema.get("additionalProperties") is False and isinstance(step.body, dict):
-        what, cause = "an unknown field", f"validation {collection_of(recipe.operation.path)} unknown field"
+        what = "an unknown field"
+        cause = f"validation {collection_of(recipe.operation.path)} unknown field"
         peers = Peers("unknown in body", _NOTES["unknown"], most=1)
         rule = Rule("It is refused", refused("response"), f"{what} is accepted", cause, SPEC, "low", peers=peers)
         step = step.changed(body=step.body | UNKNOWN_FIELD)
@@ -64,9 +65,11 @@ def _is_valid_anyway(recipe: Recipe, field: Field, mutation: Mutation) -> bool:
 def _experiment(api_map: ApiMap, recipe: Recipe, field: Field, mutation: Mutation, echo: Echo | None) -> Experiment:
     what = f"{input_name(field)} {mutation.what}"
     what = f"a request without {input_name(field)}" if mutation.family == "missing" else what
-    step, sent = changed(recipe, {field: mutation.value}), repr(mutation.value)
+    step = changed(recipe, {field: mutation.value})
+    sent = repr(mutation.value)
     if echo and any(sources_in(mutation.value)):
-        step, sent = remembering(recipe, step_of(recipe, "response"), field, mutation.value), "sent"
+        step = remembering(recipe, step_of(recipe, "response"), field, mutation.value)
+        sent = "sent"
     rules = [] if api_map.is_inferred else list(_rules(recipe, field, mutation, what, echo, sent))
     rules += error_rules(recipe.operation) if mutation.family == "missing" else ()
     read = echo.read if echo else None
@@ -74,7 +77,8 @@ def _experiment(api_map: ApiMap, recipe: Recipe, field: Field, mutation: Mutatio
 
 
 def _rules(recipe: Recipe, field: Field, mutation: Mutation, what: str, echo: Echo | None, sent: str) -> Iterator[Rule]:
-    family, collection = mutation.family, collection_of(recipe.operation.path)
+    family = mutation.family
+    collection = collection_of(recipe.operation.path)
     cause = f"validation {collection} {field.place} {field.label}"
     related = [f"validation of {field.label} in lists" if recipe.is_read else f"validation {collection} of {family}"]
     rule = Rule("The request is refused", refused("response"), f"{what} is accepted", cause, SPEC, "low", related)

@@ -96,7 +96,8 @@ def _numbers(field: Field, types: set[str]) -> Iterator[Mutation]:
 
 def _texts(field: Field) -> Iterator[Mutation]:
     schema = field.schema
-    shortest, longest = int(schema.get("minLength", 0)), int(schema.get("maxLength", MAX_TEXT))
+    shortest = int(schema.get("minLength", 0))
+    longest = int(schema.get("maxLength", MAX_TEXT))
     if shortest:
         yield Mutation("length", "left empty", "")
     if shortest > 1:
@@ -124,7 +125,8 @@ def _against_the_pattern(field: Field) -> Iterator[Mutation]:
 
 
 def _lists(field: Field) -> Iterator[Mutation]:
-    schema, first = field.schema, field.value[:1] if isinstance(field.value, list) else []
+    schema = field.schema
+    first = field.value[:1] if isinstance(field.value, list) else []
     if schema.get("minItems"):
         yield Mutation("length", "left empty", [])
     if first and (most := schema.get("maxItems", 999)) < 200:

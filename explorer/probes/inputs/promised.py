@@ -27,7 +27,8 @@ def order_is_kept(api_map: ApiMap, recipe: Recipe) -> Checks:
             continue
         below, first, second, above = points
         word = "above" if values.scale_of(low.name, low.schema) == "number" else "after"
-        wrong, echoes = f"`{low.label}` {word} `{high.label}`", echoes_of(api_map, recipe)
+        wrong = f"`{low.label}` {word} `{high.label}`"
+        echoes = echoes_of(api_map, recipe)
         kept = [echoes.get(low), echoes.get(high)]
         read = kept[0].read if kept[0] else None
         ordered = changed(recipe, {low: first, high: second}, "control").changed(control=True)
@@ -40,7 +41,8 @@ def order_is_kept(api_map: ApiMap, recipe: Recipe) -> Checks:
                 continue
             what = f"a change to `{field.label}` alone that leaves {wrong}"
             steps = [changed(recipe, {field: value, other: MISSING}), *filter(None, [read])]
-            setup, rules = [*api_map.setup(recipe.given), ordered], [replace(rule, fault=f"{what} is accepted")]
+            setup = [*api_map.setup(recipe.given), ordered]
+            rules = [replace(rule, fault=f"{what} is accepted")]
             yield Experiment(recipe, f"refuse {what}", what, setup, steps, rules, [field.label])
 
 
@@ -69,15 +71,19 @@ def exclusive_inputs_are_refused(api_map: ApiMap, recipe: Recipe) -> Checks:
 
 def _beyond(api_map: ApiMap, recipe: Recipe, limit: Limit, field: Field, when: dict[Field, Any]) -> Checks:
     condition = "".join(f" when `{each.label}` is {value!r}" for each, value in when.items())
-    collection, echo = collection_of(recipe.operation.path), echoes_of(api_map, recipe).get(field)
+    collection = collection_of(recipe.operation.path)
+    echo = echoes_of(api_map, recipe).get(field)
     echo = echo if echo and (echo.is_seen or not limit.because) else None
     for what, bad, good in _cases(limit, field):
-        what, base = what + condition, with_inputs(recipe, step_of(recipe, "response"), when)
+        what = what + condition
+        base = with_inputs(recipe, step_of(recipe, "response"), when)
         if bad is MISSING:
-            step, holds = with_inputs(recipe, base, {field: bad}), refused("response")
+            step = with_inputs(recipe, base, {field: bad})
+            holds = refused("response")
             holds += f" or bool({echo.value})" if echo else ""
         else:
-            step, holds = remembering(recipe, base, field, bad), refused("response")
+            step = remembering(recipe, base, field, bad)
+            holds = refused("response")
             holds += f" or {echo.value} != sent" if echo else ""
         control = changed(recipe, {**when, field: good}, "control").changed(control=True)
         cause = f"validation {collection} {field.place} {field.label}"

@@ -61,7 +61,8 @@ def _planting(
         [f"read-only {recipe.operation.key}"],
         premises,
     )
-    must, situation = f"not let the caller set `{name}`", f"a value for the read-only `{name}`"
+    must = f"not let the caller set `{name}`"
+    situation = f"a value for the read-only `{name}`"
     return Experiment(recipe, must, situation, setup, [step], [rule], [str(name)], "read-only", plain=plain)
 
 

@@ -44,7 +44,8 @@ def _contents(api_map: ApiMap, pages: Pages) -> Checks:
     if not (resource and reader and resource.view):
         return
     # Only what was written is compared: a summary may leave fields out, and the rest may move by itself.
-    view, places = resource.view, resource.view.shape.places(resource.recipe.fields)
+    view = resource.view
+    places = resource.view.shape.places(resource.recipe.fields)
     paths = [places[field] for field in resource.recipe.plain if field in places]
     paths = [
         p

@@ -121,7 +121,8 @@ def _asking(
     cause = pages.cause(f"filter {'pair' if beside else name}")
     rules = list(_left_out(pages, question, f"`{name}`{when}", cause, "filtered"))
     for row in question.hits if pages.listing.shows_rows and not beside else ():
-        fault, holds = f"A {label} that matches `{name}` is left out", pages.shows("filtered", row)
+        fault = f"A {label} that matches `{name}` is left out"
+        holds = pages.shows("filtered", row)
         rules.append(Rule(f"The matching {label} is listed", holds, fault, cause, _grounds(each), peers=_peers(each)))
     step = pages.request("filtered", {**(beside.inputs if beside else {}), **question.inputs})
     setup = [*each.miss_setup, *(beside.filter.miss_setup if beside else [])]
@@ -170,10 +171,8 @@ def _counted(pages: Pages, question: Question, alone: list[Experiment]) -> Check
     rule = Rule(
         "The total counts the matches", holds, fault, pages.cause("filtered total"), related=["list filtered total"]
     )
-    must, step = (
-        f"count only what matches `{question.name}` in `{total.name}`",
-        pages.request("filtered", question.inputs),
-    )
+    must = f"count only what matches `{question.name}` in `{total.name}`"
+    step = pages.request("filtered", question.inputs)
     yield pages.experiment(must, [step], [rule], setup=question.filter.miss_setup, after=alone)
 
 
@@ -206,7 +205,8 @@ def _kept_by_the_next_link(pages: Pages, question: Question, alone: list[Experim
     ways = dict(second_pages(pages, 1, question.inputs)) if paging.size and paging.shortest == 1 else {}
     if not (followed := ways.get("its next link")):
         return
-    must, fault = f"keep `{question.name}` in its next link", f"The next link loses the `{question.name}` filter"
+    must = f"keep `{question.name}` in its next link"
+    fault = f"The next link loses the `{question.name}` filter"
     related = ["list pages by its next link"]
     if paging.next_link and not paging.cursor:  # with no cursor to carry it, the link has to name it
         first = pages.request("page_1", {**paging.sized(1), **question.inputs})
@@ -218,7 +218,8 @@ def _kept_by_the_next_link(pages: Pages, question: Question, alone: list[Experim
     if not question.misses:
         return
     both = pages.request("both", {**paging.sized(2), **question.inputs})
-    first, quiet = pages.request("page_1", {**paging.sized(1), **question.inputs}), pages.is_quiet("both", "again")
+    first = pages.request("page_1", {**paging.sized(1), **question.inputs})
+    quiet = pages.is_quiet("both", "again")
     same = f"{pages.keys('page_2')}[:1] == {pages.keys('both')}[1:]"
     if paging.total and paging.total_is_filtered:
         same += f" and {paging.total.read('page_2')} == {paging.total.read('both')}"

@@ -20,7 +20,8 @@ def checks(pages: Pages) -> Checks:
     first, sized = pages.request("page_1", paging.sized(size)), []
     if paging.size:
         name = paging.size.name
-        fault, holds = f"A page holds more than `{name}` asks for", f"len({pages.entries('page_1')}) <= {size}"
+        fault = f"A page holds more than `{name}` asks for"
+        holds = f"len({pages.entries('page_1')}) <= {size}"
         rule = Rule(f"The page has at most {size}", holds, fault, f"list exceeds {name}", SPEC)
         sized.append(pages.experiment(f"return no more than `{name}` asks for", [first], [rule]))
     yield from sized
@@ -38,7 +39,8 @@ def checks(pages: Pages) -> Checks:
 
 def second_pages(pages: Pages, size: int, inputs: Changes | None = None) -> Iterator[tuple[str, Step]]:
     """Each way that the list offers from `page_1` to the second page."""
-    paging, asked = pages.listing.paging, {**pages.listing.paging.sized(size), **(inputs or {})}
+    paging = pages.listing.paging
+    asked = {**pages.listing.paging.sized(size), **(inputs or {})}
     if paging.offset and paging.size:
         unnumbered = {paging.page: MISSING} if paging.page else {}
         yield f"`{paging.offset.name}`", pages.request("page_2", {**asked, **unnumbered, paging.offset: size})
@@ -63,13 +65,13 @@ def _query_of(link: Detail) -> str:
 
 
 def _adds_up(pages: Pages, first: Step, second: Step, size: int, means: str, after: list[Experiment]) -> Experiment:
-    paging, one, two = pages.listing.paging, pages.keys("page_1"), pages.keys("page_2")
+    paging = pages.listing.paging
+    one = pages.keys("page_1")
+    two = pages.keys("page_2")
     both = pages.request("both", paging.sized(2 * size))
-    quiet, fault, cause = (
-        pages.is_quiet("both", "again"),
-        f"Paging by {means} repeats or skips entries",
-        f"list pages by {means}",
-    )
+    quiet = pages.is_quiet("both", "again")
+    fault = f"Paging by {means} repeats or skips entries"
+    cause = f"list pages by {means}"
     holds = {"No entry is on both pages": f"set({two}) & set({one}) == set()"}
     if paging.size:  # a next link need not keep the size, so the second page may be longer
         same = f"sorted(({one} + {two})[:{2 * size}]) == sorted({pages.keys('both')})"
@@ -92,10 +94,8 @@ def _leads_on(pages: Pages, first: Step, size: int, after: list[Experiment]) -> 
         and not (paging.page or paging.offset)
         and "next" in pointer.read("").lower()
     ):
-        fault, holds = (
-            f"No `{pointer.name}` is given although more entries follow",
-            f"{pointer.read('page_1')} is not None",
-        )
+        fault = f"No `{pointer.name}` is given although more entries follow"
+        holds = f"{pointer.read('page_1')} is not None"
         rule = Rule("A page that others follow points to the next", holds, fault, "list no next page")
         yield pages.experiment(f"lead to the next page in `{pointer.name}`", [first], [rule], after=after)
 
@@ -104,7 +104,8 @@ def knows_of_more(pages: Pages, after: list[Experiment]) -> Iterator[Experiment]
     paging = pages.listing.paging
     first = pages.request("page_1", paging.sized(max(paging.shortest, 2)))
     if (flag := paging.has_more) and paging.size:
-        fault, cause = f"`{flag.name}` is wrong about whether more follows", f"list wrong {flag.name}"
+        fault = f"`{flag.name}` is wrong about whether more follows"
+        cause = f"list wrong {flag.name}"
         exact = pages.request("exact", paging.sized(f"${{max({paging.shortest}, len({pages.entries('listing')}))}}"))
         quiet = pages.is_quiet("listing", "again")
         is_cut = f"len({pages.entries('listing')}) > len({pages.entries('page_1')})"
@@ -121,10 +122,13 @@ def knows_of_more(pages: Pages, after: list[Experiment]) -> Iterator[Experiment]
 
 
 def _counts(pages: Pages, first: Step, total: Detail, after: list[Experiment]) -> Experiment:
-    stated, shown = total.read("listing"), f"len({pages.entries('listing')})"
-    fault, cause = f"`{total.name}` is not the number of entries", "list wrong total"
+    stated = total.read("listing")
+    shown = f"len({pages.entries('listing')})"
+    fault = f"`{total.name}` is not the number of entries"
+    cause = "list wrong total"
     counted = f"{stated} >= {shown} if {pages.is_full('listing')} else {stated} == {shown}"
-    steps, rules = [pages.request("listing")], [Rule("The total counts every entry", counted, fault, cause)]
+    steps = [pages.request("listing")]
+    rules = [Rule("The total counts every entry", counted, fault, cause)]
     if pages.listing.paging.size:
         quiet = pages.is_quiet("listing", "again")
         steps += [first, pages.request("again")]
@@ -135,7 +139,9 @@ def _counts(pages: Pages, first: Step, total: Detail, after: list[Experiment]) -
 
 def _counts_pages(pages: Pages, total: Detail, page_count: Detail, counted: Experiment) -> Experiment:
     """Once with a last page that is partly filled, and once with pages that are all full."""
-    paging, steps, rules = pages.listing.paging, [pages.request("listing")], []
+    paging = pages.listing.paging
+    steps = [pages.request("listing")]
+    rules = []
     fault = f"`{page_count.name}` does not fit `{total.name}` and the page size"
     for name, remainder in (("uneven", "> 0"), ("even", "== 0")):
         size, count = f"{name}_size", total.read(name)

@@ -37,20 +37,27 @@ def _sequence(pages: Pages, sort: Sort, step_id: str) -> str:
 
 
 def _is_sorted(pages: Pages, sort: Sort) -> Experiment:
-    sequence, name, manner = _sequence(pages, sort, "listing"), last_name(sort.path), _MANNERS[sort.descends]
-    rising, falling = f"sorted({sequence})", f"sorted({sequence}, reverse=True)"
+    sequence = _sequence(pages, sort, "listing")
+    name = last_name(sort.path)
+    manner = _MANNERS[sort.descends]
+    rising = f"sorted({sequence})"
+    falling = f"sorted({sequence}, reverse=True)"
     wanted = {False: f"== {rising}", True: f"== {falling}", None: f"in ({rising}, {falling})"}[sort.descends]
     asked = "&".join(f"{field.name}={value}" for field, value in sort.inputs.items())
     what = f"by `{name}`{manner}" + (f" for `{asked}`" if asked else "")
-    says, fault = f"The entries are sorted by `{name}`{manner}", f"The list is not sorted {what}"
+    says = f"The entries are sorted by `{name}`{manner}"
+    fault = f"The list is not sorted {what}"
     rule = Rule(says, f"{sequence} {wanted}", fault, pages.cause("order"), Grounds("spec", sort.because))
     return pages.experiment(f"sort {what}", [pages.request("listing", sort.inputs)], [rule] if sort.kind else [])
 
 
 def _sorts_before_paging(pages: Pages, sort: Sort, whole: Experiment) -> Experiment:
     """Each page can be in order by itself, and still be the wrong page."""
-    paging, name, quiet = pages.listing.paging, last_name(sort.path), pages.is_quiet("listing", "again")
-    head, long = _sequence(pages, sort, "head"), _sequence(pages, sort, "listing")
+    paging = pages.listing.paging
+    name = last_name(sort.path)
+    quiet = pages.is_quiet("listing", "again")
+    head = _sequence(pages, sort, "head")
+    long = _sequence(pages, sort, "listing")
     holds = f"{head} == {long}[:len({head})] or not ({quiet.holds})"
     fault = f"Sorting by `{name}` applies only within each page"
     rule = Rule("A short page is the start of a long one", holds, fault, pages.cause("order"), only_if=[quiet])
@@ -66,8 +73,10 @@ def _by_age(pages: Pages) -> Checks:
     older, newer = listing.rows[:2]
     ahead, behind = (older, newer) if listing.by_age == "oldest" else (newer, older)
     ours = f"[key for key in {pages.keys('listing')} if key in ({ahead.key}, {behind.key})]"
-    promise, grounds = f"{listing.by_age} first", Grounds("spec", listing.by_age_because)
-    fault, holds = f"The list is not {promise}, as described", f"{ours} != [{behind.key}, {ahead.key}]"
+    promise = f"{listing.by_age} first"
+    grounds = Grounds("spec", listing.by_age_because)
+    fault = f"The list is not {promise}, as described"
+    holds = f"{ours} != [{behind.key}, {ahead.key}]"
     rule = Rule(f"The order is {promise}", holds, fault, pages.cause("order"), grounds)
     experiment = pages.experiment(f"list {promise}", [pages.request("listing")], [rule], [older, newer])
     apart = [step.changed(wait=CLOCK_TICK) if step.id == newer.name else step for step in experiment.setup]

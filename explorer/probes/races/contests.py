@@ -105,7 +105,9 @@ def keyed(api_map: ApiMap, recipe: Recipe) -> Iterator[Contest]:
 
 def scarce(api_map: ApiMap, recipe: Recipe) -> Iterator[Contest]:
     """Something in the set-up has a supply of one. Where one caller is served only once, users take turns."""
-    setup, owner, request = api_map.setup(recipe.given), recipe.actor, step_of(recipe, RACER)
+    setup = api_map.setup(recipe.given)
+    owner = recipe.actor
+    request = step_of(recipe, RACER)
     repeats = bool(recipe.behaviour and recipe.behaviour.repeats)
     # A read in the set-up may name the caller, whom another user could not stand in for.
     can_swap = not repeats and owner in api_map.users and not any(step.is_read for step in setup)

@@ -97,7 +97,8 @@ def _counted(contest: Contest, readings: list[Reading]) -> Experiment:
 def _idempotent(contest: Contest, meter: Meter) -> Experiment:
     """A repeat succeeds and changes nothing. A twin of the whole set-up shows how far one effect goes."""
     view = meter.view
-    before, after = view.read(f"{view.name}_before"), view.read(f"{view.name}_after").changed(wait=SETTLING_SECONDS)
+    before = view.read(f"{view.name}_before")
+    after = view.read(f"{view.name}_after").changed(wait=SETTLING_SECONDS)
     in_turn = [before, *contest.sends("in_turn", RACERS), after]
     names = {name: f"twin_{name}" for name in bound_by([*contest.whole_setup, *in_turn])}
     twin = Meter(view.renamed(names), meter.path)

@@ -40,7 +40,8 @@ class Breach:
             return None
         if not indexes:
             return self.test(response + subscripts(self.path))
-        entries, inner = response + subscripts(self.path[: indexes[0]]), self.path[indexes[0] + 1 :]
+        entries = response + subscripts(self.path[: indexes[0]])
+        inner = self.path[indexes[0] + 1 :]
         present = f" if {inner[0]!r} in entry" if inner else ""
         return f"all([{self.test('entry' + subscripts(inner))} for entry in {entries}{present}])"
 
@@ -53,7 +54,9 @@ def breaches(schema: Schema | None, body: Any, *, can_say_null: bool, is_read: b
 
 
 def _breach(violation: Violation, schema: Schema, value: Any, can_say_null: bool) -> Breach:
-    path, keyword, types = violation.path, violation.keyword, types_of(schema)
+    path = violation.path
+    keyword = violation.keyword
+    types = types_of(schema)
     name = next((f"`{key}`" for key in reversed(path) if isinstance(key, str)), "the body")
     if keyword == "required" and (missing := re.match(r'"(.+?)"', violation.message)):
         key = missing[1]
@@ -65,9 +68,11 @@ def _breach(violation: Violation, schema: Schema, value: Any, can_say_null: bool
         fault = f"{name} comes as {json_type(value)}, not {wanted}"
         return Breach(path, name, keyword, kind, fault, f"{name} is {wanted}", _is_of(types))
     if keyword == "enum" and value and len(str(choices := schema.get("enum"))) < 500:
-        fault, says = f"{name} has an undocumented value", f"{name} has a documented value"
+        fault = f"{name} has an undocumented value"
+        says = f"{name} has a documented value"
         return Breach(path, name, keyword, keyword, fault, says, lambda found: f"{found} in {choices!r}")
-    fault, shown = f"{name} breaks its schema ({keyword})", str(value)[:100]
+    fault = f"{name} breaks its schema ({keyword})"
+    shown = str(value)[:100]
     return Breach(
         path, name, keyword, "other", fault, f"{name} differs", lambda found: f"str({found})[:100] != {shown!r}"
     )

@@ -44,7 +44,8 @@ def follows_its_schema(api_map: ApiMap, recipe: Recipe) -> Checks:
         if twin and twin.role == "read" and twin not in reads and twin.step.reads() <= known and twin.name not in known:
             reads.append(replace(twin, step=twin.step.changed(request=f"GET {own.path}")))
     rules_from = partial(_schema_rules, api_map, [recipe, *reads])
-    steps, rules = [own, *(read.step for read in reads)], list(_status_rules(recipe))
+    steps = [own, *(read.step for read in reads)]
+    rules = list(_status_rules(recipe))
     yield Experiment(recipe, "follow its schema", "a valid request", setup, steps, rules, rules_from=rules_from)
 
 
@@ -83,7 +84,8 @@ def _status_rules(recipe: Recipe) -> Iterator[Rule]:
     promised = operation.response_for(seen)
     for header in (name for name in promised.headers if name.lower() == "location") if promised else ():
         peers = Peers("locations", "Documented headers are left out", needed=1, share=0.6, most=1)
-        fault, holds = f"The documented {header} header is left out", f"'location' in {recipe.name}.headers"
+        fault = f"The documented {header} header is left out"
+        holds = f"'location' in {recipe.name}.headers"
         yield Rule(f"It has a {header}", holds, fault, f"location {operation.key}", SPEC, "low", peers=peers)
 
 
@@ -106,7 +108,8 @@ def _rules_for(api_map: ApiMap, recipe: Recipe, answer: Response, outcome: Outco
         if not (holds := breach.holds(recipe.name)):
             continue
         whose = breach.subject if breach.path or breach.keyword != "type" else operation.key
-        cause, is_secret = f"response {breach.keyword} {whose}", breach.keyword == "secret"
+        cause = f"response {breach.keyword} {whose}"
+        is_secret = breach.keyword == "secret"
         is_ours = _is_about_our_data(recipe, breach, answer, outcome)
         needed = 0 if is_ours and breach.kind != "other" else NEVER
         peers: Peers | None = Peers("schemas", _NOTES.get(breach.kind, ""), needed, most=MAX_EXCEPTIONS)

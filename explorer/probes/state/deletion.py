@@ -26,10 +26,13 @@ def deleted_is_gone(api_map: ApiMap, recipe: Recipe) -> Checks:
     before, after, rules = [], [], []
     view = view_in(resource, setup)
     if resource and removes_at_once(api_map, recipe):
-        cause, label, known = f"state deleted {resource.name}", resource.label, bound_by(setup)
+        cause = f"state deleted {resource.name}"
+        label = resource.label
+        known = bound_by(setup)
         is_gone = Premise(view.is_gone("after"), "it is only marked as deleted") if view else None
         if view:
-            before, after = [view.read("before")], [view.read("after", control=False)]
+            before = [view.read("before")]
+            after = [view.read("after", control=False)]
             holds = f"{view.is_gone('after')} or not ({view.is_unchanged('after', 'before')})"
             rules.append(
                 Rule(f"The {label} is gone, or marked", holds, f"A deleted {label} can still be read", cause, HTTP)
@@ -126,7 +129,8 @@ def _parts_go(api_map: ApiMap, recipe: Recipe, parent: Resource, child: Resource
         operation=read.operation,
     )
     steps = [step_of(read, "before", control=True), step_of(recipe, "deleted"), step_of(read, "response")]
-    must, situation = f"leave no {child.label} to be served", f"a {parent.label} in use"
+    must = f"leave no {child.label} to be served"
+    situation = f"a {parent.label} in use"
     yield Experiment(recipe, must, situation, setup, [*steps, view.read("gone", control=False)], [rule])
 
 
@@ -140,8 +144,11 @@ def _with_child(api_map: ApiMap, delete: Recipe, parent: Resource, child: Resour
 
 
 def _no_orphan(api_map: ApiMap, recipe: Recipe, parent: Resource, child: Resource, promise: Deletion | None) -> Checks:
-    setup, steps = _with_child(api_map, recipe, parent, child), [step_of(recipe, "deleted")]
-    must, situation, rules = f"leave no {child.label} behind", f"a {parent.label} in use", []
+    setup = _with_child(api_map, recipe, parent, child)
+    steps = [step_of(recipe, "deleted")]
+    must = f"leave no {child.label} behind"
+    situation = f"a {parent.label} in use"
+    rules = []
     if promise and promise.does == "leaves no orphan":
         if not (view := view_in(child, setup)):
             yield unreadable(must, child)
@@ -149,7 +156,8 @@ def _no_orphan(api_map: ApiMap, recipe: Recipe, parent: Resource, child: Resourc
         steps = [view.read("before"), *steps, view.read("after", control=False)]
         holds = f"{refused('deleted')} or {view.is_gone('after')} or not ({view.is_unchanged('after', 'before')})"
         fault = f"A {parent.label} is deleted while a {child.label} still refers to it"
-        says, cause = f"It is refused, or deals with the {child.label}", f"state orphan {parent.name} {child.name}"
+        says = f"It is refused, or deals with the {child.label}"
+        cause = f"state orphan {parent.name} {child.name}"
         at_once = Premise("deleted.status_code != 202", "it is carried out later")
         rules.append(Rule(says, holds, fault, cause, Grounds.of(promise), "high", only_if=[at_once]))
     yield Experiment(recipe, must if rules else f"survive {situation}", situation, setup, steps, rules)

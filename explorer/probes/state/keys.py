@@ -35,27 +35,33 @@ def second_creation(api_map: ApiMap, recipe: Recipe) -> Checks:
     resource, once = recipe.made, of_recipe(api_map.promises.once, recipe)
     if not resource or recipe.operation.method != "POST" or not (once or api_map.at(resource, "delete")):
         return
-    label, first, second = resource.label, key_in(resource, "first"), key_in(resource, "second")
+    label = resource.label
+    first = key_in(resource, "first")
+    second = key_in(resource, "second")
     if once:
-        must, holds = f"refuse a second {label}", f"{refused('second')} or {second} == {first}"
-        fault, cause = f"A second {label} is accepted", f"state second {resource.name}"
+        must = f"refuse a second {label}"
+        holds = f"{refused('second')} or {second} == {first}"
+        fault = f"A second {label} is accepted"
+        cause = f"state second {resource.name}"
         rule = Rule(f"No second {label} is made", holds, fault, cause, Grounds.of(once[0]))
     else:
-        must, holds = f"give each {label} its own key", f"{refused('second')} or {second} != {first}"
-        fault, cause = f"A new {label} gets the key of another", f"state same id {resource.name}"
+        must = f"give each {label} its own key"
+        holds = f"{refused('second')} or {second} != {first}"
+        fault = f"A new {label} gets the key of another"
+        cause = f"state same id {resource.name}"
         are_new = Premise("first.status_code == second.status_code == 201", "it may be an upsert")
         rule = Rule("The two keys differ", holds, fault, cause, severity="high", only_if=[are_new])
     differs = any(values.is_fresh(sent_in(recipe.step, field)) for field in recipe.fields) and not recipe.touched
-    steps, rules = (
-        [step_of(recipe, "first", control=True), step_of(recipe, "second")],
-        [rule] if once or differs else [],
-    )
+    steps = [step_of(recipe, "first", control=True), step_of(recipe, "second")]
+    rules = [rule] if once or differs else []
     yield Experiment(recipe, must, f"a second {label}", api_map.setup(recipe.given), steps, rules)
 
 
 def retry_has_one_effect(api_map: ApiMap, recipe: Recipe) -> Checks:
     for promise in of_recipe(api_map.promises.idempotent, recipe):
-        field, resource, must = recipe.input(promise.input), recipe.made, f"act once for one {promise.input}"
+        field = recipe.input(promise.input)
+        resource = recipe.made
+        must = f"act once for one {promise.input}"
         if not (field and resource):
             yield Skip(must, "it makes no record by which a second effect would show")
             continue
@@ -108,7 +114,8 @@ def _duplicate(
             holds += f" or str({shape.value('second', path)}).lower() != str({shape.value('first', path)}).lower()"
     situation = _situation(fields) + (" in other letter case" if spelling else "")
     rule = _rule(resource, promise, fields, holds, situation)
-    labels, setup = [field.label for field in fields], api_map.setup(recipe.given)
+    labels = [field.label for field in fields]
+    setup = api_map.setup(recipe.given)
     return Experiment(recipe, f"refuse {situation}", situation, setup, [first, second], [rule], labels)
 
 
@@ -117,12 +124,15 @@ def _update_to_duplicate(
 ) -> Iterator[Experiment]:
     other, variables = _taking(resource.recipe, step_of(resource.recipe, "other"), fields)
     setup = [*api_map.setup(merge_needs([Use(use=resource.name)], recipe.given)), other]
-    own, view = [field for label in promise.fields if (field := recipe.input(label))], view_in(resource, setup)
+    own = [field for label in promise.fields if (field := recipe.input(label))]
+    view = view_in(resource, setup)
     place = view.shape.places(recipe.fields).get(own[0]) if view and own else None
     if view and place and len(own) == len(fields):
         change = with_inputs(recipe, step_of(recipe, "change"), {f: f"${{{variables[f.label]}}}" for f in own})
-        holds, situation = f"{refused('change')} or {view.value('after', place)} != taken", _situation(fields)
-        rule, steps = _rule(resource, promise, fields, holds, situation), [change, view.read("after")]
+        holds = f"{refused('change')} or {view.value('after', place)} != taken"
+        situation = _situation(fields)
+        rule = _rule(resource, promise, fields, holds, situation)
+        steps = [change, view.read("after")]
         yield Experiment(recipe, f"refuse {situation}", situation, setup, steps, [rule], promise.fields)
 
 

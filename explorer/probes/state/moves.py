@@ -30,7 +30,8 @@ def from_every_state(api_map: ApiMap, recipe: Recipe) -> Checks:
             situation = f"a {resource.label} that is `{state}`"
             must = f"{'refuse' if state in forbidden else 'survive'} {situation}"
             setup = _setup_in(api_map, recipe, resource, lifecycle.ways[state]) if state in lifecycle.ways else []
-            step, view = changed(recipe, visible_change(recipe)), view_in(resource, setup)
+            step = changed(recipe, visible_change(recipe))
+            view = view_in(resource, setup)
             if not (view and step.reads() <= bound_by([*setup, step])):
                 yield from [Skip(must, "no way to that state is known")] if state in forbidden else []
             elif state in forbidden or state != lifecycle.first:
@@ -45,10 +46,12 @@ def move_rules(
 ) -> Iterator[Rule]:
     """For a write between two reads. Each rule is true of any state, so that it stays true when steps are dropped."""
     before, write, after = ids
-    lifecycle, cause = resource.lifecycle, f"state status {recipe.operation.key}"
+    lifecycle = resource.lifecycle
+    cause = f"state status {recipe.operation.key}"
     if not lifecycle:
         return
-    was, now = view.value(before, lifecycle.path), view.value(after, lifecycle.path)
+    was = view.value(before, lifecycle.path)
+    now = view.value(after, lifecycle.path)
     promised = [move for move in of_recipe(api_map.promises.moves, recipe) if move.resource == resource.name]
     for move in promised:
         for state in (each for each in move.never_from if each in lifecycle.values and only in (None, each)):
@@ -57,7 +60,8 @@ def move_rules(
                 no_effect = f"{now} == {was}" if recipe.key in lifecycle.results else view.is_unchanged(after, before)
                 holds += f" or ({view.is_there(after)} and {no_effect})"
             holds += "" if only else f" or not {is_so}"
-            says, fault = f"A {resource.label} that is `{state}` is left alone", _fault(recipe, resource, state)
+            says = f"A {resource.label} that is `{state}` is left alone"
+            fault = _fault(recipe, resource, state)
             premise = Premise(is_so, f"the {resource.label} is not `{state}`")
             yield Rule(
                 says, holds, fault, cause, Grounds.of(move), "high", only_if=[premise], operation=recipe.operation
@@ -92,7 +96,8 @@ def repeat_has_no_effect(api_map: ApiMap, recipe: Recipe) -> Checks:
         ):
             views[meter.view.name] = meter.view
             once, twice = (meter.read(f"{meter.view.name}_{moment}") for moment in ("once", "twice"))
-            says, fault = f"The repeat leaves {meter.label} alone", f"A repeat changes {meter.label} again"
+            says = f"The repeat leaves {meter.label} alone"
+            fault = f"A repeat changes {meter.label} again"
             rules.append(Rule(says, f"{twice} == {once}", fault, cause, severity="high"))
     between, last = ([view.read(f"{name}_{at}") for name, view in views.items()] for at in ("once", "twice"))
     steps = [step_of(recipe, "first", control=True), *between, step_of(recipe, "second"), *last]
@@ -104,7 +109,8 @@ def is_not_backdated(api_map: ApiMap, recipe: Recipe) -> Checks:
     shape = recipe.shape
     earlier = [f for before in recipe.preparations for f in before.fields if values.time_kind(f.name, f.schema)]
     for field in variable_fields(recipe) if earlier and recipe.role == "action" else ():
-        scale, places = values.time_kind(field.name, field.schema), shape.places([earlier[0], field])
+        scale = values.time_kind(field.name, field.schema)
+        places = shape.places([earlier[0], field])
         if not scale or len(places) < 2:
             continue
         first, last = (shape.value("response", places[each]) for each in (earlier[0], field))
@@ -129,7 +135,8 @@ def _setup_in(api_map: ApiMap, recipe: Recipe, resource: Resource, way: list[Use
 
 def _fault(recipe: Recipe, resource: Resource, state: str) -> str:
     assert resource.lifecycle
-    subject, result = f"A {resource.label} that is `{state}`", resource.lifecycle.results.get(recipe.key)
+    subject = f"A {resource.label} that is `{state}`"
+    result = resource.lifecycle.results.get(recipe.key)
     if recipe.made:
         return f"{subject} can be given a {recipe.made.label}"
     if result:

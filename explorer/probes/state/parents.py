@@ -38,7 +38,8 @@ def missing_parent_is_refused(api_map: ApiMap, recipe: Recipe) -> Checks:
         rule = _dangling(recipe, promise, field, holds, f"A `{field.label}` that names no {parent.label} is accepted")
         control = changed(recipe, {field: field.source.template}, "control").changed(control=True)
         steps = [step, *([view.read("after", control=False)] if view else []), control]
-        situation, plain = f"an unknown `{field.label}`", step_of(recipe, "response")
+        situation = f"an unknown `{field.label}`"
+        plain = step_of(recipe, "response")
         yield Experiment(
             recipe,
             f"refuse {situation}",
@@ -86,7 +87,8 @@ def deleted_parent_is_refused(api_map: ApiMap, recipe: Recipe) -> Checks:
 def wrong_parent_is_refused(api_map: ApiMap, recipe: Recipe) -> Checks:
     """Children may be numbered within each parent, so only this very child counts."""
     child, setup = recipe.own_target, api_map.setup(recipe.given)
-    parent, view = child.recipe.target if child and child.is_made else None, view_in(child, setup)
+    parent = child.recipe.target if child and child.is_made else None
+    view = view_in(child, setup)
     if recipe.role not in _VERBS or recipe.move or not (child and parent and view) or parent.is_borrowed:
         return
     if parent not in [source.resource for source in recipe.address]:
@@ -96,10 +98,8 @@ def wrong_parent_is_refused(api_map: ApiMap, recipe: Recipe) -> Checks:
     step = changed(recipe, dict(list(texts.items())[:1]))
     step = step.changed(request=templates.rename(step.request, names))
     if recipe.is_read:
-        steps, holds = (
-            [view.read("before"), step],
-            f"{refused('response')} or not ({view.is_unchanged('response', 'before')})",
-        )
+        steps = [view.read("before"), step]
+        holds = f"{refused('response')} or not ({view.is_unchanged('response', 'before')})"
     else:
         steps = [view.read("before"), step, view.read("after", control=False)]
         holds = f"{view.is_there('after')} and {view.is_unchanged('after', 'before')}"

@@ -21,14 +21,17 @@ UTC, ELSEWHERE = ":00Z", ":00+02:00"
 def creation_is_stored(api_map: ApiMap, recipe: Recipe) -> Checks:
     if not (resource := recipe.made):
         return
-    must, setup = "store what it is sent", api_map.setup(merge_needs(recipe.given, recipe.rich_given))
-    create, reader = (recipe.rich or recipe.step).changed(control=True), api_map.reader(resource)
+    must = "store what it is sent"
+    setup = api_map.setup(merge_needs(recipe.given, recipe.rich_given))
+    create = (recipe.rich or recipe.step).changed(control=True)
+    reader = api_map.reader(resource)
     if not (view := view_in(resource, [*setup, create])):
         yield unreadable(must, resource)
         return
     rules = []
     if reader and not recipe.settling:
-        fault, cause = f"A new {resource.label} cannot be read", f"state unreadable {resource.name}"
+        fault = f"A new {resource.label} cannot be read"
+        cause = f"state unreadable {resource.name}"
         rules.append(
             Rule(f"The new {resource.label} can be read", "after.status_code != 404", fault, cause, severity="high")
         )
@@ -44,7 +47,9 @@ def creation_is_stored(api_map: ApiMap, recipe: Recipe) -> Checks:
 
 def offset_is_kept(api_map: ApiMap, recipe: Recipe) -> Checks:
     """A time in another zone may come back in any zone, but must stay the same moment."""
-    setup, shape, create = api_map.setup(recipe.given), recipe.shape, recipe.step
+    setup = api_map.setup(recipe.given)
+    shape = recipe.shape
+    create = recipe.step
     places = shape.places(recipe.fields) if recipe.made else {}
     rules: list[Rule] = []
     for field in places:
@@ -71,9 +76,12 @@ def _same_moment(recipe: Recipe, field: Field, shown: str, sent: str) -> Iterato
 
 def _stored(recipe: Recipe, view: View, field: Field, path: JsonPath, sent: str) -> Iterator[Rule]:
     """Tidying a value is not losing it, so a value that is not ours alone has only to be there."""
-    read, is_there = view.value("after", path), Premise(view.is_there("after"), "it cannot be read")
-    fault, cause = f"`{field.label}` is accepted but not stored", f"state lost {recipe.operation.key}"
-    says, shape = f"`{field.label}` reads back as it was sent", recipe.shape
+    read = view.value("after", path)
+    is_there = Premise(view.is_there("after"), "it cannot be read")
+    fault = f"`{field.label}` is accepted but not stored"
+    cause = f"state lost {recipe.operation.key}"
+    says = f"`{field.label}` reads back as it was sent"
+    shape = recipe.shape
     if echo := shape.places(recipe.fields).get(field):
         was_shown = Premise(f"{shape.value(recipe.name, echo)} == {sent}", "the answer shows it in another form")
         yield Rule(says, _same(field, read, sent), fault, cause, only_if=[is_there, was_shown])

@@ -70,7 +70,8 @@ def cancelling_frees_dates(api_map: ApiMap, recipe: Recipe) -> Checks:
 def supply_is_not_overdrawn(api_map: ApiMap, recipe: Recipe) -> Checks:
     """At its edges: the last one, none at all, and one more than there is."""
     for supply in api_map.promises.supplies:
-        resource, meter = api_map.resources.get(supply.resource), _meter(api_map, supply)
+        resource = api_map.resources.get(supply.resource)
+        meter = _meter(api_map, supply)
         source = resource.recipe.input(supply.set_by) if resource else None
         if supply.taken_by != recipe.key or supply.waived or not (resource and meter and source):
             continue
@@ -79,14 +80,13 @@ def supply_is_not_overdrawn(api_map: ApiMap, recipe: Recipe) -> Checks:
         if values.fits(0, source.schema) and not supply.counts_up:
             situation = f"a {resource.label} whose `{source.name}` is 0"
             is_empty = Premise(f"{meter.read('before')} == 0", "0 became a default")
-            fault, cause = f"{situation} can be drawn on", f"state empty supply {recipe.name}"
+            fault = f"{situation} can be drawn on"
+            cause = f"state empty supply {recipe.name}"
             rule = Rule(
                 "It is refused", refused("response"), fault, cause, Grounds.of(supply), "high", only_if=[is_empty]
             )
-            steps, setup = (
-                [meter.view.read("before"), step_of(recipe, "response")],
-                _stocked(api_map, recipe, resource, source, 0),
-            )
+            steps = [meter.view.read("before"), step_of(recipe, "response")]
+            setup = _stocked(api_map, recipe, resource, source, 0)
             yield Experiment(recipe, f"refuse {situation}", situation, setup, steps, [rule], after=[last])
     yield from _more_than_there_is(api_map, recipe)
 
@@ -104,9 +104,11 @@ def amount_is_not_negative(api_map: ApiMap, recipe: Recipe) -> Checks:
         ]:
             meter, sign = reading.meter, ">=" if reading.step > 0 else "<="
             holds = f"{meter.read('after')} {sign} {meter.read('before')}"
-            fault, cause = f"{what} runs {meter.label} backwards", f"state negative {recipe.operation.key}"
+            fault = f"{what} runs {meter.label} backwards"
+            cause = f"state negative {recipe.operation.key}"
             rule = Rule(f"It does not run {meter.label} backwards", holds, fault, cause, Grounds.of(limit), "high")
-            steps, setup = [meter.view.read("before"), step, meter.view.read("after")], api_map.setup(recipe.given)
+            steps = [meter.view.read("before"), step, meter.view.read("after")]
+            setup = api_map.setup(recipe.given)
             yield Experiment(recipe, f"refuse {what}", what, setup, steps, [rule], [amount.label])
 
 
@@ -114,21 +116,22 @@ def _drawn_twice(api_map: ApiMap, recipe: Recipe, supply: Supply, meter: Meter, 
     """The second draw gets its own copy of everything but the supply, as the first may have used those up."""
     own = bound_by(setup) - bound_by(api_map.setup([supply.resource]))
     copies, names = copied(setup, own, "second")
-    first, second = step_of(recipe, "first", control=True), step_of(recipe, "second").renamed(names)
+    first = step_of(recipe, "first", control=True)
+    second = step_of(recipe, "second").renamed(names)
     emptied = f"{meter.read('taken')} == {1 if supply.counts_up else 0} != {meter.read('before')}"
     premises = [Premise(emptied, "the first request did not use it up")]
-    shape, lifecycle = recipe.shape, recipe.made.lifecycle if recipe.made else None
+    shape = recipe.shape
+    lifecycle = recipe.made.lifecycle if recipe.made else None
     if lifecycle:
         alike = (
             f"{refused('second')} or {shape.value('second', lifecycle.path)} == {shape.value('first', lifecycle.path)}"
         )
         premises.append(Premise(alike, "the second may be on a waiting list"))
-    fault, cause = f"It succeeds when {meter.label} is used up", f"state overdrawn {recipe.name}"
+    fault = f"It succeeds when {meter.label} is used up"
+    cause = f"state overdrawn {recipe.name}"
     rule = Rule("The second is refused", refused("second"), fault, cause, Grounds.of(supply), "high", only_if=premises)
-    situation, steps = (
-        f"a {meter.view.label} with nothing left",
-        [meter.view.read("before"), first, meter.view.read("taken"), second],
-    )
+    situation = f"a {meter.view.label} with nothing left"
+    steps = [meter.view.read("before"), first, meter.view.read("taken"), second]
     return Experiment(recipe, f"refuse {situation}", situation, joined(setup, copies), steps, [rule])
 
 
@@ -137,13 +140,15 @@ def _more_than_there_is(api_map: ApiMap, recipe: Recipe) -> Iterator[Experiment]
     amount = behaviour.amount if behaviour else None
     for reading in behaviour.readings if behaviour and amount and isinstance(amount.value, int | float) else ():
         assert amount
-        meter, resource = reading.meter, api_map.resources.get(reading.meter.view.name)
+        meter = reading.meter
+        resource = api_map.resources.get(reading.meter.view.name)
         floors = [each for each in api_map.promises.invariants if each.resource == meter.view.name and not each.waived]
         floor = next((each for each in floors if f"{meter.path[-1]!r}]) >= 0" in each.holds), None)
         too_many = (reading.before + 2) * (-1 if reading.step > 0 else 1)  # -1 may stand for unlimited
         if not (floor and view_in(resource, setup) and values.fits(too_many, amount.schema)):
             continue
-        fault, cause = f"{meter.label} can be taken below 0", f"state overdrawn {recipe.name}"
+        fault = f"{meter.label} can be taken below 0"
+        cause = f"state overdrawn {recipe.name}"
         rule = Rule(floor.says, f"{meter.read('after')} >= 0", fault, cause, Grounds.of(floor), "high")
         steps = [changed(recipe, {amount: too_many}), meter.view.read("after")]
         yield Experiment(

@@ -35,7 +35,8 @@ MAX_REFUSALS = 4
 def each_field_changes_alone(api_map: ApiMap, recipe: Recipe) -> Checks:
     if not (resource := _updated(recipe)):
         return
-    setup, must = _fullest_setup(api_map, recipe, resource), "store what it is sent"
+    setup = _fullest_setup(api_map, recipe, resource)
+    must = "store what it is sent"
     if not (view := view_in(resource, setup)):
         yield unreadable(must, resource)
         return
@@ -49,7 +50,8 @@ def each_field_changes_alone(api_map: ApiMap, recipe: Recipe) -> Checks:
             _takes_effect(recipe, view, field, places[field], is_new=another(field) is not None or usual is None)
         )
         rules += _leaves_the_rest(api_map, recipe, view, field, change) if recipe.is_partial else ()
-        steps, situation = [view.read("before"), change, view.read("after")], f"an update of `{field.label}` alone"
+        steps = [view.read("before"), change, view.read("after")]
+        situation = f"an update of `{field.label}` alone"
         yield Experiment(
             recipe, f"change `{field.label}` and nothing else", situation, setup, steps, rules, [field.label]
         )
@@ -60,12 +62,14 @@ def empty_values_are_stored(api_map: ApiMap, recipe: Recipe) -> Checks:
     setup = api_map.setup(recipe.given)
     if not (view := view_in(_updated(recipe), setup)):
         return
-    places, promised = view.shape.places(recipe.fields), of_recipe(api_map.promises.null_clears, recipe)
+    places = view.shape.places(recipe.fields)
+    promised = of_recipe(api_map.promises.null_clears, recipe)
     for field in _own_fields(recipe, places):
         for word, full, empty in _empty_values(field):
             peers = Peers(f"{word} in updates", f"An update with {word} leaves a field as it was", needed=2, most=1)
             grounds = Grounds.of(promised[0]) if promised and empty is None else Grounds("consistency")
-            filled, read = view.value("before", places[field]), view.value("after", places[field])
+            filled = view.value("before", places[field])
+            read = view.value("after", places[field])
             was_set = Premise(
                 f"bool({filled})" if empty is None else f"{filled} == {full!r}", "it cannot be set at all"
             )
@@ -108,7 +112,8 @@ def refusal_changes_nothing(api_map: ApiMap, recipe: Recipe) -> Checks:
             f"state refused write {recipe.operation.key}",
             only_if=[Premise(refused("change"), "it was not refused")],
         )
-        situation, steps = "one valid and one invalid field", [change, view.read("after")]
+        situation = "one valid and one invalid field"
+        steps = [change, view.read("after")]
         plain = step_of(recipe, "change")
         yield Experiment(
             recipe, "change nothing when it refuses", situation, setup, steps, [rule], [field.label], plain=plain
@@ -127,7 +132,8 @@ def repeated_put_adds_nothing(api_map: ApiMap, recipe: Recipe) -> Checks:
         for name in (name for name, value in view.shape.sample.items() if isinstance(value, list)):
             once, twice = (view.value(moment, (name,)) for moment in ("once", "twice"))
             holds = f"len({twice}) <= len({once}) or any([entry not in {once} for entry in {twice}])"
-            fault, cause = f"A repeat lists the same entry in `{name}` again", f"state put {recipe.operation.key}"
+            fault = f"A repeat lists the same entry in `{name}` again"
+            cause = f"state put {recipe.operation.key}"
             rules.append(Rule(f"The repeat adds nothing to `{name}`", holds, fault, cause, HTTP))
         steps = [put.changed(control=True), view.read("once"), put.changed(id="second"), view.read("twice")]
         yield Experiment(recipe, "be idempotent", "being repeated", setup, steps, rules)
@@ -165,7 +171,8 @@ def _fullest_setup(api_map: ApiMap, recipe: Recipe, resource: Resource) -> list[
 def _takes_effect(recipe: Recipe, view: View, field: Field, path: JsonPath, *, is_new: bool) -> Iterator[Rule]:
     """Asking only for some change leaves room for trimming and rounding."""
     before, after = view.value("before", path), view.value("after", path)
-    fault, cause = f"`{field.label}` is accepted but not stored", f"state lost {recipe.operation.key}"
+    fault = f"`{field.label}` is accepted but not stored"
+    cause = f"state lost {recipe.operation.key}"
     says, shape = f"`{field.label}` takes the new value", recipe.shape
     premises = [accepted("change"), Premise(f"str({before}) != str(sent)", "it had that value already")]
     holds = f"{refused('change')} or {after} != {before}"

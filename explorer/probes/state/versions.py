@@ -28,7 +28,8 @@ def outdated_version_is_refused(api_map: ApiMap, recipe: Recipe) -> Checks:
         if own := update.input(promise.input):
             first = with_inputs(update, first, {own: f"${{{was}}}"})
         stale = changed(recipe, {**visible_change(recipe), field: f"${{{was}}}"}, "stale")
-        cause, grounds = f"state stale {recipe.operation.key}", Grounds.of(promise)
+        cause = f"state stale {recipe.operation.key}"
+        grounds = Grounds.of(promise)
         has_moved = Premise(f"{was} != {now}", "the version did not change")
         fault = f"A write with {situation} overrides a newer one"
         rules = [Rule("It is refused", refused("stale"), fault, cause, grounds, "high", only_if=[has_moved])]

@@ -82,9 +82,7 @@ class Granary(Service):
         require(self.silo(request)["status"] != "sealed", 409, "it is sealed")
         del self.silos[request.params["id"]]
 
-    @Operation(
-        "POST /silos/{id}/seal", "Shuts the hatch of an open silo, once. Otherwise 409.", returns=SILO
-    )
+    @Operation("POST /silos/{id}/seal", "Shuts the hatch of an open silo, once. Otherwise 409.", returns=SILO)
     def seal(self, request):
         silo = self.silo(request)
         is_allowed = silo["status"] == "open" or (silo["status"] == "sealed" and "sealed_twice" in self.bugs)
