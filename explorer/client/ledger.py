@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 import time
 from collections import defaultdict
@@ -28,7 +29,7 @@ class Ledger:
     def __init__(self, api_map: ApiMap, actor_names: Iterable[str]) -> None:
         self._map = api_map
         self._own: dict[str, set[str]] = defaultdict(set)  # the kinds under which each key is ours
-        self._existing: set[tuple[str, str]] = set()  # kinds and keys that reads showed before they could be ours
+        self._existing: dict[tuple[str, str], float] = {}  # when a read first showed a key that was not ours
         self._beside_ours: set[str] = set()  # keys that were first seen in the answer to a write of ours
         self._removed: dict[tuple[str, str], float] = {}
         self._last_made: dict[str, str] = {}  # by operation
@@ -100,6 +101,9 @@ class Ledger:
     def claim_resource(self, resource: Resource, response: Response) -> None:
         """A record of a resource whose trial showed that each creation makes a new one."""
         keys = keys_of(resource, response)
+        for seen in itertools.product(resource.kinds, keys) if response.status_code == HTTPStatus.CREATED else ():
+            if self._existing.get(seen, 0) > response.sent_at:  # a list that overtook this answer
+                del self._existing[seen]
         if not self.shows_ours(response.data):  # then it may have answered with a record that was there before
             keys = {
                 key for key in keys if not (self.existed(resource.kinds, key) or self.is_actor(resource.kinds, key))
@@ -137,7 +141,7 @@ class Ledger:
             if is_under_ours or self.shows_ours(value_at(response.data, path[:-1])):
                 self._beside_ours.add(str(value))
             elif key_rank(name, kind) == 0 and len(names_in(path)) <= 3:
-                self._existing.add((kind, str(value)))
+                self._existing.setdefault((kind, str(value)), time.monotonic())
 
     def _observe_creation(self, call: Call, target: Target, response: Response) -> list[Handle]:
         if resource := self._map.made_by(target.key):

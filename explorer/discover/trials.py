@@ -220,7 +220,7 @@ def _tell_the_guard(known: Knowledge, attempt: Attempt) -> None:
     for each in attempt.draft.sent.values():
         if each.source and each.source.resource and not each.source.is_guess and not attempt.is_suggested:
             label, resource = each.label.removesuffix("[]"), each.source.resource
-            is_by_key = resource.is_named_in(str(each.source.template))
+            is_by_key = any(handle.expression in str(each.source.template) for handle in resource.handles)
             if is_by_key and facts.references.get(label) not in known.api_map.outline.kinds:
                 facts.references[label] = resource.kinds[-1]
 

@@ -1,3 +1,4 @@
+import random
 from itertools import count
 from urllib.parse import urlencode
 
@@ -174,3 +175,25 @@ def test_the_sample_apis_show_their_list_bugs_and_no_more(sample, titles):
     assert all(any(title in finding.title for finding in findings) for title in titles)
     assert {verdict_on(sample.build(), finding, sample.CONFIG) for finding in findings} == {Verdict.HELD}
     assert findings_on(sample.build(), sample.CONFIG) == []
+
+
+def test_a_random_key_without_digits_is_no_word_to_filter_by():
+    dice, rows = random.Random(1), []
+    note = {"type": "object", "properties": {"id": {"type": "string"}, "name": {"type": "string"}}}
+    draft = {"type": "object", "required": ["name"], "properties": {"name": {"type": "string"}}}
+    made = {"201": {"description": "", "content": {"application/json": {"schema": note}}}}
+    listed = {"200": {"description": "", "content": {"application/json": {"schema": {"type": "array", "items": note}}}}}
+    create = {"requestBody": {"content": {"application/json": {"schema": draft}}}, "responses": made}
+    read = {"parameters": [{"name": "id", "in": "query", "schema": {"type": "string"}}], "responses": listed}
+    paths = {"/notes": {"post": create, "get": read}}
+
+    def add(request):
+        rows.append({"id": "".join(dice.choices("abcdefGHIJKL", k=8)), "name": request.json.get("name")})
+        return 201, rows[-1]
+
+    routes = {
+        "GET /openapi.json": lambda _: (200, {"openapi": "3.1.0", "info": {"title": "Notes"}, "paths": paths}),
+        "POST /notes": add,
+        "GET /notes": lambda request: (200, [row for row in rows if request.query.get("id") in (None, row["id"])]),
+    }
+    assert findings_on(Api(routes)) == []

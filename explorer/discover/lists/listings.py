@@ -151,15 +151,18 @@ async def _find_rows(rows: Rows, lister: Recipe, listing: Listing, page: Sample)
         with suppress(ScenarioError):
             key = execution.scope.evaluate(row.key)
             row.entry = next((entry for entry in entries if str(entry.get(name or "")) == key), {})
-            _add_shown_values(row)
+    for row in rows.made:
+        _add_shown_values(row, [other.entry for other in rows.made if other is not row])
     return any(row.entry for row in rows.made) or len(entries) >= listing.paging.longest
 
 
-def _add_shown_values(row: Row) -> None:
-    """What we did not write, such as a state, is taken to be the same on every run if it is a word or a flag."""
+def _add_shown_values(row: Row, other_entries: list[dict[str, Any]]) -> None:
+    """What we did not write is taken to be the same on every run if it is a state, a flag or a plain word."""
     for path, value in leaves(row.entry, per_list=0):
+        is_state = not _STATES.isdisjoint(words(str(path[-1])))
         is_word = isinstance(value, str) and not any(map(str.isdigit, value))
-        if is_word or isinstance(value, bool) or (type(value) is int and _STATES.intersection(words(str(path[-1])))):
+        is_shared = any(value_at(entry, path) == value for entry in other_entries)  # as a random key never is
+        if (is_word and (is_state or is_shared)) or isinstance(value, bool) or (type(value) is int and is_state):
             is_constant = path in row.values and not list(templates.sources_in(row.values[path]))
             if is_constant or path not in row.values:
                 row.values[path] = templates.escape(value)

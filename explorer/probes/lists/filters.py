@@ -145,7 +145,8 @@ def _left_out(pages: Pages, question: Question, by: str, cause: str, step_id: st
         is_constant = value is not None and not any(templates.sources_in(value))
         if each.test == "equals" and is_constant and each.path[-1] != 0:
             field_of = f"entry{subscripts(each.path[:-1])}.get({each.path[-1]!r})"
-            absent.append(f"{value!r} not in [{field_of} for entry in {pages.entries(step_id)}]")
+            # First, as the first broken rule is the one that is replayed, and the list may have grown by then.
+            absent.insert(0, f"{value!r} not in [{field_of} for entry in {pages.entries(step_id)}]")
     if question.misses and not question.hits and any(templates.sources_in(question.value)):
         absent.append(f"not {pages.is_full(step_id)}")
     for holds in dict.fromkeys(absent):
