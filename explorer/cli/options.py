@@ -68,6 +68,12 @@ limit_options = _all_of(
     click.option("--min-reached", type=click.FloatRange(0, 100), metavar="PERCENT", help="Exit 3 below this reach."),
     click.option("--max-requests", type=click.IntRange(min=1), metavar="N", help="Stop after so many requests."),
     click.option("--max-time", type=POSITIVE, metavar="S", help="Stop after so many seconds."),
+    click.option(
+        "--max-leftovers",
+        type=click.IntRange(min=1),
+        metavar="N",
+        help="Stop using a creation once so many of its records could not be removed.",
+    ),
     click.option("--rate", type=POSITIVE, metavar="N", help="Most requests a second."),
     click.option("--workers", type=click.IntRange(1, 64), metavar="N", help="Scenarios run side by side."),
 )

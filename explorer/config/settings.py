@@ -55,6 +55,7 @@ class Config(Table):
     turns: int = Field(45, ge=0)
     max_cost: float | None = Field(None, gt=0)
     max_requests: int | None = Field(None, gt=0)
+    max_leftovers: int | None = Field(None, gt=0)
     max_time: float | None = Field(None, gt=0)
     rate: float | None = Field(None, gt=0)
     timeout: float = Field(30, gt=0)

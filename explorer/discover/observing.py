@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 from explorer.client.messages import Response
 from explorer.core.errors import BlockedError, ScenarioError
 from explorer.runner.parent_pool import ParentPool
 from explorer.runner.runner import Outcome, Runner
+from explorer.runner.shared_setup import SharedSetup, named_in
 from explorer.scenario.model import Scenario, Step
 
 
@@ -20,10 +22,11 @@ class Observer:
 
     async def run(self, setup: Sequence[Step], steps: Sequence[Step]) -> Outcome:
         scenario = Scenario(title="A trial", setup=list(setup), steps=list(steps))
-        lent = None
-        with suppress(BlockedError, ScenarioError):
-            lent = await self.parents.lend(setup, steps)
-        return await self.runner.run(scenario, lent)
+        async with SharedSetup(self.runner, setup, named_in(steps), partial(self.parents.lend, setup, steps)) as shared:
+            ready = None
+            with suppress(BlockedError, ScenarioError):  # the run will meet the fault again
+                ready = await shared.ready()
+            return await self.runner.run(scenario, ready)
 
     async def successes(self, setup: Sequence[Step], steps: Sequence[Step]) -> dict[str, Response]:
         """By step, the answers that were successes."""

@@ -8,6 +8,7 @@ from typing import Any
 from explorer.apimap.answers import MAX_ENTRIES, entries_path
 from explorer.apimap.handles import entry_handles
 from explorer.apimap.model import Recipe, Resource, merge_needs
+from explorer.apimap.steps import bound_by
 from explorer.core.errors import BlockedError, ScenarioError
 from explorer.core.json_paths import body_expression, last_name, leaves, subscripts, value_at
 from explorer.core.text import words
@@ -64,7 +65,7 @@ async def find_after(trials: Trials, lister: Recipe, write: Recipe) -> Resource 
     }
     owner = write.target.owner if write.target and write.target.owner not in lister.refused else lister.actor
     step = lister.step.changed(id="found", actor=owner, query=lister.step.query | dict(list(scope.items())[-1:]))
-    async with trials.new_setup(given, step) as setup:
+    async with trials.new_setup(given, step, bound_by(api_map.setup(given))) as setup:
         try:
             execution = trials.runner.begin(await setup.ready())
             await trials.runner.prepare(execution, [step])

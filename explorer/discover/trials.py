@@ -13,6 +13,7 @@ from typing import Any
 import httpx
 
 from explorer.apimap.model import Field, Resource
+from explorer.apimap.steps import bound_by
 from explorer.client.messages import Response
 from explorer.core.errors import BlockedError, ScenarioError
 from explorer.core.json_paths import value_at
@@ -57,9 +58,9 @@ class Trials:
         steps = self.known.api_map.setup(given)
         return SharedSetup(self.runner, steps, renewed, partial(self.parents.lend, steps, [step]))
 
-    async def ready_for_reads(self, given: list[Use]) -> Execution:
+    async def ready_for_reads(self, given: list[Use], read: Step) -> Execution:
         steps = self.known.api_map.setup(given)
-        shared = SharedSetup(self.runner, steps, lend=partial(self.parents.lend_for_reads, steps))
+        shared = SharedSetup(self.runner, steps, read.reads(), partial(self.parents.lend_for_reads, steps))
         setup, making = self._for_reads.setdefault(_signature(steps), (shared, asyncio.Lock()))
         async with making:
             try:
@@ -67,7 +68,7 @@ class Trials:
             except BlockedError:
                 if not setup.is_lent:
                     raise
-            alone = SharedSetup(self.runner, steps)  # another read's set-up was in the way
+            alone = SharedSetup(self.runner, steps, read.reads())  # another read's set-up was in the way
             self._for_reads[_signature(steps)] = (alone, making)
             return await alone.ready()
 
@@ -88,7 +89,7 @@ class Bench:
         """Send the attempt and fill in its outcome. What it made lasts until the block ends."""
         known, setup = self._trials.known, None
         if known.api_map.outline.effect(attempt.operation) == "read":
-            shared = await self._trials.ready_for_reads(attempt.given)
+            shared = await self._trials.ready_for_reads(attempt.given, attempt.step)
         else:
             await require_no_bystander(known, self._trials.runner.client, attempt)
             renewed = [resource.name for resource in attempt.resources[:1]]
@@ -149,7 +150,9 @@ class Trial:
         attempt, shared = attempt or self.attempt, self._shared
         try:
             if apart:
-                setup = await self._made.enter_async_context(self._trials.new_setup(attempt.given, attempt.step))
+                setup = await self._made.enter_async_context(
+                    self._trials.new_setup(attempt.given, attempt.step, attempt.step.reads())
+                )
                 shared = await setup.ready()
             repeat = await _perform(self._trials, attempt, shared, self._made)
         except (BlockedError, ScenarioError):
@@ -163,7 +166,8 @@ class Trial:
             return False
         steps = self._trials.known.api_map.setup(self.attempt.given)
         try:
-            shared = await (await self._made.enter_async_context(SharedSetup(self._trials.runner, steps))).ready()
+            setup = SharedSetup(self._trials.runner, steps, bound_by(steps))
+            shared = self._trials.runner.begin(await (await self._made.enter_async_context(setup)).ready())
             await self._trials.runner.prepare(shared, [Step(id=_LOOK, **{"as": resource.owner} | removal.as_data())])
             repeat = await _perform(self._trials, self.attempt, shared, self._made)
         except (BlockedError, ScenarioError):
@@ -220,6 +224,7 @@ def _tell_the_guard(known: Knowledge, attempt: Attempt) -> None:
     for each in attempt.draft.sent.values():
         if each.source and each.source.resource and not each.source.is_guess and not attempt.is_suggested:
             label, resource = each.label.removesuffix("[]"), each.source.resource
+            # Any handle counts, even a number that may name nothing: the guard had better refuse than guess.
             is_by_key = any(handle.expression in str(each.source.template) for handle in resource.handles)
             if is_by_key and facts.references.get(label) not in known.api_map.outline.kinds:
                 facts.references[label] = resource.kinds[-1]

@@ -130,7 +130,7 @@ class Judge:
 
     async def _holds_in_turn(self, experiment: Experiment, rule: Rule) -> bool:
         at_once = self._scenario(experiment)
-        outcome = await self._examiner.run(at_once.changed(steps=_in_turn(at_once.steps)))
+        outcome = await self._examiner.run(at_once.changed(steps=_in_turn(at_once.steps)), is_replay=True)
         return bool(outcome.value(rule.holds))
 
     async def _report_crash(self, experiment: Experiment, outcome: Outcome, crashed: crashes.Crashed) -> None:
@@ -146,7 +146,8 @@ class Judge:
             self.skip(experiment, "it crashed once, but not when it was sent alone")
             return
         elif experiment.plain:
-            tried = await self._examiner.run(self._scenario(experiment, replacing(steps, experiment.plain), judges))
+            plain = self._scenario(experiment, replacing(steps, experiment.plain), judges)
+            tried = await self._examiner.run(plain, is_replay=True)
             if crashes.first_crash(self._map, experiment, tried):
                 self.skip(experiment, "it crashes without that too, so something else is at fault")
                 return
@@ -154,7 +155,8 @@ class Judge:
         await self._file(*await self._shrunk(about, about.rules[0], outcome))
 
     async def _run_alone(self, experiment: Experiment, steps: Sequence[Step], judges: Sequence[int]) -> Outcome:
-        return await self._examiner.run(self._scenario(replace(experiment, exclusive=True), steps, judges))
+        alone = self._scenario(replace(experiment, exclusive=True), steps, judges)
+        return await self._examiner.run(alone, is_replay=True)
 
     async def _follow_clean_up(self, outcome: Outcome, stage: Stage) -> None:
         for experiment in crashes.of_clean_up(self._map, outcome):

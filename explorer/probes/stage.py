@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Self
 
@@ -11,7 +10,7 @@ from explorer.core.errors import BlockedError, ScenarioError
 from explorer.runner.execution import Execution
 from explorer.runner.parent_pool import ParentPool
 from explorer.runner.runner import Outcome
-from explorer.runner.shared_setup import SharedSetup
+from explorer.runner.shared_setup import SharedSetup, named_in
 from explorer.scenario.model import Scenario, Step
 from explorer.verify.examiner import Examiner
 
@@ -22,7 +21,8 @@ class Stage:
         self._runner = examiner.runner
         self._parents = parents
         self._for_writes: SharedSetup | None = None
-        self._for_reads: list[Execution] = []  # each holds those before it
+        self._for_reads: SharedSetup | None = None
+        self._added_for_reads: list[Execution] = []  # each holds those before it
         self._read_steps: dict[str, Step] = {}
 
     async def __aenter__(self) -> Self:
@@ -34,7 +34,7 @@ class Stage:
 
     async def run(self, scenario: Scenario, recipe: Recipe) -> Outcome:
         if recipe.is_read and all(step.is_read or step.request == recipe.step.request for step in scenario.steps):
-            shared = await self._ready_for_reads(scenario.setup)
+            shared = await self._ready_for_reads(scenario)
             return await self._examiner.run(scenario, shared)
         shared = await self._ready_for_writes(scenario, recipe)
         outcome = await self._examiner.run(scenario, shared)
@@ -64,25 +64,31 @@ class Stage:
             return None  # the run will meet the fault again, and report it
         return None if self._for_writes.is_lent and self._parents.would_alter(setup, scenario.steps) else shared
 
-    async def _ready_for_reads(self, setup: Sequence[Step]) -> Execution | None:
+    async def _ready_for_reads(self, scenario: Scenario) -> Execution | None:
         """Reads spoil nothing, so each adds what it lacks to what is there."""
+        setup = scenario.setup
         if any(self._read_steps.get(step.id, step) != step for step in setup):
             await self._close_for_reads()
+        if not self._for_reads:
+            lend = partial(self._parents.lend, setup, [])
+            self._for_reads = SharedSetup(self._runner, setup, named_in(scenario.steps), lend)
+            self._read_steps = {step.id: step for step in setup}
+        try:
+            first = await self._for_reads.ready()
+        except (BlockedError, ScenarioError):
+            await self._close_for_reads()
+            return None
+        below = self._added_for_reads[-1] if self._added_for_reads else first
         missing = [step for step in setup if step.id not in self._read_steps]
         if not missing:
-            return self._for_reads[-1] if self._for_reads else None
-        try:
-            below = self._for_reads[-1] if self._for_reads else await self._parents.lend(setup, [])
-        except (BlockedError, ScenarioError):
+            return below
+        if self._parents.would_alter(setup, []):
             return None
-        if self._for_reads and self._parents.would_alter(setup, []):
-            return None
-        layer = self._runner.begin(below)
-        self._for_reads.append(layer)
+        self._added_for_reads.append(layer := self._runner.begin(below))
         try:
-            await self._runner.prepare(layer, [step for step in missing if step.id not in layer.answers])
+            await self._runner.prepare(layer, missing)
         except (BlockedError, ScenarioError):
-            await self._runner.dismiss(self._for_reads.pop())
+            await self._runner.dismiss(self._added_for_reads.pop())
             return None
         self._read_steps |= {step.id: step for step in missing}
         return layer
@@ -94,5 +100,8 @@ class Stage:
 
     async def _close_for_reads(self) -> None:
         self._read_steps = {}
-        while self._for_reads:
-            await self._runner.dismiss(self._for_reads.pop())
+        while self._added_for_reads:
+            await self._runner.dismiss(self._added_for_reads.pop())
+        if setup := self._for_reads:
+            self._for_reads = None
+            await setup.close()

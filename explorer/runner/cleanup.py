@@ -32,6 +32,7 @@ from explorer.runner.recognising import (
 )
 from explorer.runner.removing import Removal, check_removal, send_removal
 from explorer.runner.singletons import Singletons
+from explorer.runner.stuck import Stuck
 from explorer.scenario.templates import map_strings
 
 ARRIVAL_SECONDS = 3  # that a record may take to appear after a 202, where no trial has timed it
@@ -62,6 +63,7 @@ class Cleanup:
         self._journal = client.context.journal
         self._pending = {leftover.number: leftover for leftover in self._journal.leftovers()}
         self._held: dict[int, _Held] = {}
+        self.stuck = Stuck(client.context.config.max_leftovers)
         self._singletons = Singletons(client)
         self._restorations: dict[int, Call] = {}  # with the secrets that the store does not hold
         self._unstored = count(-1, -1)
@@ -86,6 +88,8 @@ class Cleanup:
         held = _Held(made, find_removal, removal, now, now + self._lag(made), now + TRUSTED_SECONDS, is_stray)
         self._held[leftover.number] = held
         self._index(leftover, held)
+        if not (leftover.undo or is_stray):
+            self._note_stuck(leftover)
         return leftover
 
     async def note_change(self, cleared: Cleared) -> Leftover | None:
@@ -127,7 +131,15 @@ class Cleanup:
         for held in filter(None, (self._held.get(leftover.number) for leftover in leftovers)):
             held.trusted_until = 0
 
+    def is_pending(self, leftover: Leftover) -> bool:
+        return leftover.number in self._pending
+
+    def is_likely_to_stay(self, leftover: Leftover) -> bool:
+        held = self._held.get(leftover.number)
+        return held is not None and self.stuck.count(held.made.exchange.operation or "") > 0
+
     def forget(self, number: int) -> None:
+        self.stuck.discard(number)
         self._held.pop(number, None)
         self._restorations.pop(number, None)
         if leftover := self._pending.pop(number, None):
@@ -159,15 +171,26 @@ class Cleanup:
                 leftover.reason = str(fault) if leftover.undo else leftover.reason
             if leftover.number in self._pending and (leftover.undo or (held and held.is_stray)):
                 self._save(leftover)
+        for leftover in leftovers:
+            self._note_stuck(leftover)
         return answers
+
+    def _note_stuck(self, leftover: Leftover) -> None:
+        """Unless it has gone, may not have arrived, or lies below a record whose delete is still to come."""
+        held = self._held.get(leftover.number)
+        if not held or time.monotonic() < held.arrives_by:
+            return
+        for path in _paths_above(held.made.exchange.target):
+            above = (self._pending.get(number) for number in self._under[path])
+            if any(each and (each.undo or "").rstrip("/") == f"DELETE {path}" and not each.reason for each in above):
+                return
+        self.stuck.add(leftover.number, held.made.exchange.operation or "")
 
     def _index(self, leftover: Leftover, held: _Held) -> None:
         call = held.removal.call if held.removal else None
-        made_at = held.made.exchange.target.partition("?")[0]
-        for path in (made_at, call.path if call and call.method == "DELETE" else ""):
-            segments = path.rstrip("/").split("/")
-            for end in range(3, len(segments) + 1):
-                self._under["/".join(segments[:end])].add(leftover.number)
+        for target in (held.made.exchange.target, call.path if call and call.method == "DELETE" else ""):
+            for path in _paths_above(target):
+                self._under[path].add(leftover.number)
         if call and call.method != "DELETE":
             self._removed_by[f"{call.path} {json.dumps(call.body)}"] = leftover.number
 
@@ -270,6 +293,12 @@ class Cleanup:
             self._journal.save_leftover(leftover)
         except StoreError:
             leftover.number = leftover.number or next(self._unstored)
+
+
+def _paths_above(target: str) -> list[str]:
+    """Those that could be a record's, its own included."""
+    segments = target.partition("?")[0].rstrip("/").split("/")
+    return ["/".join(segments[:end]) for end in range(3, len(segments) + 1)]
 
 
 def _describe(made: Response) -> str:

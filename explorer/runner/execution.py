@@ -44,7 +44,9 @@ class Execution:
         self.fresh: dict[str, list[str]] = dict(parent.fresh) if parent else {}  # the values made up for each step
         self.succeeds: str | None = None  # the scenario's own rule
         self.judges: Sequence[int] = ()
+        self.is_replay = False  # it may go past the limit on leftovers, or no finding could be filed
         self.exchanges: list[Exchange] = []
+        self.later_writes: list[Step] = []  # those that may have taken effect, of the runs that built on this one
         self._step_id = ""
         self._resources: dict[str, Resource] = {}  # by step, those that are still being learnt
         self._made: list[tuple[Step, Undo | None, Leftover]] = []
@@ -58,7 +60,7 @@ class Execution:
                 self.scope.values[name] = templates.render(value, self.scope.evaluate)
         if delay := max(step.wait for step in group):
             await asyncio.sleep(delay)
-        sends = [(step, await self._client.clear(call, purpose)) for step in group for call in self._calls(step)]
+        sends = [(step, await self._clear(call, purpose)) for step in group for call in self._calls(step)]
         trails = {step.id: self._extend_trail(step, purpose) for step in group}
         sends = [(step, replace(cleared, step=step.id, trail=trails[step.id])) for step, cleared in sends]
         for step in group:
@@ -75,6 +77,16 @@ class Execution:
         finally:
             for step in group:
                 await self._note_effects(step)
+            self._tell_parents_of([step for step, cleared in sends if self._may_have_written(step, cleared)])
+
+    @property
+    def holds_what_stays(self) -> bool:
+        """Whether it made a record of a kind that could not be removed before."""
+        return any(self._cleanup.is_likely_to_stay(leftover) for leftover in self._leftovers())
+
+    @property
+    def is_intact(self) -> bool:
+        return all(self._cleanup.is_pending(leftover) for leftover in self._leftovers())
 
     async def clean_up(self) -> None:
         answers = await self._cleanup.sweep([leftover for _, _, leftover in self._made])
@@ -108,6 +120,22 @@ class Execution:
                 actor = None if leftover.actor in step.actors else leftover.actor
                 return step.model_copy(update={"undo": undo.model_copy(update={"actor": actor})})
         return self._parent.with_undo(step) if self._parent else step
+
+    async def _clear(self, call: Call, purpose: Purpose) -> Cleared:
+        cleared = await self._client.clear(call, purpose)
+        if not self.is_replay:
+            self._cleanup.stuck.require_room(cleared.target.key)
+        return cleared
+
+    def _may_have_written(self, step: Step, cleared: Cleared) -> bool:
+        answers = self.answers[step.id]
+        was_refused = len(answers) == step.times and all(answer.is_client_error for answer in answers)
+        return cleared.target.facts.effect != "read" and not was_refused
+
+    def _tell_parents_of(self, writes: list[Step]) -> None:
+        if self._parent and writes:
+            self._parent.later_writes += writes
+            self._parent._tell_parents_of(writes)
 
     def _note_fresh(self, value: str) -> None:
         self._client.ledger.note_fresh(value)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from explorer.client.client import Client
@@ -14,6 +15,7 @@ from explorer.core.text import one_line
 from explorer.records.model import Run, Verdict, Violation
 from explorer.runner.cleanup import Cleanup
 from explorer.runner.execution import Execution
+from explorer.runner.spares import Spares
 from explorer.runner.turnstile import Turnstile
 from explorer.scenario.evaluation import Scope
 from explorer.scenario.model import Expectation, Scenario, Step, groups_of
@@ -49,6 +51,7 @@ class Runner:
         self.client = client
         self.context = client.context
         self.cleanup = Cleanup(client)
+        self.spares = Spares()
         self._turnstile = Turnstile()
 
     def begin(self, parent: Execution | None = None) -> Execution:
@@ -67,11 +70,12 @@ class Runner:
         async with self._turnstile.enter(alone=False):
             await execution.clean_up()
 
-    async def run(self, scenario: Scenario, shared: Execution | None = None) -> Outcome:
+    async def run(self, scenario: Scenario, shared: Execution | None = None, *, is_replay: bool = False) -> Outcome:
         """Run once and clean up. Set-up steps that `shared` has already performed are not sent again."""
-        trial = await self._attempt(scenario, shared, is_second=False)
+        attempt = partial(self._attempt, scenario, is_replay=is_replay)
+        trial = await attempt(shared, is_second=False)
         if trial.lapsed:
-            trial = await self._attempt(scenario, None if trial.lease.has_written else shared, is_second=True)
+            trial = await attempt(None if trial.lease.has_written else shared, is_second=True)
         execution = trial.execution
         parts = {part: [execution.as_run(s) for s in getattr(scenario, part)] for part in ("setup", "steps")}
         as_run = scenario.model_copy(update={**parts, "succeeds": scenario.succeeds or self.context.api_map.succeeds})
@@ -80,9 +84,12 @@ class Runner:
             trial.result(), as_run, execution.answers, trial.judged, execution.scope, trial.mask, unavailable
         )
 
-    async def _attempt(self, scenario: Scenario, shared: Execution | None, *, is_second: bool) -> _Trial:
+    async def _attempt(
+        self, scenario: Scenario, shared: Execution | None, *, is_replay: bool, is_second: bool
+    ) -> _Trial:
         """A second attempt, after a credential died, runs alone: no other scenario's logout can then be the cause."""
         trial = _Trial(scenario, self.begin(shared), self.client)
+        trial.execution.is_replay = is_replay
         async with self._turnstile.enter(alone=is_second or scenario.exclusive):
             try:
                 with self.client.expiry.holding(trial.lease):

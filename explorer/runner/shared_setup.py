@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import Self
 
-from explorer.apimap.steps import dependants
+from explorer.apimap.steps import bound_by, dependants
 from explorer.core.errors import BlockedError, ScenarioError
 from explorer.records.model import Exchange
 from explorer.runner.execution import Execution
@@ -18,7 +18,10 @@ Lend = Callable[[], Awaitable[Execution | None]]
 
 
 class SharedSetup:
-    """The `volatile` steps, and those that build on them, are made anew after `spoil`; the rest last."""
+    """The `volatile` steps, and those that build on them, are made anew after `spoil`; the rest last.
+
+    What no write has changed, and could not be removed anyway, is kept as a spare when it closes.
+    """
 
     def __init__(
         self, runner: Runner, setup: Sequence[Step], volatile: Iterable[str] = (), lend: Lend | None = None
@@ -30,6 +33,8 @@ class SharedSetup:
         self._lend = lend
         self.is_lent = False
         self._ready: list[Execution] = []
+        self._is_used = False  # what lasts has served before
+        self._named_by_writes: set[str] = set()
 
     async def __aenter__(self) -> Self:
         return self
@@ -41,12 +46,11 @@ class SharedSetup:
         """The execution that holds the set-up. Raises BlockedError or ScenarioError if that cannot be made."""
         if len(self._ready) == LAYERS:
             return self._ready[-1]
-        was_used = bool(self._ready)
         try:
             return await self._build()
         except (BlockedError, ScenarioError):
-            await self.close()
-            if not was_used:
+            await self._dismantle(keep=0)
+            if not self._is_used:
                 raise
         return await self.ready()  # what lasts may have been used up
 
@@ -55,22 +59,48 @@ class SharedSetup:
         return await self._dismantle(keep=1)
 
     async def close(self) -> None:
+        if len(self._ready) == LAYERS and self._ready[-1].later_writes:
+            await self.spoil()
+        layers = self._layers(self.setup)
+        is_unchanged = self._named_by_writes.isdisjoint(bound_by(layers[0]))
+        if self._ready and is_unchanged and not self.is_lent and self._ready[-1].holds_what_stays:
+            self._runner.spares.keep(layers, self._ready)
+            self._ready = []
         await self._dismantle(keep=0)
 
     async def _build(self) -> Execution:
+        self._is_used = bool(self._ready)
         lent = await self._lend() if self._lend else None
         self.is_lent = lent is not None
-        own = [step for step in self.setup if not lent or step.id not in lent.answers]
-        renewed = dependants(own, self._volatile & {step.id for step in own})
-        layers = [[s for s in own if s.id not in renewed], [s for s in own if s.id in renewed]]
+        layers = self._layers([step for step in self.setup if not lent or step.id not in lent.answers])
+        if not (self._ready or lent):
+            self._ready = self._runner.spares.take(layers)
+            self._is_used = bool(self._ready)
         for steps in layers[len(self._ready) :]:
             self._ready.append(self._runner.begin(self._ready[-1] if self._ready else lent))
-            await self._runner.prepare(self._ready[-1], steps)
+            try:
+                await self._runner.prepare(self._ready[-1], steps)
+            except BaseException:
+                await self._dismantle(keep=len(self._ready) - 1)  # half a layer is no spare
+                raise
         return self._ready[-1]
+
+    def _layers(self, steps: list[Step]) -> list[list[Step]]:
+        renewed = dependants(steps, self._volatile & {step.id for step in steps})
+        return [[step for step in steps if step.id not in renewed], [step for step in steps if step.id in renewed]]
 
     async def _dismantle(self, keep: int) -> list[Exchange]:
         undos = []
         while len(self._ready) > keep:
-            await self._runner.dismiss(execution := self._ready.pop())
+            execution = self._ready.pop()
+            for write in execution.later_writes:
+                self._named_by_writes |= write.reads()
+            await self._runner.dismiss(execution)
             undos += [exchange for exchange in execution.exchanges if exchange.purpose == "undo"]
+        if not self._ready:
+            self._named_by_writes.clear()
         return undos
+
+
+def named_in(steps: Iterable[Step]) -> set[str]:
+    return {name for step in steps for name in step.reads()}

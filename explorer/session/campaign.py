@@ -124,7 +124,7 @@ class Campaign:
         await self._probe_crashes()
         self._probed.update(keys)
         finished = self._context.journal.session.finished if first else []
-        is_limited = bool(config.max_time or config.max_requests)
+        is_limited = bool(config.max_time or config.max_requests or config.max_leftovers)
         groups = [(topics, [each]) for topics, each in ORDER] if is_limited else [(TOPICS, g) for g in OVERLAPPING]
         try:
             for topics, group in groups:
@@ -133,7 +133,8 @@ class Campaign:
                     await self._study.cover(topics)
                     recipes = [recipe for recipe in api_map.all_recipes if recipe.operation.key in keys]
                     await side_by_side(partial(self._run_pass, recipes, finished), waiting, len(waiting))
-            await self._walk(recipes, has_spare=is_limited and not self._context.journal.session.model)
+            has_budget = bool(config.max_time or config.max_requests)
+            await self._walk(recipes, has_spare=has_budget and not self._context.journal.session.model)
         finally:
             self._learner.store()
         return keys
@@ -156,7 +157,8 @@ class Campaign:
         if lasting and context.config.write_mode != "none":
             named = ", ".join(lasting[:MAX_ANNOUNCED]) + ", …" * (len(lasting) > MAX_ANNOUNCED)
             what = f"What {counted(len(lasting), 'operation')} create{'s' * (len(lasting) == 1)}"
-            context.journal.notice("warning", f"{what} has no DELETE and may stay on the server: {named}.")
+            advice = "" if context.config.max_leftovers else " --max-leftovers limits how many."
+            context.journal.notice("warning", f"{what} has no DELETE and may stay on the server: {named}.{advice}")
 
 
 async def _is_set_within(event: asyncio.Event, seconds: float) -> bool:

@@ -102,10 +102,10 @@ class Examiner:
         self.journal.record(check)
         return Examined(claim, outcome, check, finding, is_new)
 
-    async def run(self, scenario: Scenario, shared: Execution | None = None) -> Outcome:
+    async def run(self, scenario: Scenario, shared: Execution | None = None, *, is_replay: bool = False) -> Outcome:
         """One run, begun anew if the API was unavailable. No single write is ever sent twice."""
         for pause in (*RETRY_PAUSES, None):
-            outcome = await self.runner.run(scenario, shared)
+            outcome = await self.runner.run(scenario, shared, is_replay=is_replay)
             self._outages = self._outages + 1 if outcome.unavailable and not scenario.is_race else 0
             if self._outages > MAX_OUTAGES * self.context.config.workers:
                 raise ApiDownError(f"The API stayed unavailable ({outcome.run.reason}). Check it, then resume.")
@@ -118,7 +118,7 @@ class Examiner:
     async def replay(self, scenario: Scenario) -> Replay:
         seen, evidence = 0, None
         for rounds in range(1, (RACE_REPLAYS if scenario.is_race else REPLAYS) + 1):
-            outcome = await self.run(scenario)
+            outcome = await self.run(scenario, is_replay=True)
             if outcome.run.verdict is Verdict.VIOLATED:
                 seen, evidence = seen + 1, outcome
             elif not scenario.is_race:
