@@ -81,6 +81,14 @@ class ApiMap:
     def setup(self, given: Iterable[Use | str]) -> list[Step]:
         return expand([Use(use=use) if isinstance(use, str) else use for use in given], self.fixtures)
 
+    def setup_in(self, state: str, resource: Resource, recipe: Recipe) -> list[Step]:
+        """What else the recipe needs, then the way to the state, and last its reads, which a write would outdate."""
+        assert resource.lifecycle
+        moving = {each.name for key in resource.lifecycle.results if (each := self.recipe(key))}
+        needs = [use for use in recipe.given if moving.isdisjoint(self.needed_by([use]))]
+        reads = [use for use in needs if all(step.is_read for step in self.fixtures[use.use].steps)]
+        return self.setup([*(use for use in needs if use not in reads), *resource.lifecycle.ways[state], *reads])
+
     def needed_by(self, given: Iterable[Use]) -> set[str]:
         """The fixtures that `given` takes, however indirectly."""
         needed: set[str] = set()
@@ -163,6 +171,10 @@ class ApiMap:
         """The recipe that reads the resource back, with nothing more than the resource itself."""
         readers = [recipe for recipe in self.at(resource, "read") if not recipe.preparations] if resource else []
         return min(readers, key=lambda recipe: len(recipe.operation.path), default=None)
+
+    def updater(self, resource: Resource) -> Recipe | None:
+        """The recipe that changes the resource, which may be its creation sent again."""
+        return next(iter(self.at(resource, "update")), resource.recipe.replacement if resource.is_made else None)
 
     def lister(self, resource: Resource) -> Recipe | None:
         """The recipe that lists the collection in which the resource was made."""

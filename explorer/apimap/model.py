@@ -214,7 +214,7 @@ class Recipe:
     move: str = ""  # the value that it sends, if it is one of its operation's moves
     rich_answer: Sample | None = None
     plain: list[Field] = field(default_factory=list)  # the single values that a caller owns, and may read again
-    replacement: Recipe | None = None  # of a PUT that creates: the same request for a record that exists
+    replacement: Recipe | None = None  # of a write that chooses its key: the same request for a record that exists
     is_replacement: bool = False
     calls_off: bool = False  # it cancels its target, which should then hold nothing
     behaviour: Behaviour | None = None

@@ -26,6 +26,12 @@ def is_item(operation: Operation) -> bool:
     return _ITEM_END.search(shape(operation.path)) is not None
 
 
+def may_create_in_place(operation: Operation) -> bool:
+    """Whether it could make the record whose key its path ends with. A PATCH has to say so."""
+    says_so = operation.method == "PATCH" and "201" in operation.responses
+    return is_item(operation) and (operation.method in ("PUT", "POST") or says_so)
+
+
 def collection_path(operation: Operation) -> str:
     """The shape of its path, without the last key if it is an item's."""
     return _ITEM_END.sub("", shape(operation.path))

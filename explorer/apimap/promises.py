@@ -62,6 +62,13 @@ class Private(OfResource):
     only_unlisted: bool = False
 
 
+class ReadOnlyRole(OfOperation):
+    """A member whom the operation gives this role can change nothing in the record that they join."""
+
+    input: str
+    role: str
+
+
 class Move(OfOperation):
     """The states of a resource in which an operation does nothing to it."""
 
@@ -189,6 +196,7 @@ class Invariant(OfResource):
 class Promises(Part):
     access: list[Access] = []
     private: list[Private] = []
+    read_only_roles: list[ReadOnlyRole] = []
     moves: list[Move] = []
     unique: list[Unique] = []
     once: list[Once] = []

@@ -67,6 +67,8 @@ class View:
     step: Step
     shape: Shape
     volatile: frozenset[str] = frozenset()  # the fields that change with no write
+    created_at: JsonPath = ()
+    changed_at: JsonPath = ()
 
     def read(self, step_id: str, *, control: bool = True) -> Step:
         return self.step.changed(id=step_id, control=control)

@@ -121,10 +121,10 @@ class Ledger:
         if target.facts.effect == "read":
             self._observe_read(target, response)
             return []
-        made = self._observe_creation(call, target, response) if call.method in ("POST", "PUT") else []
+        made = self._observe_creation(call, target, response) if call.method != "DELETE" else []
         if call.method == "DELETE" and target.is_item and response.status_code != HTTPStatus.ACCEPTED:
             self.disown(target.keys[-1].kinds, target.keys[-1].value)
-        elif call.method == "PUT" and target.is_item and response.status_code == HTTPStatus.CREATED:
+        elif call.method in ("PUT", "PATCH") and target.is_item and response.status_code == HTTPStatus.CREATED:
             self.claim(target.keys[-1].kinds, [target.keys[-1].value])
         self._observe_side_effects(call, target, response)
         return made

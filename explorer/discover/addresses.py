@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterator
 
 from explorer.apimap.model import Address, Source
-from explorer.apimap.paths import fill, is_item, prefixes
+from explorer.apimap.paths import fill, is_item, may_create_in_place, prefixes
 from explorer.discover.inputs import Input
 from explorer.discover.knowledge import Knowledge
 from explorer.discover.references import References
@@ -117,7 +117,7 @@ class _Filler:
         likely = references.likely(wanted)
         yield from likely
         is_last = len(start) == len(operation.path_names) - 1
-        chooses_key = is_last and is_item(operation) and operation.method in ("PUT", "POST")
+        chooses_key = is_last and may_create_in_place(operation)
         is_created_elsewhere = chooses_key and self._known.layout.is_created_at(prefixes(operation)[-1])
         if chooses_key and not any(source.person for source in likely) and (self._guessing or not is_created_elsewhere):
             yield from (Source(key, is_new=True) for key in _new_keys(wanted.schema))

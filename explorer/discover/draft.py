@@ -64,7 +64,7 @@ def _note_kinds(outline: Outline, operation: Operation, layout: Layout) -> None:
         if not (is_item(operation) and position == len(operation.path_names) - 1):
             continue
         kind.is_deleted |= operation.method == "DELETE"
-        kind.is_created |= operation.method == "PUT" and "201" in operation.responses
+        kind.is_created |= operation.method in ("PUT", "PATCH") and "201" in operation.responses
         if position == 0 and operation.method == "GET":
             kind.reader = kind.reader or operation
         if position == 0 and operation.method == "DELETE":

@@ -13,6 +13,7 @@ from explorer.client.context import Context
 from explorer.core.json_paths import last_name, leaves
 from explorer.core.text import words
 from explorer.discover.layout import Layout
+from explorer.discover.wanted import wanted_by
 from explorer.spec.values import FREE_TEXT
 
 MAX_SAMPLES = 6  # of one field
@@ -48,6 +49,12 @@ class Knowledge:
             for name in (*operation.path_names, *(name for name in required if name not in FREE_TEXT)):
                 names.update(words(name)[-1:])
         return names - {"name", "type"}
+
+    @cached_property
+    def path_nouns(self) -> set[str]:
+        """What the parameters in paths are called after, as `line` in `{lineKey}`."""
+        names = {name for operation in self.api_map.operations for name in operation.path_names}
+        return {noun for name in names for noun in wanted_by((name,)).nouns}
 
     def is_secret(self, value: Any) -> bool:
         return self._mask(str(value)) != str(value)

@@ -1,11 +1,15 @@
-"""OpenAPI links, which say outright where an answer's values go."""
+"""OpenAPI links, and URLs in headers, which say outright where an answer's values go."""
 
 from __future__ import annotations
 
+from urllib.parse import urlsplit
+
+from explorer.apimap.answers import is_link
 from explorer.apimap.model import Recipe, Source
 from explorer.core.json_paths import JsonPath, body_expression, value_at
 from explorer.discover.knowledge import Knowledge
 from explorer.scenario.fixture import Use
+from explorer.spec.model import Operation
 
 _BODY, _HEADER, _PATH = "$response.body#", "$response.header.", "$request.path."
 
@@ -17,6 +21,22 @@ def note_links(known: Knowledge, recipe: Recipe) -> None:
         for name, expression in link.inputs.items():
             if source := _source(recipe, expression):
                 known.links.setdefault((link.target, name), []).append(source)
+    for header, value in recipe.answer.headers.items() if not recipe.made else ():
+        if reader := _reader_at(known, value):
+            key = f"{recipe.name}.headers[{header!r}].split('?')[0].rsplit('/', 1)[-1]"
+            source = Source(f"${{{key}}}", (Use(use=recipe.name),), is_borrowed=True)
+            known.links.setdefault((reader.key, reader.path_names[0]), []).append(source)
+
+
+def _reader_at(known: Knowledge, link: str) -> Operation | None:
+    """The read of a record that nothing creates, such as the status of a job, if the link leads to one."""
+    collection = urlsplit(link).path.rpartition("/")[0] if is_link(link) else None
+    for prefix in known.layout.prefixes if collection else ():
+        reader = known.layout.at(prefix, "GET")
+        is_there = f"{collection}/{{}}".endswith(prefix)
+        if reader and is_there and len(reader.path_names) == 1 and not known.layout.is_created_at(prefix):
+            return reader
+    return None
 
 
 def _source(recipe: Recipe, expression: str) -> Source | None:

@@ -31,7 +31,8 @@ async def mentions_in(known: Knowledge, trial: Trial, recipe: Recipe) -> list[Me
 def _is_own_part(known: Knowledge, trial: Trial, path: JsonPath) -> bool:
     """An entry that the request put into a list of the record, where some input is called after that list."""
     holder = noun(names_in(path)[1]) if 0 in path and len(names_in(path)) > 1 else ""
-    return holder in known.input_names and value_at(trial.response.data, path) in trial.fresh()
+    is_wanted = holder in known.input_names or holder in known.path_nouns
+    return is_wanted and value_at(trial.response.data, path) in trial.fresh()
 
 
 def _unexplained(known: Knowledge, trial: Trial, recipe: Recipe) -> list[JsonPath]:

@@ -6,13 +6,15 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from explorer.apimap.answers import is_moment
 from explorer.apimap.api_map import ApiMap
 from explorer.apimap.keys import entry_key
 from explorer.apimap.model import Recipe, Resource, merge_needs
 from explorer.apimap.steps import bound_by, changed, replacing, step_of, with_inputs
 from explorer.apimap.views import Shape, View
 from explorer.client.messages import Response
-from explorer.core.json_paths import value_at
+from explorer.core.json_paths import JsonPath, last_name, leaves, value_at
+from explorer.core.text import words
 from explorer.discover.lists.paging import named_paging
 from explorer.discover.observing import Observer
 from explorer.discover.plain_fields import plain_fields
@@ -23,6 +25,8 @@ from explorer.spec.schemas import schema_at
 
 PAUSES = (0.5, 1.0, 1.5)  # between the reads that wait for a change to show
 MARGIN = 1.25
+_MADE = frozenset({"created", "creation", "create"})
+_CHANGED = frozenset({"updated", "modified", "update"})
 
 
 async def learn_view(observer: Observer, recipe: Recipe) -> None:
@@ -35,12 +39,12 @@ async def learn_view(observer: Observer, recipe: Recipe) -> None:
     for resource in list(api_map.resources.values()):
         if resource.recipe.operation is recipe.operation and not (resource.is_borrowed or recipe.move):
             resource.view = await _tried(observer, resource)
-    if recipe.made and recipe.operation.method == "PUT" and not recipe.replacement:
+    if recipe.made and recipe.operation.method in ("PUT", "PATCH") and not recipe.replacement:
         await _try_replacing(observer, recipe, recipe.made)
 
 
 async def _try_replacing(observer: Observer, creation: Recipe, resource: Resource) -> None:
-    """A PUT that creates is also the update of what it created."""
+    """A PUT or PATCH that creates is also the update of what it created."""
     step = creation.step.changed(id=observer.api_map.new_name(f"replace_{resource.name}"), let={})
     given = [Use(use=resource.name)]
     answer = (await observer.successes(observer.api_map.setup(given), [step])).get(step.id)
@@ -67,9 +71,21 @@ async def _tried(observer: Observer, resource: Resource) -> View | None:
         return None
     volatile = frozenset(name for name in before if first.get(name) != before[name])
     view = replace(view, shape=replace(view.shape, sample=before), volatile=volatile)
+    view = replace(view, created_at=_time_of(view, _MADE), changed_at=_time_of(view, _CHANGED))
     if change and outcome.value(f"change.is_success and {view.is_unchanged('after', 'before')}"):
         await _time_the_lag(observer, view, setup, change)
     return view
+
+
+def _time_of(view: View, event: frozenset[str]) -> JsonPath:
+    """Where the record itself, as opposed to one that it holds, shows the time of an event."""
+    sample = view.shape.sample
+    for path, value in sorted(leaves(sample, per_list=0), key=lambda leaf: len(leaf[0])):
+        is_its_own = len(path) == 1 or (len(path) == 2 and "id" not in value_at(sample, path[:1]))
+        is_a_time = is_moment(value) and not re.fullmatch(r"\d{4}-\d\d-\d\d", str(value))
+        if is_its_own and is_a_time and path[0] not in view.volatile and event.intersection(words(last_name(path))):
+            return path
+    return ()
 
 
 async def _time_the_lag(observer: Observer, view: View, setup: list[Step], change: Step) -> None:

@@ -53,7 +53,10 @@ async def find_variants(search: Search, send: Send, recipe: Recipe, success: Att
     search.begin(send, MAX_BRANCHES)
     choices = success.plan.choices
     for step in range(1, success.draft.branches):
-        attempt = search.attempt(replace(success.plan, choices=replace(choices, branch=choices.branch + step)))
+        other = replace(choices, branch=choices.branch + step)
+        attempt = search.attempt(replace(success.plan, choices=other))
+        if attempt.step == success.step:  # the alternatives are in optional fields
+            attempt = search.attempt(replace(success.plan, choices=other.sending(success.draft.branching)))
         if attempt.step != success.step and (await search.send(attempt)).succeeded:
             parts = {"step": _named(attempt, recipe), "given": attempt.given, "fields": attempt.draft.fields}
             recipe.variants.append(replace(recipe, rich=None, variants=[], **parts))  # type: ignore[arg-type]

@@ -65,6 +65,7 @@ class RequestDraft:
         self.files: set[InputKey] = set()
         self.dates: set[InputKey] = set()
         self.branches = 1  # the most alternatives that any oneOf in it has
+        self.branching: list[InputKey] = []  # the inputs that have alternatives
         self._config = known.config
         self._map = known.api_map
         self._tenant_headers = known.tenant_headers
@@ -136,6 +137,8 @@ class RequestDraft:
         assert given.place != "path"
         key: InputKey = (given.place, given.path)
         may_be_null = given.required and is_nullable(given.schema)
+        if given.path and len(_branches(given.schema)) > 1:
+            self.branching.append(key)
         given = replace(given, schema=prose.with_stated_limits(self._branch(given.schema)), may_be_null=may_be_null)
         types, index = types_of(given.schema), len(self.fields)
         source = self._fixed(key) or self._choices.values.get(key)
@@ -248,8 +251,12 @@ class RequestDraft:
         return bool(types & {"integer", "number"} and parts & (values.SUPPLIES | {"balance"}))
 
     def _branch(self, schema: Schema) -> Schema:
-        branches = [b for b in schema.get("oneOf") or schema.get("anyOf") or () if types_of(b) != {"null"}]
+        branches = _branches(schema)
         if not branches:
             return schema
         self.branches = max(self.branches, len(branches))
         return values.with_branch(schema, branches[self._choices.branch % len(branches)])
+
+
+def _branches(schema: Schema) -> list[Schema]:
+    return [branch for branch in schema.get("oneOf") or schema.get("anyOf") or () if types_of(branch) != {"null"}]

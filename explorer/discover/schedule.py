@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 
-from explorer.apimap.paths import is_item, prefixes
+from explorer.apimap.paths import is_item, may_create_in_place, prefixes
 from explorer.discover.attempts import Attempt
 from explorer.discover.knowledge import Knowledge
 from explorer.discover.preparations import preparations
@@ -82,7 +82,7 @@ class Schedule:
             is_plain = not operation.path_names and not (operation.body and operation.body.schema.get("required"))
             return Tier.PLAIN_READ if is_plain else Tier.READ
         has_creator = is_item(operation) and self._known.layout.is_created_at(prefixes(operation)[-1])
-        if effect == "create" or (operation.method in ("PUT", "POST") and is_item(operation) and not has_creator):
+        if effect == "create" or (may_create_in_place(operation) and not has_creator):
             return Tier.CREATION
         if self._known.layout.is_procedure(operation) and len(scalar_names(operation.success_schema)) > 3:
             return Tier.READ  # it may turn out to be one

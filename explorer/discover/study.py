@@ -53,6 +53,7 @@ class Study:
         for resource in self._map.resources.values():
             self._map.promises.add(states.promises_of(self._map, resource))
             lifecycles.keep_ways_valid(self._map, resource)
+        await self._each(states.try_other_ends, recipes)
         for recipe in recipes:
             recipe.calls_off = supplies.calls_off(recipe)
             self._map.promises.add(supplies.promises_of(self._map, recipe))

@@ -18,6 +18,7 @@ from explorer.spec.model import Operation
 
 Kind = Literal["input", "response", "state", "list", "access", "race"]
 NEVER = 10**9
+CLOCK_TICK = 1.1  # seconds, for a clock that counts whole ones to move on
 
 
 @dataclass(frozen=True)

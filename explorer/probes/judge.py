@@ -104,7 +104,7 @@ class Judge:
             for answer in outcome.answers.get(step.id, ()):
                 if answer.status_code in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.NOT_IMPLEMENTED):
                     return f"`{step.id}` answered {answer.status_code}"
-                if answer.is_redirect and not result:
+                if answer.is_redirect and answer.status_code != HTTPStatus.NOT_MODIFIED and not result:
                     return f"`{step.id}` was redirected, which is neither a refusal nor an acceptance"
         return "" if result is not None else outcome.run.reason or "the answers lack what the rule reads"
 

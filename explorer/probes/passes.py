@@ -3,13 +3,25 @@
 from __future__ import annotations
 
 from explorer.probes import walks
-from explorer.probes.access import leaks, outsiders, references
+from explorer.probes.access import leaks, members, outsiders, references
 from explorer.probes.inputs import edges, extremes, invalid, promised, read_only
 from explorer.probes.lists import examination
 from explorer.probes.prober import Pass
 from explorer.probes.races import racing
 from explorer.probes.responses import conformance, unknown
-from explorer.probes.state import deletion, invariants, keys, moves, parents, storage, supplies, updates, versions
+from explorer.probes.state import (
+    deletion,
+    invariants,
+    keys,
+    moves,
+    parents,
+    puts,
+    storage,
+    supplies,
+    times,
+    updates,
+    versions,
+)
 
 RESPONSES = Pass("responses", "response", [unknown.unknown_key_is_refused, conformance.follows_its_schema])
 ACCESS = Pass(
@@ -17,6 +29,8 @@ ACCESS = Pass(
     "access",
     [
         outsiders.outsiders_are_refused,
+        members.reader_changes_nothing,
+        members.former_member_sees_nothing,
         references.anothers_record_cannot_be_named,
         references.reserved_input_cannot_be_set,
         leaks.private_record_is_not_listed,
@@ -44,11 +58,17 @@ STATE = Pass(
         storage.offset_is_kept,
         updates.each_field_changes_alone,
         updates.empty_values_are_stored,
+        updates.maps_are_merged,
         updates.refusal_changes_nothing,
         versions.outdated_version_is_refused,
-        updates.repeated_put_adds_nothing,
+        versions.existing_record_is_not_overwritten,
+        versions.not_modified_is_true,
+        times.times_are_kept,
+        puts.repeated_put_adds_nothing,
+        puts.replacement_is_no_creation,
         deletion.deleted_is_gone,
         deletion.children_are_dealt_with,
+        deletion.children_do_not_return,
         deletion.links_go_with_it,
         keys.unique_keys_are_kept,
         keys.second_creation,

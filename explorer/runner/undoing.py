@@ -63,15 +63,16 @@ def _as_request(step: Step) -> Undo:
 
 
 def undo_in_place(context: Context, answer: Response) -> Call | None:
-    """What a PUT created, or linked to its sender, is deleted at the same URL."""
+    """What a PUT or PATCH created, or linked to its sender, is deleted at the same URL."""
     exchange = answer.exchange
-    removable = context.description.get((exchange.operation or "").replace("PUT", "DELETE", 1))
-    if exchange.method != "PUT" or not removable:
+    removable = context.description.get((exchange.operation or "").replace(exchange.method, "DELETE", 1))
+    if exchange.method not in ("PUT", "PATCH") or not removable:
         return None
     collection, _, keys = shape(removable.path).partition("/{}")
     is_link = (
         not answer.request.content and set(keys) <= set("/{}") and not context.description.get(f"POST {collection}")
     )
-    if answer.status_code == HTTPStatus.CREATED or (answer.status_code == HTTPStatus.NO_CONTENT and is_link):
+    is_linked = is_link and exchange.method == "PUT" and answer.status_code == HTTPStatus.NO_CONTENT
+    if answer.status_code == HTTPStatus.CREATED or is_linked:
         return Call(exchange.actor, "DELETE", exchange.target.partition("?")[0])
     return None

@@ -97,7 +97,7 @@ async def _try_numbers(lister: Recipe, paging: Paging, look: Look, entries: Entr
     unnamed = [f for f in numbers if f not in paging.inputs and not f.source][:MAX_TRIED]
     for field in unnamed if not paging.size else ():
         listed, pages = await undisturbed({field: 1}, {field: 2})
-        if pages == [listed[:1], listed[:2]]:
+        if pages in ([listed[:1], listed[:2]], [listed[:2], listed[:3]]):  # one too many is for the probes to find
             paging.size = field
             _set_lengths(paging)
             break

@@ -70,7 +70,7 @@ class Rows:
             setup = self._map.setup(merge_needs(self._lister.given, *needs, [Use(use=name)], way))
             creation, kept = self._creation(next(step for step in setup if step.id == name), inputs, places, varied)
             # So that a filter by the parent has something to leave out.
-            is_apart = rank == 1 and any(field.source for field in varied)
+            is_apart = rank == 1 and any(field.source and not field.source.is_borrowed for field in varied)
             for roots, maker in sorted(self._ways(setup), key=lambda way: is_apart and len(way[0]) == 1):
                 own = replacing(setup, creation.changed(actor=maker) if maker else creation)
                 steps, names = copied(own, roots, RANKS[rank])

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 
 from explorer.apimap.api_map import ApiMap
 from explorer.apimap.model import Origin, Recipe
-from explorer.apimap.promises import Access
+from explorer.apimap.promises import Access, ReadOnlyRole
 from explorer.discover.promises.sentences import names, says, sentences_of
 from explorer.spec import prose
 
+_ONLY_READS = re.compile(r"view(er)?|read(er|[ _-]?only)?", re.I)
 _SAYS_OPEN = r"\b(any(one|body)|every(one|body)|any (signed-in |logged-in )?\w+ (can|may)|public|shared)\b"
 
 
@@ -36,3 +37,16 @@ def promises_of(api_map: ApiMap, recipe: Recipe) -> Iterator[Access]:
         own = field.schema.get("description", "")
         if re.search(rf"\b{role} only\b|^only (\w+ ){{0,2}}{role}\b", own, re.I):
             yield Access(operation=recipe.key, who="admin", input=field.label, because=own)
+
+
+def read_only_roles(recipe: Recipe) -> Iterator[ReadOnlyRole]:
+    """For a write that names a person and chooses among roles, as the one that adds a member does."""
+    sources = [*recipe.address, *(field.source for field in recipe.fields if field.source and field.required)]
+    if not recipe.target or recipe.is_derived or not any(source.person for source in sources):
+        return
+    if recipe.preparations or any(source.person and source.resource for source in recipe.address):
+        return  # it changes a membership that exists
+    for field in (field for field in recipe.fields if field.place == "body"):
+        for role in field.schema.get("enum", ()):
+            if _ONLY_READS.fullmatch(str(role)):
+                yield ReadOnlyRole(operation=recipe.key, input=field.label, role=role, source="name")

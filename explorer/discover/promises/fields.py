@@ -23,14 +23,12 @@ _NULL_CLEARS = r"\bnull`? (?:to |will )?(?:clear|remove|unset|erase)"
 
 
 def promises_of(recipe: Recipe) -> Iterator[Promise]:
+    if recipe.is_partial and not recipe.move:
+        yield from _of_patching(recipe.operation)
     if recipe.is_derived:
         return
     if recipe.role in ("create", "update") and isinstance(recipe.step.body, dict):
         yield from _read_only(recipe)
-    if recipe.is_partial and (said := says(recipe.operation, _NULL_CLEARS)):
-        yield NullClears(operation=recipe.key, because=said)
-    if recipe.is_partial and (said := _merges(recipe.operation)):
-        yield Merges(operation=recipe.key, because=said)
     if says(recipe.operation, _UNCHECKED):
         return
     for field in recipe.fields:
@@ -40,10 +38,14 @@ def promises_of(recipe: Recipe) -> Iterator[Promise]:
             yield Reference(operation=recipe.key, input=field.label, because=because, source="trial")
 
 
-def _merges(operation: Operation) -> str | None:
-    if operation.body and "merge-patch" in operation.body.media_type:
-        return f"It takes {operation.body.media_type}."
-    return says(operation, r"(?<!not )\bmerged?\b")
+def _of_patching(operation: Operation) -> Iterator[Promise]:
+    """JSON Merge Patch (RFC 7396) promises both."""
+    media_type = operation.body.media_type if operation.body else ""
+    standard = f"It takes {media_type}." if "merge-patch" in media_type else None
+    if said := says(operation, _NULL_CLEARS) or standard:
+        yield NullClears(operation=operation.key, because=said)
+    if said := standard or says(operation, r"(?<!not )\bmerged?\b"):
+        yield Merges(operation=operation.key, because=said)
 
 
 def _read_only(recipe: Recipe) -> Iterator[ReadOnly]:

@@ -13,6 +13,7 @@ from explorer.discover.promises.sentences import REFUSAL, names, says, sentences
 from explorer.spec import prose, values
 
 _IGNORES_CASE = re.compile(r"case.insensitive|(ignoring|regardless of|whatever|in any) (\w+ ){0,2}case", re.I)
+_GUARDS_RETRIES = re.compile(r"idempoten|\bsafe\w* (to )?retr|\bretr\w+ safe", re.I)
 _IS_CHECKED = re.compile(r"\b(409|412|conflict|stale|optimistic|must match|current version)\b", re.I)
 
 
@@ -23,7 +24,7 @@ def promises_of(recipe: Recipe) -> Iterator[Promise]:
     if said := _only_one(recipe):
         yield Once(operation=recipe.key, because=said)
     for field in recipe.fields:
-        if field.place == "header" and "idempoten" in field.name.lower():
+        if field.place == "header" and _GUARDS_RETRIES.search(f"{field.name} {field.schema.get('description')}"):
             because = field.schema.get("description") or f"It declares the header {field.name}."
             yield Idempotent(operation=recipe.key, input=field.label, because=because)
         if said := _checks_version(recipe, field):

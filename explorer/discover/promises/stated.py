@@ -16,9 +16,11 @@ def promises_of(context: Context, recipe: Recipe) -> Iterator[Promise]:
     yield from access.promises_of(api_map, recipe)
     if recipe.is_read:
         return
+    yield from access.read_only_roles(recipe)
     yield from keys.promises_of(recipe)
     yield from deletions.promises_of(api_map, recipe)
-    yield from inputs.promises_of(recipe)
+    for form in (recipe, *recipe.variants):
+        yield from inputs.promises_of(form)
     yield from fields.promises_of(recipe)
 
 

@@ -8,9 +8,11 @@ from collections.abc import Collection, Iterator
 from explorer.apimap.api_map import ApiMap
 from explorer.apimap.behaviour import Lifecycle
 from explorer.apimap.model import Recipe, Resource
-from explorer.apimap.promises import Move, Once, Promise
+from explorer.apimap.promises import Move, Once, Promise, of_recipe
+from explorer.apimap.steps import step_of
 from explorer.core.naming import STATUS_WORDS, collection_of
 from explorer.core.text import words
+from explorer.discover.observing import Observer
 from explorer.discover.promises.routes import cut_off_from
 from explorer.discover.promises.sentences import REFUSAL, names, says, sentences_of, stem
 from explorer.spec.model import Operation
@@ -43,6 +45,25 @@ def promises_of(api_map: ApiMap, resource: Resource) -> Iterator[Promise]:
             yield Move(**subject, never_from=drawn, because="No route that it draws leads there.", refuses=False)
         elif ended := _ended_before(recipe, resource, lifecycle):
             yield Move(**subject, never_from=ended, source="name", refuses=False)
+
+
+async def try_other_ends(observer: Observer, recipe: Recipe) -> None:
+    """What a new record takes, and one that has moved on refuses, is not for one that was called off either."""
+    api_map, resource = observer.api_map, recipe.target
+    lifecycle = resource.lifecycle if resource else None
+    if not (resource and lifecycle) or recipe.role not in ("create", "action") or _is_meant_to_revive(recipe):
+        return
+    ended = [state for state in lifecycle.ways if _ENDED.search(state)]
+    is_promised = any(move.resource == resource.name for move in of_recipe(api_map.promises.moves, recipe))
+    is_for_new_ones = api_map.setup_in(lifecycle.first, resource, recipe) == api_map.setup(recipe.given)
+    if not (ended and is_for_new_ones) or is_promised or recipe.key in lifecycle.results:
+        return
+    for state in [each for each in lifecycle.ways if each not in (lifecycle.first, *ended)][-1:]:
+        outcome = await observer.run(api_map.setup_in(state, resource, recipe), [step_of(recipe, "response")])
+        if outcome.value("response.is_client_error"):
+            subject = {"operation": recipe.key, "resource": resource.name}
+            because = f"It is refused for a {resource.label} that is `{state}`."
+            api_map.promises.add([Move(**subject, never_from=ended, because=because, source="trial", refuses=False)])
 
 
 def forbidden_starts(
@@ -115,15 +136,19 @@ def _drawing(recipe: Recipe) -> str:
     return "\n".join([recipe.operation.description, *(field.schema.get("description", "") for field in recipe.fields)])
 
 
+def _is_meant_to_revive(recipe: Recipe) -> bool:
+    name = recipe.move or collection_of(recipe.operation.path)
+    said = f"{recipe.operation.summary} {recipe.operation.description}"
+    return bool(re.search(_REVIVES, name) or re.search(_REVIVES, said, re.I))
+
+
 def _ended_before(recipe: Recipe, resource: Resource, lifecycle: Lifecycle) -> list[str]:
     """A step forward does not take up a record that has been called off."""
     result = lifecycle.results.get(recipe.key)
-    is_meant_to = re.search(_REVIVES, recipe.move or collection_of(recipe.operation.path))
-    is_meant_to = is_meant_to or re.search(_REVIVES, recipe.operation.description + recipe.operation.summary, re.I)
     is_free_choice = any(field.name in STATUS_WORDS for field in resource.recipe.fields)
     starts = [switch.before for switch in recipe.behaviour.switches] if recipe.behaviour else []
     goes_back = (recipe.move and result == lifecycle.first) or any(_ENDED.search(str(start)) for start in starts)
-    if not result or goes_back or is_meant_to or _CLOSED.search(result):
+    if not result or goes_back or _is_meant_to_revive(recipe) or _CLOSED.search(result):
         return []
     if recipe.target is not resource or (recipe.move and is_free_choice):
         return []

@@ -11,6 +11,7 @@ from explorer.apimap.promises import Access, of_recipe, of_resource
 from explorer.apimap.steps import bound_by, step_of, variable_fields, with_inputs
 from explorer.apimap.views import View
 from explorer.core.json_paths import body_expression
+from explorer.core.naming import PEOPLE, collection_of
 from explorer.probes.experiment import ASSUMPTION, NEVER, Checks, Experiment, Grounds, Peers, Premise, Rule, Skip
 from explorer.probes.state.reading import visible_change
 from explorer.scenario import templates
@@ -38,17 +39,17 @@ def outsiders_are_refused(api_map: ApiMap, recipe: Recipe) -> Checks:
     setup = api_map.setup(merge_needs(recipe.given, listed))
     promise = next((each for each in of_recipe(api_map.promises.access, recipe) if not each.input), None)
     if not recipe.is_derived:
-        yield (anonymous := _attempt(api_map, recipe, setup, _nobody(api_map, recipe, promise)))
+        yield (anonymous := attempt_by(api_map, recipe, setup, _nobody(api_map, recipe, promise)))
         grounds = Grounds("consistency", "It refuses a request without credentials.")
         forger = Outsider(INVALID, "a request with invalid credentials", "Invalid credentials", grounds)
-        yield _attempt(api_map, recipe, setup, forger, after=anonymous)
+        yield attempt_by(api_map, recipe, setup, forger, after=anonymous)
     user = _user(api_map, recipe, setup, promise)
     if not isinstance(user, Outsider):
         yield from filter(None, [user])
         return
-    yield (plain := _attempt(api_map, recipe, setup, user))
+    yield (plain := attempt_by(api_map, recipe, setup, user))
     for option in list(_options(recipe))[:MAX_OPTIONS] if recipe.role == "read" and promise else ():
-        yield _attempt(api_map, recipe, setup, user, after=plain, option=option)
+        yield attempt_by(api_map, recipe, setup, user, after=plain, option=option)
 
 
 def _nobody(api_map: ApiMap, recipe: Recipe, promise: Access | None) -> Outsider:
@@ -71,6 +72,7 @@ def _nobody(api_map: ApiMap, recipe: Recipe, promise: Access | None) -> Outsider
         marks_public = any(o.security != "required" and o.method == "GET" for o in api_map.operations)
         shown = recipe.lists or recipe.target
         is_users = bool(shown and not shown.is_borrowed and shown.owner in api_map.users)
+        is_users |= recipe.role == "list" and collection_of(recipe.operation.path) in PEOPLE
         note = "Operations that declare a login need none"
         peers = Peers("reads", note, 1 if marks_public or is_users else NEVER, 0.75, most=4 if marks_public else 1)
     return Outsider(ANONYMOUS, "a request without credentials", "Anyone without a login", grounds, peers)
@@ -84,6 +86,8 @@ def _user(api_map: ApiMap, recipe: Recipe, setup: list[Step], promise: Access | 
             return Skip("refuse a user who is no administrator", "no actor has the role `user`")
         situation = "a user who is no administrator"
         return Outsider(api_map.users[0], situation, "An ordinary user", Grounds.of(promise))
+    if recipe.replacement and not of_resource(api_map.promises.private, recipe.target):
+        return None  # what is promised of its operation is about a record that exists
     target = recipe.own_target
     is_own_change = bool(target and target.owner == recipe.actor and recipe.role in ("update", "delete"))
     if not (is_own_change or promise) or (promise and promise.who != "owner"):
@@ -99,7 +103,7 @@ def _user(api_map: ApiMap, recipe: Recipe, setup: list[Step], promise: Access | 
     return Outsider(stranger, "another user", "Another user", ASSUMPTION, Peers(name, needed=1, share=0.5))
 
 
-def _attempt(
+def attempt_by(
     api_map: ApiMap,
     recipe: Recipe,
     setup: list[Step],
@@ -112,7 +116,8 @@ def _attempt(
     attempt = own.changed(actor=outsider.actor)
     control = step_of(recipe, "control", control=True)
     view = _view(recipe, setup)
-    steps = [view.read("before"), attempt, view.read("after", control=False), control] if view else [attempt, control]
+    steps = [view.read("before"), attempt, view.read("after", control=False)] if view else [attempt]
+    controls = [control] if outsider.actor != recipe.actor else []  # else only the set-up makes an outsider of them
     through = f" through `{option[0].label}`" if option else ""
     rules = list(_rules(recipe, outsider, view, through))
     return Experiment(
@@ -120,11 +125,11 @@ def _attempt(
         f"refuse {outsider.situation}{through}",
         outsider.situation,
         setup,
-        steps,
+        [*steps, *controls],
         rules,
         is_general=True,
         plain=own,
-        quick=len(steps) - 1,
+        quick=len(steps),
         after=[after] if after else [],
     )
 

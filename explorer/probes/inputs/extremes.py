@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from explorer.apimap.api_map import ApiMap
 from explorer.apimap.model import Field, Recipe
-from explorer.apimap.paths import path_schema
+from explorer.apimap.paths import may_create_in_place, path_schema
 from explorer.apimap.steps import bound_by, changed, step_of, variable_fields
 from explorer.probes.experiment import Checks, Experiment
 from explorer.probes.responses.unknown import with_last_key
@@ -36,7 +36,8 @@ def odd_request_is_survived(api_map: ApiMap, recipe: Recipe) -> Checks:
     general = len(cases)
     if recipe.address and recipe.address[-1].resource and not (recipe.step.let or recipe.is_derived):
         name = recipe.operation.path_names[-1]
-        is_number = "integer" in types_of(path_schema(recipe.operation, name)) and recipe.operation.method != "PUT"
+        is_number = "integer" in types_of(path_schema(recipe.operation, name))
+        is_number &= not may_create_in_place(recipe.operation)
         odd = {"= -1": -1, "beyond 64 bits": LARGEST + 1, "not being a number": "no-such-id"} if is_number else {}
         cases += [(f"{{{name}}} {what}", f"a key {what}", with_last_key(recipe, value)) for what, value in odd.items()]
     setup, plain = api_map.setup(recipe.given), step_of(recipe, "response")

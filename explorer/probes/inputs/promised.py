@@ -8,7 +8,7 @@ from typing import Any
 
 from explorer.apimap.api_map import ApiMap
 from explorer.apimap.model import Field, Recipe
-from explorer.apimap.promises import Limit, of_recipe
+from explorer.apimap.promises import Limit, Order, of_recipe
 from explorer.apimap.steps import MISSING, changed, remembering, step_of, variable_fields, with_inputs
 from explorer.core.naming import collection_of
 from explorer.probes.experiment import Checks, Experiment, Grounds, Rule, Skip, refused
@@ -21,29 +21,34 @@ BELOW_ZERO = -5
 
 def order_is_kept(api_map: ApiMap, recipe: Recipe) -> Checks:
     for order in of_recipe(api_map.promises.orders, recipe) if not recipe.is_derived else ():
-        low, high = recipe.input(order.low), recipe.input(order.high)
-        if not (low and high and {low, high} <= set(variable_fields(recipe)) and (points := _points(low, high))):
-            yield Skip(f"keep `{order.low}` before `{order.high}`", "no values were found that both inputs allow")
+        forms = (form for form in forms_of(recipe) if form.input(order.low) and form.input(order.high))
+        yield from _in_order(api_map, next(forms, recipe), order)
+
+
+def _in_order(api_map: ApiMap, recipe: Recipe, order: Order) -> Checks:
+    low, high = recipe.input(order.low), recipe.input(order.high)
+    if not (low and high and {low, high} <= set(variable_fields(recipe)) and (points := _points(low, high))):
+        yield Skip(f"keep `{order.low}` before `{order.high}`", "no values were found that both inputs allow")
+        return
+    below, first, second, above = points
+    word = "above" if values.scale_of(low.name, low.schema) == "number" else "after"
+    wrong = f"`{low.label}` {word} `{high.label}`"
+    echoes = echoes_of(api_map, recipe)
+    kept = [echoes.get(low), echoes.get(high)]
+    read = kept[0].read if kept[0] else None
+    ordered = changed(recipe, {low: first, high: second}, "control").changed(control=True)
+    rule = _order_rule(recipe, wrong, Grounds.of(order), [low, high], kept)
+    step = changed(recipe, {low: second, high: first})
+    yield varied(api_map, recipe, f"refuse {wrong}", wrong, step, [rule], [low, high], read=read, last=ordered)
+    for field, value in ((high, below), (low, above)) if recipe.is_partial else ():
+        other = low if field is high else high
+        if other.required or 0 in other.path:
             continue
-        below, first, second, above = points
-        word = "above" if values.scale_of(low.name, low.schema) == "number" else "after"
-        wrong = f"`{low.label}` {word} `{high.label}`"
-        echoes = echoes_of(api_map, recipe)
-        kept = [echoes.get(low), echoes.get(high)]
-        read = kept[0].read if kept[0] else None
-        ordered = changed(recipe, {low: first, high: second}, "control").changed(control=True)
-        rule = _order_rule(recipe, wrong, Grounds.of(order), [low, high], kept)
-        step = changed(recipe, {low: second, high: first})
-        yield varied(api_map, recipe, f"refuse {wrong}", wrong, step, [rule], [low, high], read=read, last=ordered)
-        for field, value in ((high, below), (low, above)) if recipe.is_partial else ():
-            other = low if field is high else high
-            if other.required:
-                continue
-            what = f"a change to `{field.label}` alone that leaves {wrong}"
-            steps = [changed(recipe, {field: value, other: MISSING}), *filter(None, [read])]
-            setup = [*api_map.setup(recipe.given), ordered]
-            rules = [replace(rule, fault=f"{what} is accepted")]
-            yield Experiment(recipe, f"refuse {what}", what, setup, steps, rules, [field.label])
+        what = f"a change to `{field.label}` alone that leaves {wrong}"
+        steps = [changed(recipe, {field: value, other: MISSING}), *filter(None, [read])]
+        setup = [*api_map.setup(recipe.given), ordered]
+        rules = [replace(rule, fault=f"{what} is accepted")]
+        yield Experiment(recipe, f"refuse {what}", what, setup, steps, rules, [field.label])
 
 
 def limits_are_kept(api_map: ApiMap, recipe: Recipe) -> Checks:

@@ -15,7 +15,7 @@ from explorer.core.json_paths import subscripts, value_at
 from explorer.core.naming import number_in
 from explorer.probes.experiment import NEVER, Checks, Experiment, Grounds, Peers, Rule, Skip
 from explorer.probes.lists.pages import Pages
-from explorer.probes.lists.paging import second_pages
+from explorer.probes.lists.paging import BY_LINK, second_pages
 from explorer.scenario import templates
 from explorer.scenario.functions import quote
 
@@ -91,7 +91,10 @@ def _questions(pages: Pages, each: Filter) -> Iterator[Question]:
 def _equalities(each: Filter, rows: list[Row]) -> Iterator[Question]:
     groups: dict[str, list[Row]] = {}
     for row in rows:
-        groups.setdefault(json.dumps(row.values[each.path]), []).append(row)
+        # Two templates may give one value, as when each row reads a catalogue for itself.
+        shown = value_at(row.entry, each.path)
+        alike = next((other for other in rows if shown is not None and value_at(other.entry, each.path) == shown), row)
+        groups.setdefault(json.dumps(alike.values[each.path]), []).append(row)
     for spelt, same in list(groups.items())[:2]:
         others = [row for row in rows if row not in same]
         may_exclude = not each.may_widen or json.loads(spelt) in each.misses
@@ -204,7 +207,7 @@ def _kept_by_the_next_link(pages: Pages, question: Question, alone: list[Experim
     """The link of a filtered page leads where the same request for the second page does."""
     paging = pages.listing.paging
     ways = dict(second_pages(pages, 1, question.inputs)) if paging.size and paging.shortest == 1 else {}
-    if not (followed := ways.get("its next link")):
+    if not (followed := ways.get(BY_LINK)):
         return
     must = f"keep `{question.name}` in its next link"
     fault = f"The next link loses the `{question.name}` filter"

@@ -5,6 +5,7 @@ Causes name no operation: one piece of code usually pages every list of an API.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from explorer.apimap.listing import Detail
@@ -12,6 +13,8 @@ from explorer.apimap.steps import MISSING, Changes
 from explorer.probes.experiment import SPEC, Checks, Experiment, Rule, Skip
 from explorer.probes.lists.pages import Pages
 from explorer.scenario.model import Step
+
+BY_LINK = "its next link"
 
 
 def checks(pages: Pages) -> Checks:
@@ -50,7 +53,7 @@ def second_pages(pages: Pages, size: int, inputs: Changes | None = None) -> Iter
         return  # with other data, there may be no next page to point at
     if paging.next_link and paging.next_link.value and pages.recipe.step.is_read:
         step = pages.request("page_2")
-        yield "its next link", step.changed(request=f"{step.request}?${{{_query_of(paging.next_link)}}}", query={})
+        yield BY_LINK, step.changed(request=f"{step.request}?${{{_query_of(paging.next_link)}}}", query={})
     elif paging.cursor and not paging.page:
         pointer = paging.next_cursor.read("page_1") if paging.next_cursor and paging.next_cursor.value else None
         if token := pointer or (f"{pages.keys('page_1')}[-1]" if paging.cursor_is_key else None):
@@ -62,6 +65,13 @@ def _query_of(link: Detail) -> str:
         return f"{link.read('page_1')}.split('?', 1)[1]"
     following = """[link for link in page_1.headers['link'].split('<') if 'rel="next"' in link][0]"""
     return f"{following}.split('>')[0].split('?', 1)[1]"
+
+
+def _leads_to_the_same_path(pages: Pages) -> bool:
+    """Only the link's query is sent, so a link to somewhere else cannot be blamed for a refusal."""
+    link = pages.listing.paging.next_link
+    last_segment = pages.recipe.operation.path.rstrip("/").rpartition("/")[2]
+    return link is not None and bool(re.search(rf"{re.escape(last_segment)}/?\?", str(link.value)))
 
 
 def _adds_up(pages: Pages, first: Step, second: Step, size: int, means: str, after: list[Experiment]) -> Experiment:
@@ -79,6 +89,11 @@ def _adds_up(pages: Pages, first: Step, second: Step, size: int, means: str, aft
     rules = [
         Rule(says, f"{each} or not ({quiet.holds})", fault, cause, only_if=[quiet]) for says, each in holds.items()
     ]
+    if means == BY_LINK and _leads_to_the_same_path(pages):
+        second = second.changed(control=False)
+        rules.insert(
+            0, Rule("It can be followed", "page_2.is_success", "The next link is refused", "list link refused")
+        )
     steps = [both, first, second, both.changed(id="again")]
     return pages.experiment(f"show each entry once when paged by {means}", steps, rules, after=after)
 

@@ -6,11 +6,10 @@ from dataclasses import replace
 
 from explorer.apimap.listing import Sort
 from explorer.core.json_paths import last_name, subscripts
-from explorer.probes.experiment import Checks, Experiment, Grounds, Rule
+from explorer.probes.experiment import CLOCK_TICK, Checks, Experiment, Grounds, Rule
 from explorer.probes.lists.pages import Pages
 
 MAX_SORTS = 10
-CLOCK_TICK = 1.1  # seconds, for a clock that counts whole ones to move on
 _MANNERS = {False: " in ascending order", True: " in descending order", None: ""}
 
 

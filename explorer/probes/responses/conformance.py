@@ -45,7 +45,7 @@ def follows_its_schema(api_map: ApiMap, recipe: Recipe) -> Checks:
             reads.append(replace(twin, step=twin.step.changed(request=f"GET {own.path}")))
     rules_from = partial(_schema_rules, api_map, [recipe, *reads])
     steps = [own, *(read.step for read in reads)]
-    rules = list(_status_rules(recipe))
+    rules = [*_status_rules(recipe), *_header_rules(recipe)]
     yield Experiment(recipe, "follow its schema", "a valid request", setup, steps, rules, rules_from=rules_from)
 
 
@@ -81,12 +81,20 @@ def _status_rules(recipe: Recipe) -> Iterator[Rule]:
             "low",
             peers=Peers("success statuses", "Successes have undocumented statuses", share=0.9, most=1),
         )
-    promised = operation.response_for(seen)
-    for header in (name for name in promised.headers if name.lower() == "location") if promised else ():
-        peers = Peers("locations", "Documented headers are left out", needed=1, share=0.6, most=1)
-        fault = f"The documented {header} header is left out"
-        holds = f"'location' in {recipe.name}.headers"
-        yield Rule(f"It has a {header}", holds, fault, f"location {operation.key}", SPEC, "low", peers=peers)
+
+
+def _header_rules(recipe: Recipe) -> Iterator[Rule]:
+    """Other headers that are not marked as required, such as `Link`, may rightly come only now and then."""
+    operation = recipe.operation
+    documented = operation.response_for(recipe.answer.status_code)
+    for header in documented.headers.values() if documented else ():
+        name = header.name.lower()
+        if header.required or name in ("location", "etag"):
+            needed, most = (0, MAX_EXCEPTIONS) if header.required else (1, 1)
+            peers = Peers(f"{name} headers", "Documented headers are left out", needed, share=0.6, most=most)
+            fault = f"The documented {header.name} header is left out"
+            holds = f"{name!r} in {recipe.name}.headers"
+            yield Rule(f"It has a {header.name}", holds, fault, f"{name} {operation.key}", SPEC, "low", peers=peers)
 
 
 def _schema_rules(api_map: ApiMap, recipes: list[Recipe], outcome: Outcome) -> Iterator[Rule]:

@@ -82,6 +82,33 @@ def children_are_dealt_with(api_map: ApiMap, recipe: Recipe) -> Checks:
         yield from _no_orphan(api_map, recipe, resource, child, promise)
 
 
+def children_do_not_return(api_map: ApiMap, recipe: Recipe) -> Checks:
+    """Where the caller chooses the key, a new record under a deleted one's key starts empty."""
+    parent = recipe.own_target if recipe.role == "delete" else None
+    again = parent.recipe.replacement if parent and parent.is_made else None
+    archives = any(promise.does == "archives" for promise in of_recipe(api_map.promises.deletions, recipe))
+    for child in api_map.children(parent)[:MAX_CHILDREN] if parent and again and not archives else ():
+        assert parent and again
+        setup = api_map.setup(merge_needs([Use(use=child.name)], recipe.given))
+        outer, inner = view_in(parent, setup), view_in(child, setup)
+        if not (outer and inner and inner.step.path.startswith(f"{outer.step.path.rstrip('/')}/")):
+            continue
+        gone = outer.read("gone", control=False)
+        gone = gone.changed(until=outer.is_gone("gone")) if recipe.answer.status_code == 202 else gone
+        steps = [step_of(recipe, "deleted", control=True), gone, step_of(again, "again", control=True)]
+        rule = Rule(
+            f"The new {parent.label} has no {child.label}",
+            inner.is_gone("after"),
+            f"The {child.label} of a deleted {parent.label} returns in a new one with its key",
+            f"state orphan {parent.name} {child.name}",
+            severity="high",
+            only_if=[Premise(outer.is_gone("gone"), f"the {parent.label} is only marked as deleted")],
+        )
+        steps.append(inner.read("after", control=False))
+        situation = f"a new {parent.label} with a deleted one's key"
+        yield Experiment(recipe, f"leave no {child.label} for {situation}", situation, setup, steps, [rule])
+
+
 def links_go_with_it(api_map: ApiMap, recipe: Recipe) -> Checks:
     resource = recipe.own_target
     for promise in of_recipe(api_map.promises.deletions, recipe):

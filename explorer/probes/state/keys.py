@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from explorer.apimap.api_map import ApiMap
 from explorer.apimap.model import Field, Recipe, Resource, merge_needs
 from explorer.apimap.promises import Unique, of_recipe, of_resource
-from explorer.apimap.steps import changed, remembering, sent_in, step_of, with_inputs
+from explorer.apimap.steps import changed, holders_of, remembering, sent_in, step_of, variable_fields, with_inputs
 from explorer.probes.experiment import Checks, Experiment, Grounds, Premise, Rule, Skip, refused
 from explorer.probes.races.contests import with_values_shared
 from explorer.probes.state.reading import view_in
@@ -22,7 +22,9 @@ def unique_keys_are_kept(api_map: ApiMap, recipe: Recipe) -> Checks:
     for promise in of_resource(api_map.promises.unique, resource):
         assert resource
         fields = [field for label in promise.fields if (field := resource.recipe.input(label))]
-        if recipe.made:
+        if any(0 in field.path for field in fields):
+            yield from _twice_in_one_list(api_map, recipe, resource, promise)
+        elif recipe.made:
             yield _duplicate(api_map, recipe, resource, promise, fields, "")
             if promise.ignores_case:
                 yield _duplicate(api_map, recipe, resource, promise, fields, ".upper()")
@@ -117,6 +119,23 @@ def _duplicate(
     labels = [field.label for field in fields]
     setup = api_map.setup(recipe.given)
     return Experiment(recipe, f"refuse {situation}", situation, setup, [first, second], [rule], labels)
+
+
+def _twice_in_one_list(api_map: ApiMap, recipe: Recipe, resource: Resource, promise: Unique) -> Iterator[Experiment]:
+    """A key of a record's parts may be unique only among those, so two of them get the same."""
+    field = recipe.input(promise.fields[0])
+    lists = [holder for holder in holders_of(recipe, field) if isinstance(holder.value, list)] if field else []
+    if not (field in variable_fields(recipe) and field and lists) or len(promise.fields) > 1:
+        return
+    one = remembering(recipe, step_of(recipe, "response"), field, field.value, "taken")
+    step = with_inputs(recipe, one, {lists[-1]: sent_in(one, lists[-1])[:1] * 2})
+    situation = f"two of `{lists[-1].name}` with the same `{field.name}`"
+    holds = f"{refused('response')} or response.text.count(taken) < 2"
+    cause = f"state duplicate {resource.name} {field.name}"
+    rule = Rule("It is refused, or they are merged", holds, f"{situation} are accepted", cause, Grounds.of(promise))
+    yield Experiment(
+        recipe, f"refuse {situation}", situation, api_map.setup(recipe.given), [step], [rule], [field.label]
+    )
 
 
 def _update_to_duplicate(

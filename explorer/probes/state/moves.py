@@ -13,8 +13,6 @@ from explorer.core.naming import collection_of
 from explorer.probes.experiment import ASSUMPTION, Checks, Experiment, Grounds, Premise, Rule, Skip, refused
 from explorer.probes.state.invariants import invariant_rules
 from explorer.probes.state.reading import view_in, visible_change
-from explorer.scenario.fixture import Use
-from explorer.scenario.model import Step
 from explorer.spec import values
 
 LONG_AGO = -400
@@ -29,7 +27,7 @@ def from_every_state(api_map: ApiMap, recipe: Recipe) -> Checks:
         for state in dict.fromkeys([*lifecycle.ways, *forbidden]):
             situation = f"a {resource.label} that is `{state}`"
             must = f"{'refuse' if state in forbidden else 'survive'} {situation}"
-            setup = _setup_in(api_map, recipe, resource, lifecycle.ways[state]) if state in lifecycle.ways else []
+            setup = api_map.setup_in(state, resource, recipe) if state in lifecycle.ways else []
             step = changed(recipe, visible_change(recipe))
             view = view_in(resource, setup)
             if not (view and step.reads() <= bound_by([*setup, step])):
@@ -122,15 +120,6 @@ def is_not_backdated(api_map: ApiMap, recipe: Recipe) -> Checks:
         yield Experiment(
             recipe, f"refuse {what}", what, api_map.setup(recipe.given), steps, [rule], [field.label], quick=1
         )
-
-
-def _setup_in(api_map: ApiMap, recipe: Recipe, resource: Resource, way: list[Use]) -> list[Step]:
-    """What else the recipe needs, then the way to the state, and last its reads, which a write would outdate."""
-    assert resource.lifecycle
-    moving = {each.name for key in resource.lifecycle.results if (each := api_map.recipe(key))}
-    needs = [use for use in recipe.given if moving.isdisjoint(api_map.needed_by([use]))]
-    reads = [use for use in needs if all(step.is_read for step in api_map.fixtures[use.use].steps)]
-    return api_map.setup([*(use for use in needs if use not in reads), *way, *reads])
 
 
 def _fault(recipe: Recipe, resource: Resource, state: str) -> str:

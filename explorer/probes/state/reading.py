@@ -21,6 +21,12 @@ def view_in(resource: Resource | None, setup: Sequence[Step]) -> View | None:
     return view if view and view.step.reads() <= bound_by(setup) else None
 
 
+def updated_by(recipe: Recipe) -> Resource | None:
+    """The record of ours that it changes at once, if it is a plain update."""
+    is_immediate = recipe.answer.status_code != 202
+    return recipe.own_target if recipe.role == "update" and not recipe.move and is_immediate else None
+
+
 def unreadable(must: str, resource: Resource) -> Skip:
     return Skip(must, f"no operation is known to show a {resource.label}")
 

@@ -23,17 +23,17 @@ from explorer.apimap.views import View, is_envelope
 from explorer.core.json_paths import JsonPath
 from explorer.probes.experiment import HTTP, Checks, Experiment, Grounds, Peers, Premise, Rule, accepted, refused
 from explorer.probes.inputs.mutations import mutations
-from explorer.probes.state.reading import another, unreadable, view_in
+from explorer.probes.state.reading import another, unreadable, updated_by, view_in
 from explorer.scenario.model import Step
 from explorer.spec import values
-from explorer.spec.schemas import is_nullable, types_of
+from explorer.spec.schemas import is_nullable, properties_of, types_of
 
 MAX_FIELDS = 8
 MAX_REFUSALS = 4
 
 
 def each_field_changes_alone(api_map: ApiMap, recipe: Recipe) -> Checks:
-    if not (resource := _updated(recipe)):
+    if not (resource := updated_by(recipe)):
         return
     setup = _fullest_setup(api_map, recipe, resource)
     must = "store what it is sent"
@@ -60,7 +60,7 @@ def each_field_changes_alone(api_map: ApiMap, recipe: Recipe) -> Checks:
 def empty_values_are_stored(api_map: ApiMap, recipe: Recipe) -> Checks:
     """Code that asks "was it given?" by truth takes false, 0 and null for left out."""
     setup = api_map.setup(recipe.given)
-    if not (view := view_in(_updated(recipe), setup)):
+    if not (view := view_in(updated_by(recipe), setup)):
         return
     places = view.shape.places(recipe.fields)
     promised = of_recipe(api_map.promises.null_clears, recipe)
@@ -91,9 +91,30 @@ def empty_values_are_stored(api_map: ApiMap, recipe: Recipe) -> Checks:
             yield Experiment(recipe, f"store {word} in `{field.label}`", situation, setup, steps, [rule], [field.label])
 
 
+def maps_are_merged(api_map: ApiMap, recipe: Recipe) -> Checks:
+    """For an object whose keys the caller chooses, such as labels."""
+    setup, promised = api_map.setup(recipe.given), of_recipe(api_map.promises.merges, recipe)
+    view = view_in(updated_by(recipe), setup)
+    for field, path in view.shape.places(recipe.fields).items() if view and promised else ():
+        assert view
+        is_free = not properties_of(field.schema) and "enum" not in field.schema.get("propertyNames", {})
+        if not (is_free and isinstance(field.value, dict) and field.value) or 0 in field.path:
+            continue
+        key, value = next(iter(field.value.items()))
+        first = changed(recipe, {field: {key: value}}, "first").changed(control=True)
+        second = changed(recipe, {field: {f"{key}s": value}}, "change").changed(control=True)
+        was_set = Premise(f"{key!r} in {view.value('before', path)}", "it cannot be set at all")
+        fault = f"An update with one key of `{field.label}` drops the others"
+        holds, cause = f"{key!r} in ({view.value('after', path)} or [])", f"state patch {recipe.operation.key}"
+        rule = Rule("The earlier key is kept", holds, fault, cause, Grounds.of(promised[0]), "high", only_if=[was_set])
+        steps = [first, view.read("before"), second, view.read("after")]
+        situation = f"an update of one key of `{field.label}`"
+        yield Experiment(recipe, f"merge `{field.label}`", situation, setup, steps, [rule], [field.label])
+
+
 def refusal_changes_nothing(api_map: ApiMap, recipe: Recipe) -> Checks:
     setup = api_map.setup(recipe.given)
-    if not (view := view_in(_updated(recipe), setup)):
+    if not (view := view_in(updated_by(recipe), setup)):
         return
     places = view.shape.places(recipe.fields)
     # A server that writes as it validates most likely goes in the declared order.
@@ -118,30 +139,6 @@ def refusal_changes_nothing(api_map: ApiMap, recipe: Recipe) -> Checks:
         yield Experiment(
             recipe, "change nothing when it refuses", situation, setup, steps, [rule], [field.label], plain=plain
         )
-
-
-def repeated_put_adds_nothing(api_map: ApiMap, recipe: Recipe) -> Checks:
-    """A history may grow, so only an entry that is there twice counts."""
-    if recipe.operation.method != "PUT" or recipe.role != "action":
-        return
-    setup = api_map.setup(recipe.given)
-    switches = {field: True for field in recipe.fields if field.required and field.value is False}
-    put = changed(recipe, switches, "first")  # switching something on is what may add an entry
-    for view in filter(None, (view_in(source.resource, setup) for source in recipe.address)):
-        rules = []
-        for name in (name for name, value in view.shape.sample.items() if isinstance(value, list)):
-            once, twice = (view.value(moment, (name,)) for moment in ("once", "twice"))
-            holds = f"len({twice}) <= len({once}) or any([entry not in {once} for entry in {twice}])"
-            fault = f"A repeat lists the same entry in `{name}` again"
-            cause = f"state put {recipe.operation.key}"
-            rules.append(Rule(f"The repeat adds nothing to `{name}`", holds, fault, cause, HTTP))
-        steps = [put.changed(control=True), view.read("once"), put.changed(id="second"), view.read("twice")]
-        yield Experiment(recipe, "be idempotent", "being repeated", setup, steps, rules)
-
-
-def _updated(recipe: Recipe) -> Resource | None:
-    is_immediate = recipe.answer.status_code != 202
-    return recipe.own_target if recipe.role == "update" and not recipe.move and is_immediate else None
 
 
 def _own_fields(recipe: Recipe, places: dict[Field, JsonPath]) -> list[Field]:
