@@ -36,7 +36,7 @@ class Shape:
         holder = self.record(step_id) + subscripts(path[:-1])
         if not self.match:
             holder = body_expression(step_id, (*self.where, *path[:-1]))
-        return f"{holder}[{path[-1]}]" if isinstance(path[-1], int) else f"{holder}.get({path[-1]!r})"
+        return f"({holder} or [None])[{path[-1]}]" if isinstance(path[-1], int) else f"{holder}.get({path[-1]!r})"
 
     def places(self, fields: Sequence[Field]) -> dict[Field, JsonPath]:
         """Where the record shows each input. The request may have an envelope, and the record an inner part."""
@@ -129,5 +129,7 @@ def _described(schema: Schema, path: JsonPath) -> Iterator[JsonPath]:
     for name, inner in properties_of(schema).items():
         if not inner.get("writeOnly"):
             yield (*path, name)
+        if "items" in inner and not properties_of(inner["items"]) and not inner.get("writeOnly"):
+            yield (*path, name, 0)
         if not path and name in schema.get("required", ()):
             yield from _described(inner, (name,))

@@ -24,7 +24,7 @@ from explorer.discover.suggestions import Suggestion
 from explorer.discover.trials import Bench, Trials
 from explorer.records.events import Phase
 from explorer.runner.runner import Runner
-from explorer.runner.workers import defects_contained
+from explorer.runner.workers import defects_contained, side_by_side
 from explorer.scenario.fixture import Fixture, Use
 from explorer.scenario.model import READ_METHODS
 from explorer.spec.mismatches import operation_of
@@ -57,7 +57,6 @@ class Learner:
             self._report_unused_suggestions()
             self._is_complete = True
         finally:
-            await self._trials.close()
             self._map.gaps = gaps_of(self._known, [search for search in self._open() if not search.move])
             self.store()
 
@@ -84,11 +83,7 @@ class Learner:
 
     async def refine(self, recipes: list[Recipe], workers: int) -> None:
         """Learn what probes need of these recipes, beyond what it took to reach them."""
-        trials = Trials(self._known, self._runner)
-        try:
-            await trials.parents.side_by_side(partial(self._refine, trials), recipes, workers)
-        finally:
-            await trials.close()
+        await side_by_side(self._refine, recipes, workers)
 
     def settled(self) -> list[Recipe]:
         """The recipes whose resources have had each of their own operations tried."""
@@ -140,7 +135,7 @@ class Learner:
         return [search for name, search in self._searches.items() if name not in reached]
 
     async def _next_wave(self) -> bool:
-        side_by_side, schedule = self._trials.parents.side_by_side, self._schedule
+        schedule, workers = self._schedule, self._context.config.workers
         for search in filter(None, map(self._searches.get, self._known.take_outdated())):
             schedule.reopen(search)
         if by_products := self._known.by_products:
@@ -151,7 +146,7 @@ class Learner:
         suggested = [search for search in searches if search.name in self._suggestions]
         if ready := [search for search in suggested if self._suggestions[search.name].is_ready(self._map)]:
             tier = min(schedule.tier(search.operation) for search in ready)
-            await side_by_side(self._follow, [s for s in ready if schedule.tier(s.operation) is tier])
+            await side_by_side(self._follow, [s for s in ready if schedule.tier(s.operation) is tier], workers)
             return True
         for search in searches:
             search.was_considered = True
@@ -164,12 +159,12 @@ class Learner:
         if not wave and suggested:  # what they need never came, so they are searched for like any other
             self._drop(suggested[0], "what it is `given` could not be made")
             return True
-        await side_by_side(self._run, wave)
+        await side_by_side(self._run, wave, workers)
         return bool(wave)
 
     async def _run(self, each: Round) -> None:
         search = each.search
-        async with self._trials.bench() as bench:
+        async with self._trials.bench(each.firsts[0].given) as bench:
             with defects_contained(self._context, f"Learning {search.operation.key}"):
                 if login := self._login(search):
                     with suppress(BlockedError, ScenarioError):
@@ -266,17 +261,17 @@ class Learner:
                         return
 
         with defects_contained(self._context, "Looking for side effects"):
-            await self._trials.parents.side_by_side(look, side_effects.unexplained_lists(self._trials, wanted))
+            await side_by_side(look, side_effects.unexplained_lists(self._trials, wanted), self._context.config.workers)
         return len(self._map.resources) > known
 
-    async def _refine(self, trials: Trials, recipe: Recipe) -> None:
+    async def _refine(self, recipe: Recipe) -> None:
         if not (success := self._successes.pop(recipe, None)) or (not recipe.fields and not recipe.is_read):
             return
         search = self._searches[recipe.operation.key]
-        async with trials.bench() as bench:
-            with defects_contained(self._context, f"Learning {recipe.operation.key}"):
-                if recipe.role == "list":
-                    await refining.find_listed(trials, recipe)
+        with defects_contained(self._context, f"Learning {recipe.operation.key}"):
+            if recipe.role == "list":
+                await refining.find_listed(self._trials, recipe)
+            async with self._trials.bench(recipe.given) as bench:
                 if recipe.role in ("create", "update"):
                     await refining.enrich(search, partial(_perform, bench), recipe, success)
                 await refining.find_variants(search, partial(_perform, bench), recipe, success)

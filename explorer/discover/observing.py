@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
-from functools import partial
+from contextlib import AsyncExitStack, suppress
 
 from explorer.client.messages import Response
 from explorer.core.errors import BlockedError, ScenarioError
-from explorer.runner.parent_pool import ParentPool
 from explorer.runner.runner import Outcome, Runner
-from explorer.runner.shared_setup import SharedSetup, named_in
 from explorer.scenario.model import Scenario, Step
 
 
@@ -18,14 +15,13 @@ class Observer:
     def __init__(self, runner: Runner) -> None:
         self.runner = runner
         self.api_map = runner.context.api_map
-        self.parents = ParentPool(runner)
 
     async def run(self, setup: Sequence[Step], steps: Sequence[Step]) -> Outcome:
         scenario = Scenario(title="A trial", setup=list(setup), steps=list(steps))
-        async with SharedSetup(self.runner, setup, named_in(steps), partial(self.parents.lend, setup, steps)) as shared:
+        async with self.runner.setups.borrow(setup) as shared, AsyncExitStack() as lease:
             ready = None
             with suppress(BlockedError, ScenarioError):  # the run will meet the fault again
-                ready = await shared.ready()
+                ready = await lease.enter_async_context(shared.ready(setup, steps))
             return await self.runner.run(scenario, ready)
 
     async def successes(self, setup: Sequence[Step], steps: Sequence[Step]) -> dict[str, Response]:

@@ -16,7 +16,6 @@ from explorer.core.text import words
 from explorer.discover.attempts import Attempt, Plan
 from explorer.discover.knowledge import Knowledge
 from explorer.runner.runner import Runner
-from explorer.runner.shared_setup import SharedSetup
 from explorer.scenario.fixture import Fixture, Use
 from explorer.scenario.model import ANONYMOUS, Step
 from explorer.spec.shapes import documented_entries
@@ -124,7 +123,7 @@ def _note_containers(known: Knowledge, step: Step, body: Any, own: list[JsonPath
 
 async def _read(runner: Runner, step: Step) -> Any:
     try:
-        async with SharedSetup(runner, [step]) as setup:
-            return (await setup.ready()).answers[step.id][0].data
+        async with runner.setups.borrow() as shared, shared.ready([step], []) as execution:
+            return execution.answers[step.id][0].data
     except (BlockedError, ScenarioError):
         return None

@@ -71,9 +71,8 @@ async def find_listed(trials: Trials, lister: Recipe) -> None:
     for resource in [lister.lists] if lister.lists else _possibly_listed(trials, lister):
         given = merge_needs(lister.given, [Use(use=resource.name)])
         try:
-            execution = trials.runner.begin(await trials.ready_for_reads(given, lister.step))
-            await trials.runner.prepare(execution, [lister.step.changed(id=STEP_ID)])
-            key = str(execution.scope.evaluate(resource.handles[0].expression))
+            async with trials.after(given, lister.step.changed(id=STEP_ID)) as execution:
+                key = str(execution.scope.evaluate(resource.handles[0].expression))
         except (BlockedError, ScenarioError):
             continue
         data = execution.answers[STEP_ID][0].data

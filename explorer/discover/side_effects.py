@@ -8,7 +8,6 @@ from typing import Any
 from explorer.apimap.answers import MAX_ENTRIES, entries_path
 from explorer.apimap.handles import entry_handles
 from explorer.apimap.model import Recipe, Resource, merge_needs
-from explorer.apimap.steps import bound_by
 from explorer.core.errors import BlockedError, ScenarioError
 from explorer.core.json_paths import body_expression, last_name, leaves, subscripts, value_at
 from explorer.core.text import words
@@ -65,19 +64,17 @@ async def find_after(trials: Trials, lister: Recipe, write: Recipe) -> Resource 
     }
     owner = write.target.owner if write.target and write.target.owner not in lister.refused else lister.actor
     step = lister.step.changed(id="found", actor=owner, query=lister.step.query | dict(list(scope.items())[-1:]))
-    async with trials.new_setup(given, step, bound_by(api_map.setup(given))) as setup:
-        try:
-            execution = trials.runner.begin(await setup.ready())
-            await trials.runner.prepare(execution, [step])
-        except (BlockedError, ScenarioError):
-            return None
-        recipe = replace(lister, given=given, step=step, answer=execution.answers[step.id][0], lists=None)
-        where = entries_path(recipe.answer.data, lister.operation.success_schema)
-        entries = None if where is None else value_at(recipe.answer.data, where)
-        if where is None or not isinstance(entries, list) or not entries:
-            return None
-        recipe.entries_path = where
-        choice = _choice(trials, execution, recipe, entries)
+    try:
+        async with trials.after(given, step) as execution:
+            answer = execution.answers[step.id][0]
+    except (BlockedError, ScenarioError):
+        return None
+    where = entries_path(answer.data, lister.operation.success_schema)
+    entries = None if where is None else value_at(answer.data, where)
+    if where is None or not isinstance(entries, list) or not entries:
+        return None
+    recipe = replace(lister, given=given, step=step, answer=answer, lists=None, entries_path=where)
+    choice = _choice(trials, execution, recipe, entries)
     return _resource(trials, recipe, *choice) if choice else None
 
 

@@ -12,7 +12,7 @@ from explorer.discover.lists import listings, scopes
 from explorer.discover.observing import Observer
 from explorer.discover.promises import stated, states, supplies
 from explorer.runner.runner import Runner
-from explorer.runner.workers import defects_contained
+from explorer.runner.workers import defects_contained, side_by_side
 
 Topic = Literal["records", "privacy", "changes", "lists"]
 TOPICS: tuple[Topic, ...] = ("records", "privacy", "changes", "lists")  # each may rest on those before it
@@ -66,4 +66,4 @@ class Study:
             with defects_contained(self._context, f"Learning {recipe.operation.key}"):
                 await trial(self._observer, recipe)
 
-        await self._observer.parents.side_by_side(contained, recipes)
+        await side_by_side(contained, recipes, self._context.config.workers)

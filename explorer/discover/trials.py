@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import asyncio
 import json
 from collections.abc import AsyncIterator, Iterable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import httpx
 
 from explorer.apimap.model import Field, Resource
-from explorer.apimap.steps import bound_by
 from explorer.client.messages import Response
 from explorer.core.errors import BlockedError, ScenarioError
 from explorer.core.json_paths import value_at
@@ -22,7 +19,6 @@ from explorer.discover.bystanders import require_no_bystander, require_safe_gues
 from explorer.discover.knowledge import Knowledge
 from explorer.discover.refusals import Refusal
 from explorer.runner.execution import Execution
-from explorer.runner.parent_pool import ParentPool
 from explorer.runner.runner import Runner
 from explorer.runner.shared_setup import SharedSetup
 from explorer.scenario import templates
@@ -33,78 +29,49 @@ _LOOK = "look"
 
 
 class Trials:
-    """Reads share their set-up for as long as learning lasts, and each search has set-up of its own for writes."""
-
     def __init__(self, known: Knowledge, runner: Runner) -> None:
         self.known = known
         self.runner = runner
-        self.parents = ParentPool(runner, lasts=True)
-        self._for_reads: dict[str, tuple[SharedSetup, asyncio.Lock]] = {}
-
-    async def close(self) -> None:
-        while self._for_reads:
-            await self._for_reads.popitem()[1][0].close()
-        await self.parents.close()
 
     @asynccontextmanager
-    async def bench(self) -> AsyncIterator[Bench]:
-        bench = Bench(self)
-        try:
-            yield bench
-        finally:
-            await bench.close()
+    async def bench(self, likely: Iterable[Use] = ()) -> AsyncIterator[Bench]:
+        async with self.runner.setups.borrow(self.known.api_map.setup(likely)) as shared:
+            yield Bench(self.known, self.runner, shared)
 
-    def new_setup(self, given: Iterable[Use], step: Step, renewed: Iterable[str] = ()) -> SharedSetup:
-        steps = self.known.api_map.setup(given)
-        return SharedSetup(self.runner, steps, renewed, partial(self.parents.lend, steps, [step]))
-
-    async def ready_for_reads(self, given: list[Use], read: Step) -> Execution:
-        steps = self.known.api_map.setup(given)
-        shared = SharedSetup(self.runner, steps, read.reads(), partial(self.parents.lend_for_reads, steps))
-        setup, making = self._for_reads.setdefault(_signature(steps), (shared, asyncio.Lock()))
-        async with making:
-            try:
-                return await setup.ready()
-            except BlockedError:
-                if not setup.is_lent:
-                    raise
-            alone = SharedSetup(self.runner, steps, read.reads())  # another read's set-up was in the way
-            self._for_reads[_signature(steps)] = (alone, making)
-            return await alone.ready()
+    @asynccontextmanager
+    async def after(self, given: list[Use], read: Step) -> AsyncIterator[Execution]:
+        """An execution that has sent a read after its set-up. Raises BlockedError or ScenarioError if either fails."""
+        async with self.bench(given) as bench, bench.ready(given, read) as ready:
+            execution = self.runner.begin(ready)
+            await self.runner.prepare(execution, [read])
+            yield execution
 
 
+@dataclass(frozen=True)
 class Bench:
     """The set-up of one search."""
 
-    def __init__(self, trials: Trials) -> None:
-        self._trials = trials
-        self._setups: dict[str, SharedSetup] = {}
+    known: Knowledge
+    runner: Runner
+    _shared: SharedSetup
 
-    async def close(self) -> None:
-        while self._setups:
-            await self._setups.popitem()[1].close()
+    def ready(self, given: Iterable[Use], *steps: Step) -> AbstractAsyncContextManager[Execution]:
+        return self._shared.ready(self.known.api_map.setup(given), steps)
 
     @asynccontextmanager
     async def perform(self, attempt: Attempt) -> AsyncIterator[Trial]:
         """Send the attempt and fill in its outcome. What it made lasts until the block ends."""
-        known, setup = self._trials.known, None
-        if known.api_map.outline.effect(attempt.operation) == "read":
-            shared = await self._trials.ready_for_reads(attempt.given, attempt.step)
-        else:
-            await require_no_bystander(known, self._trials.runner.client, attempt)
-            renewed = [resource.name for resource in attempt.resources[:1]]
-            renewed += [source.resource.name for source in attempt.draft.sources if source.resource]
-            new = self._trials.new_setup(attempt.given, attempt.step, renewed)
-            setup = self._setups.setdefault(_signature(new.setup), new)
-            shared = await setup.ready()
-            require_safe_guesses(known, attempt, shared)
-            _tell_the_guard(known, attempt)
-        async with AsyncExitStack() as made:
-            trial = await _perform(self._trials, attempt, shared, made)
+        known = self.known
+        is_write = known.api_map.outline.effect(attempt.operation) != "read"
+        if is_write:
+            await require_no_bystander(known, self.runner.client, attempt)
+        async with self.ready(attempt.given, attempt.step) as shared, AsyncExitStack() as made:
+            if is_write:
+                require_safe_guesses(known, attempt, shared)
+                _tell_the_guard(known, attempt)
+            trial = await _perform(self, attempt, shared, made)
             _read_outcome(known, trial)
             yield trial
-        if setup and (attempt.succeeded or attempt.status >= 500):
-            await setup.spoil()
 
 
 @dataclass
@@ -114,7 +81,7 @@ class Trial:
     attempt: Attempt
     response: Response
     execution: Execution
-    _trials: Trials
+    _bench: Bench
     _shared: Execution
     _made: AsyncExitStack
     repeats: list[Trial] = field(default_factory=list)
@@ -135,11 +102,11 @@ class Trial:
 
     async def look(self, step: Step, needs: Iterable[Use] = ()) -> Response | None:
         """Send a further step beside the attempt. None if it cannot be sent."""
-        execution = self._trials.runner.begin(self.execution)
+        execution = self._bench.runner.begin(self.execution)
         self._made.push_async_callback(execution.clean_up)
-        setup = self._trials.known.api_map.setup(needs)
+        setup = self._bench.known.api_map.setup(needs)
         try:
-            await self._trials.runner.prepare(execution, [s for s in setup if s.id not in execution.answers])
+            await self._bench.runner.prepare(execution, [s for s in setup if s.id not in execution.answers])
             await execution.perform([step.renamed({step.id: _LOOK}) if step.id != _LOOK else step])
         except (BlockedError, ScenarioError):
             return None
@@ -150,11 +117,8 @@ class Trial:
         attempt, shared = attempt or self.attempt, self._shared
         try:
             if apart:
-                setup = await self._made.enter_async_context(
-                    self._trials.new_setup(attempt.given, attempt.step, attempt.step.reads())
-                )
-                shared = await setup.ready()
-            repeat = await _perform(self._trials, attempt, shared, self._made)
+                shared = await self._made.enter_async_context(self._bench.ready(attempt.given, attempt.step))
+            repeat = await _perform(self._bench, attempt, shared, self._made)
         except (BlockedError, ScenarioError):
             return None
         self.repeats.append(repeat)
@@ -164,12 +128,12 @@ class Trial:
         """Whether the request is accepted even after the record that it names has been removed."""
         if not (removal := resource.removal):
             return False
-        steps = self._trials.known.api_map.setup(self.attempt.given)
+        removing = Step(id=_LOOK, **{"as": resource.owner} | removal.as_data())
         try:
-            setup = SharedSetup(self._trials.runner, steps, bound_by(steps))
-            shared = self._trials.runner.begin(await (await self._made.enter_async_context(setup)).ready())
-            await self._trials.runner.prepare(shared, [Step(id=_LOOK, **{"as": resource.owner} | removal.as_data())])
-            repeat = await _perform(self._trials, self.attempt, shared, self._made)
+            setup = self._bench.ready(self.attempt.given, removing, self.attempt.step)
+            shared = self._bench.runner.begin(await self._made.enter_async_context(setup))
+            await self._bench.runner.prepare(shared, [removing])
+            repeat = await _perform(self._bench, self.attempt, shared, self._made)
         except (BlockedError, ScenarioError):
             return False
         self.repeats.append(repeat)
@@ -188,12 +152,12 @@ def sent_value(response: Response, field: Field) -> Any:
     return value_at(_json_sent(response), field.path)
 
 
-async def _perform(trials: Trials, attempt: Attempt, shared: Execution, made: AsyncExitStack) -> Trial:
-    execution = trials.runner.begin(shared)
+async def _perform(bench: Bench, attempt: Attempt, shared: Execution, made: AsyncExitStack) -> Trial:
+    execution = bench.runner.begin(shared)
     made.push_async_callback(execution.clean_up)
     step = attempt.step.changed(until=f"{STEP_ID}.is_success") if attempt.plan.waits else attempt.step
     await execution.perform([step])
-    return Trial(attempt, execution.answers[STEP_ID][0], execution, trials, shared, made)
+    return Trial(attempt, execution.answers[STEP_ID][0], execution, bench, shared, made)
 
 
 def _read_outcome(known: Knowledge, trial: Trial) -> None:
@@ -228,7 +192,3 @@ def _tell_the_guard(known: Knowledge, attempt: Attempt) -> None:
             is_by_key = any(handle.expression in str(each.source.template) for handle in resource.handles)
             if is_by_key and facts.references.get(label) not in known.api_map.outline.kinds:
                 facts.references[label] = resource.kinds[-1]
-
-
-def _signature(steps: list[Step]) -> str:
-    return json.dumps([step.as_data() for step in steps], default=str)

@@ -76,17 +76,17 @@ class Judge:
     async def _first_run(self, experiment: Experiment, stage: Stage) -> Outcome:
         """A race gets several rounds, and an experiment that its first steps do not settle a second run."""
         steps = experiment.steps[: experiment.quick]
-        outcome = await stage.run(self._scenario(experiment, steps), experiment.recipe)
+        outcome = await stage.run(self._scenario(experiment, steps))
         if (status := crashes.lone_gateway_status(outcome)) and experiment.plain:
             return await self._examiner.run(self._scenario(experiment, steps, [status]))
         is_whole_run = outcome.run.verdict is Verdict.HELD and not crashes.first_crash(self._map, experiment, outcome)
         if is_whole_run and _needs_the_rest(experiment, outcome):
-            return await stage.run(self._scenario(experiment), experiment.recipe)
+            return await stage.run(self._scenario(experiment))
         for _ in range(RACE_ROUNDS - 1 if experiment.is_race else 0):
             open_rules = [rule for rule in experiment.rules if not self._why_unjudged(experiment, rule, outcome)]
             is_quiet = not crashes.first_crash(self._map, experiment, outcome)
             if is_quiet and open_rules and all(outcome.value(rule.holds) for rule in open_rules):
-                outcome = await stage.run(self._scenario(experiment), experiment.recipe)
+                outcome = await stage.run(self._scenario(experiment))
         return outcome
 
     def _rules(self, experiment: Experiment, outcome: Outcome) -> list[Rule]:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from explorer.apimap.model import Crash, Recipe
@@ -16,8 +17,7 @@ from explorer.probes.judge import Judge
 from explorer.probes.stage import Stage
 from explorer.records.events import Phase
 from explorer.records.model import Probed
-from explorer.runner.parent_pool import ParentPool
-from explorer.runner.workers import defects_contained
+from explorer.runner.workers import Job, defects_contained, side_by_side
 from explorer.verify.examiner import Examiner
 from explorer.verify.identity import fingerprint_of
 
@@ -37,7 +37,6 @@ class Prober:
         self._done = set(examiner.journal.entries(Probed))
         self._phase = Phase("")
         self._workers = asyncio.Semaphore(self._context.config.workers)  # shared by passes that overlap
-        self._parents = ParentPool(examiner.runner)
         self._consensus: dict[str, Consensus] = defaultdict(Consensus)
 
     def begin(self, phase: str) -> None:
@@ -48,17 +47,18 @@ class Prober:
         if each.writes and self._context.config.write_mode == "none":
             return
         judge = Judge(self._examiner, each.kind, self._consensus[each.name])
-        jobs = [(probe, recipe) for probe in each.probes for recipe in recipes]
-        jobs = [job for job in jobs if _record_of(each, *job) not in self._done]
 
-        async def work(job: tuple[Probe, Recipe]) -> None:
-            probe, recipe = job
-            if await self._do(judge, recipe, probe(self._context.api_map, recipe)):
-                self._examiner.journal.put(record := _record_of(each, probe, recipe))
-                self._done.add(record)
+        async def work(recipe: Recipe) -> None:
+            async with self._stage_for(recipe) as stage:
+                for probe in each.probes:
+                    if (record := _record_of(each, probe, recipe)) in self._done:
+                        continue
+                    if await self._do(judge, recipe, probe(self._context.api_map, recipe), stage):
+                        self._examiner.journal.put(record)
+                        self._done.add(record)
 
-        self._advance(0, len(jobs))
-        await self._parents.side_by_side(work, jobs, workers)
+        self._advance(0, len(recipes))
+        await self._side_by_side(work, recipes, workers)
 
     async def settle(self, each: Pass) -> None:
         consensus = self._consensus[each.name]
@@ -69,7 +69,7 @@ class Prober:
                 async with self._workers:
                     await judge.settle(*settled)
 
-        await self._parents.side_by_side(work, list(consensus.settle()))
+        await self._side_by_side(work, list(consensus.settle()))
         for note in consensus.take_notes():
             self._examiner.journal.notice("note", self._context.secrets.mask(note))
 
@@ -77,22 +77,35 @@ class Prober:
         """Those that were met while learning."""
         judge = Judge(self._examiner, "response", Consensus())
         experiments = [crashes.of_learning(self._context.api_map, crash) for crash in met]
-        self._advance(0, len(experiments))
-        await self._parents.side_by_side(lambda each: self._do(judge, each.recipe, [each]), experiments, workers)
 
-    async def _do(self, judge: Judge, recipe: Recipe, checks: Iterable[Experiment | Skip]) -> bool:
+        async def work(experiment: Experiment) -> None:
+            async with self._stage_for(experiment.recipe) as stage:
+                await self._do(judge, experiment.recipe, [experiment], stage)
+
+        self._advance(0, len(experiments))
+        await self._side_by_side(work, experiments, workers)
+
+    async def _side_by_side(self, work: Callable[[Job], Awaitable[None]], jobs: Iterable[Job], count: int = 0) -> None:
+        await side_by_side(work, jobs, count or self._context.config.workers)
+
+    @asynccontextmanager
+    async def _stage_for(self, recipe: Recipe) -> AsyncIterator[Stage]:
+        likely = self._context.api_map.setup(recipe.given)
+        async with self._workers, self._examiner.runner.setups.borrow(likely) as shared:
+            yield Stage(self._examiner, shared)
+        self._advance(1, 0)
+
+    async def _do(self, judge: Judge, recipe: Recipe, checks: Iterable[Experiment | Skip], stage: Stage) -> bool:
         """Whether the job had anything to do, and is over."""
         held: dict[Experiment, bool] = {}
         with defects_contained(self._context, f"A probe of {recipe.operation.key}"):
-            async with self._workers, Stage(self._examiner, self._parents) as stage:
-                for check in checks:
-                    if isinstance(check, Skip):
-                        judge.record_skip(recipe.operation.key, check.must, check.missing)
-                    elif failed := next((other for other in check.after if not held.get(other)), None):
-                        judge.skip(check, f"it rests on a check that did not hold ({failed.must})")
-                    elif not self._is_known_race(check):
-                        held[check] = await self._judge(judge, check, stage)
-        self._advance(1, 0)
+            for check in checks:
+                if isinstance(check, Skip):
+                    judge.record_skip(recipe.operation.key, check.must, check.missing)
+                elif failed := next((other for other in check.after if not held.get(other)), None):
+                    judge.skip(check, f"it rests on a check that did not hold ({failed.must})")
+                elif not self._is_known_race(check):
+                    held[check] = await self._judge(judge, check, stage)
         return bool(held) and judge.deferred.isdisjoint(held)
 
     async def _judge(self, judge: Judge, experiment: Experiment, stage: Stage) -> bool:

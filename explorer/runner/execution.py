@@ -6,7 +6,7 @@ import asyncio
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -26,6 +26,24 @@ from explorer.scenario.model import DROPPED, UNTIL_INTERVAL, UNTIL_SECONDS, Step
 from explorer.spec.mismatches import operation_of
 from explorer.spec.model import Operation
 from explorer.spec.step_encoding import with_encoding
+
+Made = tuple[Step, Undo | None, Leftover]
+
+
+@dataclass(frozen=True)
+class Performed:
+    """All that a run knows of one step, for another run to build on."""
+
+    step: Step
+    answers: list[Response]
+    values: dict[str, Any]
+    fresh: list[str]
+    operation: Operation | None
+    made: list[Made]
+
+    @property
+    def leftovers(self) -> list[Leftover]:
+        return [leftover for _, _, leftover in self.made]
 
 
 class Execution:
@@ -49,7 +67,8 @@ class Execution:
         self.later_writes: list[Step] = []  # those that may have taken effect, of the runs that built on this one
         self._step_id = ""
         self._resources: dict[str, Resource] = {}  # by step, those that are still being learnt
-        self._made: list[tuple[Step, Undo | None, Leftover]] = []
+        self._made: list[Made] = []
+        self._borrowed: list[Made] = [*parent._borrowed, *parent._made] if parent else []  # not this run's to remove
 
     async def perform(self, group: Sequence[Step], purpose: Purpose = "step") -> None:
         """Send one step, or a group of `together` steps at once."""
@@ -79,14 +98,23 @@ class Execution:
                 await self._note_effects(step)
             self._tell_parents_of([step for step, cleared in sends if self._may_have_written(step, cleared)])
 
-    @property
-    def holds_what_stays(self) -> bool:
-        """Whether it made a record of a kind that could not be removed before."""
-        return any(self._cleanup.is_likely_to_stay(leftover) for leftover in self._leftovers())
+    def hand_over(self, step: Step) -> Performed:
+        """Leave it to the caller to remove what a step made."""
+        made = [entry for entry in self._made if entry[0].id == step.id]
+        self._made = [entry for entry in self._made if entry[0].id != step.id]
+        self._borrowed += made
+        values = {name: self.scope.values[name] for name in step.binds}
+        return Performed(step, self.answers[step.id], values, self.fresh[step.id], self._operations.get(step.id), made)
 
-    @property
-    def is_intact(self) -> bool:
-        return all(self._cleanup.is_pending(leftover) for leftover in self._leftovers())
+    def adopt(self, performed: Performed) -> None:
+        """Go on as if this run had performed the set-up step."""
+        step = performed.step
+        self.answers[step.id], self.fresh[step.id] = performed.answers, performed.fresh
+        self._kinds[step.id] = Kind.RESPONSES if step.times > 1 else Kind.RESPONSE
+        self.scope.values |= performed.values
+        self._operations |= {step.id: performed.operation} if performed.operation else {}
+        self._borrowed += performed.made
+        self._extend_trail(step, "setup")
 
     async def clean_up(self) -> None:
         answers = await self._cleanup.sweep([leftover for _, _, leftover in self._made])
@@ -115,11 +143,11 @@ class Execution:
 
     def with_undo(self, step: Step) -> Step:
         """The step with the undo that this run worked out for it, and the actor who was allowed to send it."""
-        for made, undo, leftover in self._made:
+        for made, undo, leftover in [*self._made, *self._borrowed]:
             if made.id == step.id and undo and leftover.undo:
                 actor = None if leftover.actor in step.actors else leftover.actor
                 return step.model_copy(update={"undo": undo.model_copy(update={"actor": actor})})
-        return self._parent.with_undo(step) if self._parent else step
+        return step
 
     async def _clear(self, call: Call, purpose: Purpose) -> Cleared:
         cleared = await self._client.clear(call, purpose)
@@ -233,7 +261,7 @@ class Execution:
         for index, answer in enumerate(self.answers[step.id]):
             if answer.is_success and step.method == "DELETE":
                 self._cleanup.note_deleted(answer)
-                self._cleanup.doubt(self._leftovers())
+                self._cleanup.doubt(leftover for _, _, leftover in [*self._borrowed, *self._made])
             elif answer.is_success and not step.is_read:
                 self._cleanup.note_sent(answer)
             if answer.is_success and (undo := self._undo_of(step, answer)):
@@ -249,9 +277,6 @@ class Execution:
 
     async def _note_uncertain(self, step: Step, answer: Response) -> None:
         self._made.append((step, None, await self._cleanup.note(answer, lambda: None, is_certain=False)))
-
-    def _leftovers(self) -> list[Leftover]:
-        return [*(self._parent._leftovers() if self._parent else []), *(leftover for _, _, leftover in self._made)]
 
     def _undo_of(self, step: Step, answer: Response) -> Undo | None:
         return step.undo or derived_undo(self._context, step, answer, self._resources.get(step.id))

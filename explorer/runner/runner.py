@@ -12,10 +12,10 @@ from explorer.client.expiry import Lease
 from explorer.client.messages import Response
 from explorer.core.errors import BlockedError, ScenarioError, UnavailableError
 from explorer.core.text import one_line
-from explorer.records.model import Run, Verdict, Violation
+from explorer.records.model import Exchange, Leftover, Run, Verdict, Violation
 from explorer.runner.cleanup import Cleanup
 from explorer.runner.execution import Execution
-from explorer.runner.spares import Spares
+from explorer.runner.setup_pool import SetupPool
 from explorer.runner.turnstile import Turnstile
 from explorer.scenario.evaluation import Scope
 from explorer.scenario.model import Expectation, Scenario, Step, groups_of
@@ -51,7 +51,7 @@ class Runner:
         self.client = client
         self.context = client.context
         self.cleanup = Cleanup(client)
-        self.spares = Spares()
+        self.setups = SetupPool(self)
         self._turnstile = Turnstile()
 
     def begin(self, parent: Execution | None = None) -> Execution:
@@ -69,6 +69,11 @@ class Runner:
         """Clean up after `prepare`."""
         async with self._turnstile.enter(alone=False):
             await execution.clean_up()
+
+    async def remove(self, leftovers: Sequence[Leftover]) -> list[Exchange]:
+        """Clean up what an execution handed over."""
+        async with self._turnstile.enter(alone=False):
+            return [answer.exchange for answer in await self.cleanup.sweep(leftovers)]
 
     async def run(self, scenario: Scenario, shared: Execution | None = None, *, is_replay: bool = False) -> Outcome:
         """Run once and clean up. Set-up steps that `shared` has already performed are not sent again."""

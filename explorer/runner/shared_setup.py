@@ -1,106 +1,215 @@
-"""Set-up that several first runs share, so that costly parents are made once. Replays never use it."""
+"""Set-up that first runs share, one after another, so that a record is made again only after a write has changed it.
+
+Replays never use it.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Iterable, Sequence
-from typing import Self
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from itertools import count
+from typing import TYPE_CHECKING
 
-from explorer.apimap.steps import bound_by, dependants
 from explorer.core.errors import BlockedError, ScenarioError
 from explorer.records.model import Exchange
-from explorer.runner.execution import Execution
-from explorer.runner.runner import Runner
+from explorer.runner.execution import Execution, Performed
+from explorer.runner.setup_graph import Containers, SetupGraph
+from explorer.scenario.expressions import FRESH_FUNCTIONS, functions_in
 from explorer.scenario.model import Step
 
-LAYERS = 2
+if TYPE_CHECKING:
+    from explorer.runner.runner import Runner
 
-Lend = Callable[[], Awaitable[Execution | None]]
+MAX_HELD = 40
+
+
+@dataclass(eq=False)
+class Held:
+    """A set-up step that has been performed."""
+
+    performed: Performed
+    parents: list[Held]
+    is_shared: bool
+    is_worn: bool = False  # a write beside it may have changed it, so no step may be aimed at it
+    is_lent: bool = False
+    used_at: int = 0
+
+    @property
+    def step(self) -> Step:
+        return self.performed.step
+
+
+Family = list[Held]  # those that build on each other, apart from what is shared. It is used whole or not at all.
 
 
 class SharedSetup:
-    """The `volatile` steps, and those that build on them, are made anew after `spoil`; the rest last.
-
-    What no write has changed, and could not be removed anyway, is kept as a spare when it closes.
-    """
-
-    def __init__(
-        self, runner: Runner, setup: Sequence[Step], volatile: Iterable[str] = (), lend: Lend | None = None
-    ) -> None:
-        """`lend` may offer an execution that has already made a part of the set-up."""
-        self.setup = list(setup)
+    def __init__(self, runner: Runner, containers: Containers) -> None:
         self._runner = runner
-        self._volatile = set(volatile)
-        self._lend = lend
-        self.is_lent = False
-        self._ready: list[Execution] = []
-        self._is_used = False  # what lasts has served before
-        self._named_by_writes: set[str] = set()
+        self._containers = containers
+        self._held: list[Held] = []  # in the order of their making
+        self._clock = count(1)
+        self._undos: list[Exchange] = []
+        self._last_lent: list[Held] = []
 
-    async def __aenter__(self) -> Self:
-        return self
+    def count_of(self, setup: Sequence[Step]) -> int:
+        """How many of these steps it has performed."""
+        held = {each.step.id for each in self._held if not each.is_worn}
+        return sum(step.id in held for step in setup)
 
-    async def __aexit__(self, *_: object) -> None:
-        await self.close()
-
-    async def ready(self) -> Execution:
-        """The execution that holds the set-up. Raises BlockedError or ScenarioError if that cannot be made."""
-        if len(self._ready) == LAYERS:
-            return self._ready[-1]
+    @asynccontextmanager
+    async def ready(self, setup: Sequence[Step], steps: Sequence[Step]) -> AsyncIterator[Execution]:
+        """An execution for the steps to build on. Raises BlockedError or ScenarioError if it cannot be made."""
+        graph = SetupGraph(self._containers, setup, steps)
+        await self._dismiss(self._in_the_way(steps))
+        execution, lent = await self._build(graph)
+        for each in lent.values():
+            each.is_lent, each.used_at = not each.is_shared, next(self._clock)
+        self._last_lent = list(lent.values())
         try:
-            return await self._build()
-        except (BlockedError, ScenarioError):
-            await self._dismantle(keep=0)
-            if not self._is_used:
-                raise
-        return await self.ready()  # what lasts may have been used up
+            yield execution
+        finally:
+            for each in lent.values():
+                each.is_lent = False
+            if execution.later_writes:
+                await self._wear(graph, lent, execution.later_writes)
+            await self._trim()
 
-    async def spoil(self) -> list[Exchange]:
-        """Returns the undos that this took."""
-        return await self._dismantle(keep=1)
+    @property
+    def lent_something_worn(self) -> bool:
+        return any(each.is_worn for each in self._last_lent)
 
-    async def close(self) -> None:
-        if len(self._ready) == LAYERS and self._ready[-1].later_writes:
-            await self.spoil()
-        layers = self._layers(self.setup)
-        is_unchanged = self._named_by_writes.isdisjoint(bound_by(layers[0]))
-        if self._ready and is_unchanged and not self.is_lent and self._ready[-1].holds_what_stays:
-            self._runner.spares.keep(layers, self._ready)
-            self._ready = []
-        await self._dismantle(keep=0)
+    async def drop_last_lent(self) -> None:
+        await self._dismiss(each for each in self._last_lent if not each.is_shared)
 
-    async def _build(self) -> Execution:
-        self._is_used = bool(self._ready)
-        lent = await self._lend() if self._lend else None
-        self.is_lent = lent is not None
-        layers = self._layers([step for step in self.setup if not lent or step.id not in lent.answers])
-        if not (self._ready or lent):
-            self._ready = self._runner.spares.take(layers)
-            self._is_used = bool(self._ready)
-        for steps in layers[len(self._ready) :]:
-            self._ready.append(self._runner.begin(self._ready[-1] if self._ready else lent))
-            try:
-                await self._runner.prepare(self._ready[-1], steps)
-            except BaseException:
-                await self._dismantle(keep=len(self._ready) - 1)  # half a layer is no spare
-                raise
-        return self._ready[-1]
-
-    def _layers(self, steps: list[Step]) -> list[list[Step]]:
-        renewed = dependants(steps, self._volatile & {step.id for step in steps})
-        return [[step for step in steps if step.id not in renewed], [step for step in steps if step.id in renewed]]
-
-    async def _dismantle(self, keep: int) -> list[Exchange]:
-        undos = []
-        while len(self._ready) > keep:
-            execution = self._ready.pop()
-            for write in execution.later_writes:
-                self._named_by_writes |= write.reads()
-            await self._runner.dismiss(execution)
-            undos += [exchange for exchange in execution.exchanges if exchange.purpose == "undo"]
-        if not self._ready:
-            self._named_by_writes.clear()
+    def take_undos(self) -> list[Exchange]:
+        undos, self._undos = self._undos, []
         return undos
 
+    async def keep_only(self, is_worth_keeping: Callable[[Family], bool]) -> None:
+        families = [*self._families(), *([each] for each in self._held if each.is_shared)]
+        kept = [each for family in families if is_worth_keeping(family) for each in family]
+        kept += [parent for each in kept for parent in each.parents]
+        await self._dismiss(each for each in self._held if each not in kept)
+        self._undos = []
 
-def named_in(steps: Iterable[Step]) -> set[str]:
-    return {name for step in steps for name in step.reads()}
+    async def _build(self, graph: SetupGraph) -> tuple[Execution, dict[str, Held]]:
+        lent = self._usable(graph)
+        reused, execution = list(lent.values()), self._runner.begin()
+        for step in graph.steps.values():
+            if step.id in lent:
+                execution.adopt(lent[step.id].performed)
+                continue
+            await self._dismiss(each for each in self._in_the_way([step]) if each not in lent.values())
+            try:
+                await self._runner.prepare(execution, [step])
+            except BaseException as fault:
+                await self._runner.dismiss(execution)
+                suspects = self._suspects(step, reused, list(lent.values()))
+                if not (suspects and isinstance(fault, BlockedError | ScenarioError)):
+                    raise
+                await self._dismiss(suspects)
+                return await self._build(graph)
+            parents = [lent[parent] for parent in graph.parents[step.id]]
+            lent[step.id] = Held(execution.hand_over(step), parents, step.id in graph.shared)
+            self._held.append(lent[step.id])
+        return execution, lent
+
+    def _usable(self, graph: SetupGraph) -> dict[str, Held]:
+        is_pending = self._runner.cleanup.is_pending
+        gone = [each for each in self._held if not all(map(is_pending, each.performed.leftovers))]
+        self._forget(self._with_dependants(gone))
+        usable = {}
+        for each in self._held:
+            if each.is_shared and each.step.id in graph.shared and graph.steps[each.step.id] == each.step:
+                usable[each.step.id] = each
+        for family in sorted(self._families(), key=len, reverse=True):
+            if all(_fits(each, graph, usable) for each in family) and _lacks_nothing(family, graph):
+                usable |= {each.step.id: each for each in family}
+        return usable
+
+    def _in_the_way(self, steps: Iterable[Step]) -> list[Held]:
+        """A write with no fresh value clashes with the record that the same write made before."""
+        requests = {step.request for step in steps if not step.is_read and not _has_fresh_values(step)}
+        return self._idle_from(requests)
+
+    def _suspects(self, refused: Step, reused: list[Held], lent: list[Held]) -> list[Held]:
+        """What may be why a step was refused: a parent that is used up, an outdated read, or a record of its kind."""
+        named = refused.reads()
+        stale = [each for each in reused if each.is_worn or (each.step.is_read and each.step.id in named)]
+        return [*stale, *(each for each in self._idle_from({refused.request}) if each not in lent)]
+
+    def _idle_from(self, requests: set[str]) -> list[Held]:
+        """The families with a record that one of these requests made, and that can be removed."""
+        found = []
+        for family in self._families() if requests else ():
+            made = [each for each in family if each.step.request in requests and not each.is_lent]
+            if any(leftover.undo for each in made for leftover in each.performed.leftovers):
+                found += family
+        return found
+
+    async def _wear(self, graph: SetupGraph, lent: dict[str, Held], writes: list[Step]) -> None:
+        own = {name: each for name, each in lent.items() if not each.is_shared}
+        changed = graph.aims_of(writes) & own.keys()
+        for name in reversed(own):
+            if name in changed and not own[name].performed.leftovers:  # an action or a read stands for its parents
+                changed |= graph.parents[name] & own.keys()
+        needed = set().union(*graph.parents.values(), *map(graph.named_by, writes))
+        for name, each in own.items():
+            each.is_worn = True
+            # What nothing names, such as a deposit, was there to be used up.
+            if each.step.is_read or not (name in needed or graph.parents[name] & own.keys()):
+                changed.add(name)
+        await self._dismiss(own[name] for name in changed)
+
+    async def _trim(self) -> None:
+        while len(self._held) > MAX_HELD:
+            idle = [family for family in self._families() if family[0] not in self._last_lent and not family[0].is_lent]
+            if not idle:
+                return
+            await self._dismiss(min(idle, key=lambda family: family[-1].used_at))
+
+    def _families(self) -> list[Family]:
+        families: list[Family] = []
+        for each in (each for each in self._held if not each.is_shared):
+            related = [family for family in families if any(parent in family for parent in each.parents)]
+            families = [family for family in families if family not in related]
+            families.append([*(member for family in related for member in family), each])
+        return families
+
+    def _with_dependants(self, roots: Iterable[Held]) -> list[Held]:
+        found = set(roots)
+        for each in self._held:
+            if not found.isdisjoint(each.parents):
+                found.add(each)
+        return [each for each in self._held if each in found]
+
+    def _forget(self, gone: list[Held]) -> None:
+        self._held = [each for each in self._held if each not in gone]
+        for parent in (parent for each in gone for parent in each.parents if not parent.is_shared):
+            parent.is_worn = True
+
+    async def _dismiss(self, roots: Iterable[Held]) -> None:
+        if gone := self._with_dependants(roots):
+            self._forget(gone)
+            self._undos += await self._runner.remove([made for each in gone for made in each.performed.leftovers])
+
+
+def _fits(held: Held, graph: SetupGraph, chosen: dict[str, Held]) -> bool:
+    name = held.step.id
+    if held.is_lent or name in chosen or name in graph.shared or graph.steps.get(name) != held.step:
+        return False
+    has_its_parents = {parent.step.id for parent in held.parents} == graph.parents[name]
+    shares_them = all(chosen.get(parent.step.id) is parent for parent in held.parents if parent.is_shared)
+    return has_its_parents and shares_them and not (held.is_worn and name in graph.aimed_at)
+
+
+def _lacks_nothing(family: Family, graph: SetupGraph) -> bool:
+    """A line cannot be added to an order afterwards, where the set-up adds it before the order is sent."""
+    names, order = {each.step.id for each in family}, list(graph.steps)
+    last = max(map(order.index, names))
+    return all(name in names or names.isdisjoint(graph.parents[name]) for name in order[:last])
+
+
+def _has_fresh_values(step: Step) -> bool:
+    return any(functions_in(source) & FRESH_FUNCTIONS for source in step.sources())

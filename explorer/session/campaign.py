@@ -135,6 +135,7 @@ class Campaign:
                     await side_by_side(partial(self._run_pass, recipes, finished), waiting, len(waiting))
             has_budget = bool(config.max_time or config.max_requests)
             await self._walk(recipes, has_spare=has_budget and not self._context.journal.session.model)
+            await self._examiner.runner.setups.empty()
         finally:
             self._learner.store()
         return keys
