@@ -18,6 +18,8 @@ from explorer.scenario.model import Step
 from explorer.scenario.templates import sources_in
 from explorer.spec.model import Operation
 
+LARGE = 50  # operations
+
 # Probes use these for their own steps and variables.
 _PROBE_NAMES = frozenset({
     "n", "actor", "true", "false", "null", "response", "control", "before", "after", "first", "second", "again",
@@ -51,6 +53,10 @@ class ApiMap:
     people: dict[str, dict[str, Source]] = field(default_factory=dict)  # each actor's `id` and `name`
     addresses: dict[str, list[Address]] = field(default_factory=lambda: defaultdict(list))  # by path prefix
     _names: set[str] = field(default_factory=set)
+
+    @property
+    def is_large(self) -> bool:
+        return len(self.operations) >= LARGE
 
     def new_name(self, *ideas: str) -> str:
         """The first idea that is free to name a fixture, else the last with a number."""

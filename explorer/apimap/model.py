@@ -197,6 +197,7 @@ class Recipe:
     fields: list[Field]
     answer: Sample
     origin: Origin = "trial"
+    seconds: float = 0  # that its answer took
     target: Resource | None = None  # what it reads or acts on, or else the last resource in its path
     is_direct: bool = False  # it addresses the target itself, not a link to it from another record
     record_path: JsonPath = ()  # where its answer holds the record

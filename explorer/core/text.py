@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from pydantic import ValidationError
 
@@ -26,7 +27,12 @@ def counted(count: int, noun: str) -> str:
 
 def words(name: str) -> list[str]:
     """The lower-case words of a name in snake_case, kebab-case or camelCase."""
-    return [word.lower() for word in re.findall(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|\d+", name)]
+    return list(_words(name))
+
+
+@lru_cache(maxsize=8192)
+def _words(name: str) -> tuple[str, ...]:
+    return tuple(word.lower() for word in re.findall(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|\d+", name))
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -95,7 +95,7 @@ def _path_kinds(outline: Outline, operation: Operation, layout: Layout) -> list[
 def _references(outline: Outline, operation: Operation) -> Iterator[tuple[str, str]]:
     facts = outline.facts[operation.key]
     for path, schema, siblings in _inputs(operation):
-        wanted = wanted_by(path, siblings)
+        wanted = wanted_by(path, tuple(siblings))
         types = types_of(schema.get("items") or schema)
         if "enum" in schema or types & {"boolean", "object"} or wanted.ending == "name":
             continue

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 from explorer.apimap.model import InputPlace
@@ -21,16 +22,16 @@ class Input:
     siblings: tuple[str, ...] = ()  # the constants beside it, or the noun before it in a path
     may_be_null: bool = False
 
-    @property
+    @cached_property
     def name(self) -> str:
         return last_name(self.path)
 
-    @property
+    @cached_property
     def wanted(self) -> Wanted:
         wanted = wanted_by(self.path, self.siblings)
         return replace(wanted, nouns=(*wanted.nouns, *self.siblings)) if self.place == "path" else wanted
 
-    @property
+    @cached_property
     def can_refer(self) -> bool:
         types = types_of(self.schema) - {"null"}
         is_constant = "enum" in self.schema or "const" in self.schema
@@ -39,6 +40,10 @@ class Input:
             not types or bool(types & {"string", "integer", "number"})
         )
 
-    @property
+    @cached_property
     def is_plainly_a_key(self) -> bool:
         return self.place == "path" or self.wanted.is_id or self.schema.get("format") == "uuid"
+
+    @cached_property
+    def may_be_a_key(self) -> bool:
+        return self.is_plainly_a_key or (self.required and "integer" in types_of(self.schema))

@@ -18,6 +18,7 @@ from explorer.discover.lessons import Lessons
 from explorer.discover.moves import moves_of
 from explorer.discover.outcome import crash_rule, success_rule
 from explorer.discover.people import login_step, meet_actors
+from explorer.discover.promises.stated import check_overlay
 from explorer.discover.schedule import Round, Schedule
 from explorer.discover.search import Search
 from explorer.discover.suggestions import Suggestion
@@ -55,6 +56,7 @@ class Learner:
             while await self._next_wave():
                 continue
             self._report_unused_suggestions()
+            check_overlay(self._context)
             self._is_complete = True
         finally:
             self._map.gaps = gaps_of(self._known, [search for search in self._open() if not search.move])

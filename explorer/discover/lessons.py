@@ -115,6 +115,7 @@ class Lessons:
             address=without_new_key(attempt.plan.address, name),
             fields=attempt.draft.fields,
             answer=trial.response,
+            seconds=trial.response.exchange.milliseconds / 1000,
             preparations=list(attempt.plan.preparations),
         )
 

@@ -52,6 +52,7 @@ async def _try_replacing(observer: Observer, creation: Recipe, resource: Resourc
         address = (*creation.address[:-1], resource.key)
         update = Recipe(creation.operation, "update", given, step, address, creation.fields, answer, target=resource)
         update.is_direct, update.is_replacement, update.record_path = True, True, creation.record_path
+        update.seconds = creation.seconds
         update.plain, creation.replacement = plain_fields(update), update
 
 

@@ -155,10 +155,9 @@ class References:
         if self._known.referred.get(wanted.name) is resource:
             return EXACT
         names = wanted.wanted
-        is_keyed = wanted.is_plainly_a_key or (wanted.required and "integer" in types_of(wanted.schema))
         for distance, each in enumerate(names.nouns):
             score = affinity(each, resource.kinds) or (NARROWER if each == resource.alias and wanted.required else 0)
-            if score > WIDER or (score == WIDER and is_keyed):
+            if score > WIDER or (score == WIDER and wanted.may_be_a_key):
                 return score - distance / 10
         if wanted.required and wanted.place == "body" and _described_kind(wanted) in resource.kinds:
             return NARROWER

@@ -25,21 +25,34 @@ class Study:
         self._observer = Observer(runner)
         self._studied: dict[Topic, set[Recipe]] = defaultdict(set)
 
-    async def cover(self, topics: Sequence[Topic]) -> None:
+    async def cover(self, topics: Sequence[Topic], recipes: Sequence[Recipe] | None = None) -> None:
+        """For these recipes and those that their set-ups need, or else for all."""
+        needed = self._map.needed_by(use for recipe in recipes or () for use in recipe.given)
+        wanted = [each for each in self._map.all_recipes if recipes is None or each in recipes or each.name in needed]
         studies = {"records": self._records, "privacy": self._privacy, "changes": self._changes, "lists": self._lists}
         for topic in topics:
-            if new := [recipe for recipe in self._map.all_recipes if recipe not in self._studied[topic]]:
+            if new := [recipe for recipe in wanted if recipe not in self._studied[topic]]:
                 self._studied[topic].update(new)
                 with defects_contained(self._context, f"Learning {topic}"):
                     await studies[topic](new)
 
+    def reopen(self) -> None:
+        """More has been learnt, so a record may now have a read, and a promise something to be about."""
+        unread = {resource.recipe for resource in self._map.resources.values() if not resource.view}
+        self._studied["records"] -= unread
+        for recipe in self._map.all_recipes:
+            if recipe in self._studied["records"]:
+                self._note_stated(recipe)
+
     async def _records(self, recipes: list[Recipe]) -> None:
         await self._each(reading_back.learn_view, recipes)
         for recipe in recipes:
-            if recipe.role == "list":
-                scopes.note_parents(self._map, recipe)
-            self._map.promises.add(stated.promises_of(self._context, recipe))
-        stated.check_overlay(self._context)
+            self._note_stated(recipe)
+
+    def _note_stated(self, recipe: Recipe) -> None:
+        if recipe.role == "list":
+            scopes.note_parents(self._map, recipe)
+        self._map.promises.add(stated.promises_of(self._context, recipe))
 
     async def _privacy(self, recipes: list[Recipe]) -> None:
         await self._each(privacy.try_as_stranger, recipes)

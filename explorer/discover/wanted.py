@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from explorer.core.json_paths import JsonPath, names_in
 from explorer.core.naming import ID_WORDS, KEY_ENDINGS, noun
@@ -27,7 +28,8 @@ class Wanted:
         return self.ending in ID_WORDS
 
 
-def wanted_by(path: JsonPath, siblings: Iterable[str] = ()) -> Wanted:
+@lru_cache(maxsize=16_384)
+def wanted_by(path: JsonPath, siblings: tuple[str, ...] = ()) -> Wanted:
     """`siblings` are the constants beside the input, as `type` is beside `id` in a typed reference."""
     name, *holders = names_in(path) or [""]
     if len(holders) > 1:  # the outermost is an envelope, wherever it comes again

@@ -50,8 +50,8 @@ INPUTS = Pass(
         read_only.read_only_fields_are_ignored,
     ],
 )
-STATE = Pass(
-    "state",
+STORAGE = Pass(
+    "storage",
     "state",
     [
         storage.creation_is_stored,
@@ -64,8 +64,14 @@ STATE = Pass(
         versions.existing_record_is_not_overwritten,
         versions.not_modified_is_true,
         times.times_are_kept,
-        puts.repeated_put_adds_nothing,
         puts.replacement_is_no_creation,
+    ],
+    writes=True,
+)
+STATE = Pass(
+    "state",
+    "state",
+    [
         deletion.deleted_is_gone,
         deletion.children_are_dealt_with,
         deletion.children_do_not_return,
@@ -79,6 +85,7 @@ STATE = Pass(
         parents.old_parent_is_let_go,
         moves.from_every_state,
         moves.repeat_has_no_effect,
+        puts.repeated_put_adds_nothing,
         moves.is_not_backdated,
         supplies.undoing_gives_back,
         supplies.cancelling_frees_dates,

@@ -53,9 +53,11 @@ class Prober:
                 for probe in each.probes:
                     if (record := _record_of(each, probe, recipe)) in self._done:
                         continue
-                    if await self._do(judge, recipe, probe(self._context.api_map, recipe), stage):
-                        self._examiner.journal.put(record)
+                    judged = await self._do(judge, recipe, probe(self._context.api_map, recipe), stage)
+                    if judged:
                         self._done.add(record)
+                    if judged and judge.deferred.isdisjoint(judged):  # doubts are not stored
+                        self._examiner.journal.put(record)
 
         self._advance(0, len(recipes))
         await self._side_by_side(work, recipes, workers)
@@ -95,8 +97,14 @@ class Prober:
             yield Stage(self._examiner, shared)
         self._advance(1, 0)
 
-    async def _do(self, judge: Judge, recipe: Recipe, checks: Iterable[Experiment | Skip], stage: Stage) -> bool:
-        """Whether the job had anything to do, and is over."""
+    async def _do(
+        self,
+        judge: Judge,
+        recipe: Recipe,
+        checks: Iterable[Experiment | Skip],
+        stage: Stage,
+    ) -> list[Experiment]:
+        """Returns those that were run."""
         held: dict[Experiment, bool] = {}
         with defects_contained(self._context, f"A probe of {recipe.operation.key}"):
             for check in checks:
@@ -106,7 +114,7 @@ class Prober:
                     judge.skip(check, f"it rests on a check that did not hold ({failed.must})")
                 elif not self._is_known_race(check):
                     held[check] = await self._judge(judge, check, stage)
-        return bool(held) and judge.deferred.isdisjoint(held)
+        return list(held)
 
     async def _judge(self, judge: Judge, experiment: Experiment, stage: Stage) -> bool:
         try:

@@ -13,20 +13,18 @@ from explorer.scenario.model import Step
 if TYPE_CHECKING:
     from explorer.runner.runner import Runner
 
-LARGE_API = 50  # operations
-
 
 class SetupPool:
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
-        self._containers = Containers(runner.context)
+        self.containers = Containers(runner.context)
         self._idle: list[SharedSetup] = []
 
     @asynccontextmanager
     async def borrow(self, likely: Sequence[Step] = ()) -> AsyncIterator[SharedSetup]:
         """The one that holds most of the set-up that the job is likely to need."""
         if not self._idle:
-            self._idle.append(SharedSetup(self._runner, self._containers))
+            self._idle.append(SharedSetup(self._runner, self.containers))
         shared = max(reversed(self._idle), key=lambda each: each.count_of(likely))
         self._idle.remove(shared)
         try:
@@ -41,7 +39,7 @@ class SetupPool:
 
     def _is_worth_keeping(self, family: Family) -> bool:
         """A record that waits between jobs counts against quotas, so it must be dear to make, or stay anyway."""
-        if len(self._runner.context.api_map.operations) >= LARGE_API:
+        if self._runner.context.api_map.is_large:
             return True
         leftovers = [leftover for each in family for leftover in each.performed.leftovers]
         return family[0].is_shared or any(map(self._runner.cleanup.is_likely_to_stay, leftovers))

@@ -93,8 +93,8 @@ class SharedSetup:
         await self._dismiss(each for each in self._held if each not in kept)
         self._undos = []
 
-    async def _build(self, graph: SetupGraph) -> tuple[Execution, dict[str, Held]]:
-        lent = self._usable(graph)
+    async def _build(self, graph: SetupGraph, *, is_second: bool = False) -> tuple[Execution, dict[str, Held]]:
+        lent = self._usable(graph, with_worn=not is_second)
         reused, execution = list(lent.values()), self._runner.begin()
         for step in graph.steps.values():
             if step.id in lent:
@@ -106,16 +106,16 @@ class SharedSetup:
             except BaseException as fault:
                 await self._runner.dismiss(execution)
                 suspects = self._suspects(step, reused, list(lent.values()))
-                if not (suspects and isinstance(fault, BlockedError | ScenarioError)):
+                if is_second or not (suspects and isinstance(fault, BlockedError | ScenarioError)):
                     raise
                 await self._dismiss(suspects)
-                return await self._build(graph)
+                return await self._build(graph, is_second=True)
             parents = [lent[parent] for parent in graph.parents[step.id]]
             lent[step.id] = Held(execution.hand_over(step), parents, step.id in graph.shared)
             self._held.append(lent[step.id])
-        return execution, lent
+        return execution, {name: lent[name] for name in graph.steps}
 
-    def _usable(self, graph: SetupGraph) -> dict[str, Held]:
+    def _usable(self, graph: SetupGraph, *, with_worn: bool) -> dict[str, Held]:
         is_pending = self._runner.cleanup.is_pending
         gone = [each for each in self._held if not all(map(is_pending, each.performed.leftovers))]
         self._forget(self._with_dependants(gone))
@@ -124,7 +124,8 @@ class SharedSetup:
             if each.is_shared and each.step.id in graph.shared and graph.steps[each.step.id] == each.step:
                 usable[each.step.id] = each
         for family in sorted(self._families(), key=len, reverse=True):
-            if all(_fits(each, graph, usable) for each in family) and _lacks_nothing(family, graph):
+            is_fit = all(_fits(each, graph, usable) and (with_worn or not each.is_worn) for each in family)
+            if is_fit and _lacks_nothing(family, graph):
                 usable |= {each.step.id: each for each in family}
         return usable
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import islice
+from itertools import chain
 
 from explorer.apimap.model import Recipe
 from explorer.core.text import counted
@@ -18,12 +19,13 @@ from explorer.probes.prober import Pass, Prober
 from explorer.records.events import Phase
 from explorer.runner.workers import side_by_side
 from explorer.scenario.fixture import Fixture
+from explorer.session.costs import Costs
 from explorer.verify.examiner import Examiner
 
 MAX_ANNOUNCED = 8
 HEAD_START = 8.0  # seconds in which a small API is learnt whole, so that its probes see all of it
 POLL_SECONDS = 0.5
-EARLY_BATCH = 8  # recipes that share their containers
+EARLY_BATCH = 8  # recipes
 WALKS = 2  # rounds, where there is no limit to use up
 MAX_WALKS = 12
 
@@ -32,17 +34,20 @@ ORDER: list[tuple[Sequence[Topic], Pass]] = [
     ((), passes.RESPONSES),
     (("records", "privacy"), passes.ACCESS),
     (("records",), passes.INPUTS),
-    (("records", "changes"), passes.STATE),
+    (("records",), passes.STORAGE),
     ((), passes.EXTREMES),
+    (("records", "changes"), passes.STATE),
     (TOPICS, passes.LISTS),
     (TOPICS, passes.RACES),
 ]
 PASSES = [each.name for _, each in ORDER]
+NEEDS = {each.name: topics for topics, each in ORDER}
+EARLY = (passes.STORAGE, passes.INPUTS, passes.EXTREMES)  # these need to know only the resource at hand
 # With no limit to cut the run short, passes share the workers. Lists want a quiet API, and
 # responses go first because a crash is best named by the plainest request that causes it.
 OVERLAPPING = (
     [passes.RESPONSES],
-    [passes.RACES, passes.INPUTS, passes.ACCESS, passes.STATE, passes.EXTREMES],
+    [passes.RACES, passes.INPUTS, passes.ACCESS, passes.STORAGE, passes.STATE, passes.EXTREMES],
     [passes.LISTS],
 )
 
@@ -56,7 +61,8 @@ class Campaign:
         self._study = Study(examiner.runner)
         self._prober = Prober(examiner)
         self._probed: set[str] = set()  # the operations that every pass has had, or is not to have
-        self._probed_early: set[Recipe] = set()
+        self._probed_early: dict[str, set[Recipe]] = defaultdict(set)  # by pass
+        self._costs = Costs(self.api_map, examiner.runner.setups.containers)
         self._crashed: set[str] = set()
         self._extending = asyncio.Lock()
 
@@ -93,21 +99,28 @@ class Campaign:
             return await self._probe_new(first=False) if await self._learner.learn_from(fixture) else []
 
     async def _probe_meanwhile(self, is_learnt: asyncio.Event) -> None:
-        """While a large API is being learnt, one worker probes each resource whose own operations have been tried."""
-        pause = HEAD_START
+        """While a large API is being learnt, the quick operations of each settled resource are probed."""
+        pause, workers = HEAD_START, max(1, self._context.config.workers // 2)
         while not await _is_set_within(is_learnt, pause):
             await self._probe_crashes(workers=1)
-            recipes = list(islice(self._settled_recipes(), EARLY_BATCH))
-            pause = 0 if recipes else POLL_SECONDS
-            if recipes:
-                self._probed_early.update(recipes)
-                await self._learner.refine(recipes, workers=1)
-                await self._prober.run(passes.RESPONSES, recipes, workers=1)
+            pause = POLL_SECONDS
+            if job := self._next_early_job():
+                each, recipes, pause = *job, 0
+                self._probed_early[each.name].update(recipes)
+                await self._learner.refine(recipes, workers)
+                await self._study.cover(NEEDS[each.name], recipes)
+                await self._prober.run(each, recipes, workers)
 
-    def _settled_recipes(self) -> Iterator[Recipe]:
-        for recipe in self._learner.settled():
-            if recipe not in self._probed_early and recipe.operation.key not in self._probed:
-                yield recipe
+    def _next_early_job(self) -> tuple[Pass, list[Recipe]] | None:
+        quick, _ = self._costs.split(each for each in self._learner.settled() if each.operation.key not in self._probed)
+        writes = [recipe for recipe in quick if not recipe.is_read]
+        jobs = [(passes.RESPONSES, quick)]
+        if self.api_map.is_large:
+            jobs += [(each, recipes) for recipes in (writes, quick) for each in EARLY]
+        for each, recipes in jobs:
+            if waiting := [recipe for recipe in recipes if recipe not in self._probed_early[each.name]]:
+                return each, waiting[:EARLY_BATCH]
+        return None
 
     async def _probe_crashes(self, workers: int = 0) -> None:
         done = self._probed | self._crashed
@@ -118,32 +131,47 @@ class Campaign:
     async def _probe_new(self, *, first: bool) -> list[str]:
         api_map, config = self.api_map, self._context.config
         keys = [o.key for o in api_map.operations if o.key in api_map.recipes and o.key not in self._probed]
-        recipes = [api_map.recipes[key] for key in keys]
-        await self._probe_crashes()
-        await self._learner.refine(recipes, config.workers)
         await self._probe_crashes()
         self._probed.update(keys)
+        self._study.reopen()
         finished = self._context.journal.session.finished if first else []
-        is_limited = bool(config.max_time or config.max_requests or config.max_leftovers)
-        groups = [(topics, [each]) for topics, each in ORDER] if is_limited else [(TOPICS, g) for g in OVERLAPPING]
+        # Slow operations would use up a time limit before the deeper passes had reached any other.
+        quick, slow = self._costs.split(api_map.recipes[key] for key in keys)
+        groups = [quick, slow] if config.max_time and slow else [[api_map.recipes[key] for key in keys]]
         try:
-            for topics, group in groups:
-                if waiting := [each for each in group if each.name not in finished]:
-                    self._prober.begin(f"probing {waiting[0].name if len(waiting) == 1 else 'in depth'}")
-                    await self._study.cover(topics)
-                    recipes = [recipe for recipe in api_map.all_recipes if recipe.operation.key in keys]
-                    await side_by_side(partial(self._run_pass, recipes, finished), waiting, len(waiting))
+            for group in groups:
+                await self._learner.refine(group, config.workers)
+                await self._run_passes(group, finished, is_last=group is groups[-1])
             has_budget = bool(config.max_time or config.max_requests)
-            await self._walk(recipes, has_spare=has_budget and not self._context.journal.session.model)
+            has_spare = has_budget and not self._context.journal.session.model
+            await self._walk(self._with_derived(groups), has_spare=has_spare)
             await self._examiner.runner.setups.empty()
         finally:
             self._learner.store()
         return keys
 
-    async def _run_pass(self, recipes: list[Recipe], finished: list[str], each: Pass) -> None:
-        await self._prober.run(each, recipes)
-        await self._prober.settle(each)
-        finished.append(each.name)
+    async def _run_passes(self, learnt: list[Recipe], finished: list[str], *, is_last: bool) -> None:
+        config = self._context.config
+        is_limited = bool(config.max_time or config.max_requests or config.max_leftovers)
+
+        async def run(each: Pass) -> None:
+            await self._prober.run(each, self._with_derived([learnt]))
+            await self._prober.settle(each)
+            if is_last:
+                finished.append(each.name)
+
+        for group in [[each] for _, each in ORDER] if is_limited else OVERLAPPING:
+            if waiting := [each for each in group if each.name not in finished]:
+                self._prober.begin(f"probing {waiting[0].name if len(waiting) == 1 else 'in depth'}")
+                topics = NEEDS[waiting[0].name] if is_limited else TOPICS
+                await self._study.cover(topics, None if is_last else self._with_derived([learnt]))
+                await side_by_side(run, waiting, len(waiting))
+
+    def _with_derived(self, groups: list[list[Recipe]]) -> list[Recipe]:
+        """The recipes in their order, each with its operation's moves and replacement."""
+        ranks = {recipe.operation: rank for rank, recipe in enumerate(chain(*groups))}
+        found = [recipe for recipe in self.api_map.all_recipes if recipe.operation in ranks]
+        return sorted(found, key=lambda recipe: ranks[recipe.operation])
 
     async def _walk(self, recipes: list[Recipe], *, has_spare: bool) -> None:
         """What is left of a limit goes to further rounds, unless a model is waiting for it."""
