@@ -25,6 +25,8 @@ _HARMLESS_WORDS = frozenset({
     "page", "next", "prev", "previous", "continuation", "cursor", "type", "url", "uri", "name", "at", "count",
     "expires", "expiry", "method", "control",
 })  # fmt: skip
+_PASSWORD_WORDS = frozenset({"password", "passwd", "pwd", "passphrase", "salt"})
+_ABOUT_PASSWORDS = frozenset({"at", "url", "changed", "expires", "policy", "hint", "reset", "required", "type"})
 _AMBIGUOUS_WORDS = frozenset({"session", "auth", "pass", "cookie"})  # these also name ordinary records
 _URL_LOGIN = re.compile(r"(?<=://)([^\s/:@\"']*:)[^\s/@\"']+(?=@)")
 _QUERY_PAIR = re.compile(r"(?:^|(?<=[?&]))([\w.-]{3,40})=([^&\s\"'<>\\]+)")
@@ -41,6 +43,13 @@ def is_secret_name(name: str) -> bool:
     if "key" in parts and "idempotency" not in parts and parts & _KEY_QUALIFIERS:
         return True
     return bool(parts & _SECRET_WORDS)
+
+
+def holds_a_password(name: str) -> bool:
+    """Or its hash, which no answer should show either."""
+    parts = set(words(name))
+    is_hashed_secret = not parts.isdisjoint({"hash", "hashed"}) and not parts.isdisjoint({"key", *_SECRET_WORDS})
+    return (not parts.isdisjoint(_PASSWORD_WORDS) or is_hashed_secret) and parts.isdisjoint(_ABOUT_PASSWORDS)
 
 
 @lru_cache(maxsize=4096)

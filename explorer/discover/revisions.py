@@ -201,6 +201,8 @@ class Revisions:
         recipes = preparations(self._known.api_map, self._attempt, only_hinted=is_about_values)
         later = []
         for recipe in recipes:
+            if plan.preparations:  # alone first: a needless step before it may work only thanks to a bug
+                yield replace(plan, preparations=(recipe,))
             prepared = replace(plan, preparations=(*plan.preparations, recipe))
             yield prepared
             yield from (replace(prepared, choices=choices) for choices in self._swapped())

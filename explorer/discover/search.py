@@ -23,6 +23,7 @@ from explorer.spec import values
 from explorer.spec.model import Operation
 
 MAX_TRIES = 3  # of one request, where the API was unavailable
+CRASH_COST = 3  # requests that a server error counts as, since its set-up has to be made again
 MAX_DRAFTS = 400  # in one round, sent or not
 
 Send = Callable[[Attempt], Awaitable[None]]  # performs an attempt and fills in what came of it
@@ -114,6 +115,8 @@ class Search:
             break
         if not attempt.succeeded:
             self.failures[attempt.signature] = attempt
+        if attempt.status >= 500:
+            self._left = max(0, self._left + 1 - CRASH_COST)
         return attempt
 
     def _first_attempt(self, address: Address) -> Attempt:

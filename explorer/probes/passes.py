@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from explorer.probes import walks
 from explorer.probes.access import leaks, members, outsiders, references
 from explorer.probes.inputs import edges, extremes, invalid, promised, read_only
@@ -38,6 +40,7 @@ ACCESS = Pass(
         leaks.private_text_shows_nowhere,
     ],
 )
+OUTSIDERS = replace(ACCESS, probes=[outsiders.outsiders_are_refused])
 INPUTS = Pass(
     "inputs",
     "input",

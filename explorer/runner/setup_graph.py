@@ -45,8 +45,11 @@ class Containers:
 
     def is_look_up(self, step: Step) -> bool:
         """A read of what is always there, such as a catalogue or an actor's own account."""
-        fixture = self._map.fixtures.get(step.id)
-        return step.is_read and fixture is not None and not fixture.given and fixture.steps == [step]
+        if not step.is_read or step.reads():
+            return False
+        original = self._map.fixtures.get(step.id)
+        fixtures = [original] if original else self._map.fixtures.values()  # it may be a copy under another name
+        return any(not each.given and [s.request for s in each.steps] == [step.request] for each in fixtures)
 
 
 class SetupGraph:

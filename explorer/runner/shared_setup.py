@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, takewhile
 from typing import TYPE_CHECKING
 
 from explorer.core.errors import BlockedError, ScenarioError
@@ -123,11 +123,24 @@ class SharedSetup:
         for each in self._held:
             if each.is_shared and each.step.id in graph.shared and graph.steps[each.step.id] == each.step:
                 usable[each.step.id] = each
-        for family in sorted(self._families(), key=len, reverse=True):
+        order = list(graph.steps)
+        families = [family for family in self._families() if all(each.step.id in order for each in family)]
+        families.sort(key=lambda family: (min(order.index(each.step.id) for each in family), -len(family)))
+        for family in families:
             is_fit = all(_fits(each, graph, usable) and (with_worn or not each.is_worn) for each in family)
-            if is_fit and _lacks_nothing(family, graph):
+            if is_fit and _lacks_nothing(family, graph) and self._came_after_other_users(family, graph, usable):
                 usable |= {each.step.id: each for each in family}
         return usable
+
+    def _came_after_other_users(self, family: Family, graph: SetupGraph, chosen: dict[str, Held]) -> bool:
+        """One user's record, such as an export, may show what another had made by then."""
+        users, made = self._runner.context.api_map.users, chosen | {each.step.id: each for each in family}
+        for each in (each for each in family if each.step.actors[0] in users):
+            for step in takewhile(each.step.__ne__, graph.steps.values()):
+                is_anothers = step.actors[0] in users and step.actors != each.step.actors and not step.is_read
+                if is_anothers and made.get(step.id) not in self._held[: self._held.index(each)]:
+                    return False
+        return True
 
     def _in_the_way(self, steps: Iterable[Step]) -> list[Held]:
         """A write with no fresh value clashes with the record that the same write made before."""

@@ -42,7 +42,8 @@ ORDER: list[tuple[Sequence[Topic], Pass]] = [
 ]
 PASSES = [each.name for _, each in ORDER]
 NEEDS = {each.name: topics for topics, each in ORDER}
-EARLY = (passes.STORAGE, passes.INPUTS, passes.EXTREMES)  # these need to know only the resource at hand
+# These need to know only the resource at hand.
+EARLY = (passes.OUTSIDERS, passes.STORAGE, passes.INPUTS, passes.EXTREMES)
 # With no limit to cut the run short, passes share the workers. Lists want a quiet API, and
 # responses go first because a crash is best named by the plainest request that causes it.
 OVERLAPPING = (
@@ -177,8 +178,9 @@ class Campaign:
         """What is left of a limit goes to further rounds, unless a model is waiting for it."""
         await self._study.cover(TOPICS)
         self._prober.begin("walking")
-        rounds = [passes.walks_of(number) for number in range(MAX_WALKS if has_spare else WALKS)]
-        await side_by_side(lambda each: self._prober.run(each, recipes), rounds, WALKS)
+        # In turn, so that a fault is found by the same walk each time.
+        for number in range(MAX_WALKS if has_spare else WALKS):
+            await self._prober.run(passes.walks_of(number), recipes)
 
     def _announce_undeletable(self) -> None:
         context = self._context

@@ -169,7 +169,7 @@ class Halls(Service):
 
 
 def findings_at(url, config=""):
-    return probe(config_for(url, config), passes.STATE)[0]
+    return probe(config_for(url, config), passes.STORAGE, passes.STATE)[0]
 
 
 def verdict_at(url, scenario, config=""):

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from explorer.core.json_paths import JsonPath, subscripts, value_at
-from explorer.core.secrets import holds_a_secret
-from explorer.core.text import words
+from explorer.core.secrets import holds_a_password, holds_a_secret
 from explorer.scenario.model import Severity
 from explorer.spec.schemas import Schema, json_type, properties_of, schema_at, types_of
 from explorer.spec.validation import Violation, violations
@@ -17,8 +16,6 @@ from explorer.spec.validation import Violation, violations
 _PYTHON_TYPES = {
     "string": "str", "integer": "int", "number": "int, float", "boolean": "bool", "array": "list", "object": "dict",
 }  # fmt: skip
-_PASSWORDS = frozenset({"password", "passwd", "pwd", "passphrase", "salt"})
-_ABOUT_PASSWORDS = frozenset({"at", "url", "changed", "expires", "policy", "hint", "reset", "required", "type"})
 
 
 @dataclass(frozen=True)
@@ -94,12 +91,11 @@ def _secrets(schema: Schema, value: Any, path: JsonPath, *, is_read: bool) -> It
         for index, entry in enumerate(value[:50]):
             yield from _secrets(schema.get("items") or {}, entry, (*path, index), is_read=is_read)
     for key, inner in value.items() if isinstance(value, dict) else ():
-        declared, parts = properties_of(schema).get(key), set(words(key))
-        is_password = parts & _PASSWORDS or ({"hash", "hashed"} & parts and {"pin", "secret", "token", "key"} & parts)
+        declared = properties_of(schema).get(key)
         is_meant = declared is not None and not declared.get("writeOnly")
-        if isinstance(inner, str) and inner.strip("*") and not is_meant and not parts & _ABOUT_PASSWORDS:
+        if isinstance(inner, str) and inner.strip("*") and not is_meant:
             is_undeclared_key = is_read and bool(properties_of(schema)) and holds_a_secret(key) and len(inner) > 15
-            if is_password or declared or is_undeclared_key:
+            if holds_a_password(key) or declared or is_undeclared_key:
                 yield Breach(
                     path, key, "secret", "secret", f"`{key}` is exposed", f"`{key}` is left out", _lacks(key), "high"
                 )

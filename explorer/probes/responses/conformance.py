@@ -12,7 +12,7 @@ from explorer.apimap.model import Recipe
 from explorer.apimap.steps import bound_by
 from explorer.client.messages import Response
 from explorer.core.json_paths import value_at
-from explorer.core.naming import is_id_name
+from explorer.core.naming import collection_of, is_id_name, noun
 from explorer.probes.experiment import HTTP, NEVER, SPEC, Checks, Experiment, Peers, Premise, Rule
 from explorer.probes.responses.breaches import Breach, breaches
 from explorer.runner.runner import Outcome
@@ -118,6 +118,8 @@ def _rules_for(api_map: ApiMap, recipe: Recipe, answer: Response, outcome: Outco
         whose = breach.subject if breach.path or breach.keyword != "type" else operation.key
         cause = f"response {breach.keyword} {whose}"
         is_secret = breach.keyword == "secret"
+        if is_secret and noun(breach.subject) == collection_of(operation.path):
+            continue  # showing it is what the operation is for
         is_ours = _is_about_our_data(recipe, breach, answer, outcome)
         needed = 0 if is_ours and breach.kind != "other" else NEVER
         peers: Peers | None = Peers("schemas", _NOTES.get(breach.kind, ""), needed, most=MAX_EXCEPTIONS)

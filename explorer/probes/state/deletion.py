@@ -87,6 +87,7 @@ def children_do_not_return(api_map: ApiMap, recipe: Recipe) -> Checks:
     parent = recipe.own_target if recipe.role == "delete" else None
     again = parent.recipe.replacement if parent and parent.is_made else None
     archives = any(promise.does == "archives" for promise in of_recipe(api_map.promises.deletions, recipe))
+    archives |= any(recipe in each.preparations for each in api_map.recipes.values())  # something restores it
     for child in api_map.children(parent)[:MAX_CHILDREN] if parent and again and not archives else ():
         assert parent and again
         setup = api_map.setup(merge_needs([Use(use=child.name)], recipe.given))
@@ -95,16 +96,16 @@ def children_do_not_return(api_map: ApiMap, recipe: Recipe) -> Checks:
             continue
         gone = outer.read("gone", control=False)
         gone = gone.changed(until=outer.is_gone("gone")) if recipe.answer.status_code == 202 else gone
-        steps = [step_of(recipe, "deleted", control=True), gone, step_of(again, "again", control=True)]
+        steps = [inner.read("before"), step_of(recipe, "deleted", control=True), gone]
+        steps += [step_of(again, "again", control=True), inner.read("after", control=False)]
         rule = Rule(
             f"The new {parent.label} has no {child.label}",
-            inner.is_gone("after"),
+            f"{inner.is_gone('after')} or not ({inner.is_unchanged('after', 'before')})",  # another may have its key
             f"The {child.label} of a deleted {parent.label} returns in a new one with its key",
             f"state orphan {parent.name} {child.name}",
             severity="high",
             only_if=[Premise(outer.is_gone("gone"), f"the {parent.label} is only marked as deleted")],
         )
-        steps.append(inner.read("after", control=False))
         situation = f"a new {parent.label} with a deleted one's key"
         yield Experiment(recipe, f"leave no {child.label} for {situation}", situation, setup, steps, [rule])
 

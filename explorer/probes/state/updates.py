@@ -98,9 +98,10 @@ def maps_are_merged(api_map: ApiMap, recipe: Recipe) -> Checks:
     for field, path in view.shape.places(recipe.fields).items() if view and promised else ():
         assert view
         is_free = not properties_of(field.schema) and "enum" not in field.schema.get("propertyNames", {})
-        if not (is_free and isinstance(field.value, dict) and field.value) or 0 in field.path:
+        members = {each.name: each.value for each in recipe.fields if each.path[:-1] == field.path}
+        if not (is_free and isinstance(field.value, dict) and (field.value or members)) or 0 in field.path:
             continue
-        key, value = next(iter(field.value.items()))
+        key, value = next(iter((field.value or members).items()))
         first = changed(recipe, {field: {key: value}}, "first").changed(control=True)
         second = changed(recipe, {field: {f"{key}s": value}}, "change").changed(control=True)
         was_set = Premise(f"{key!r} in {view.value('before', path)}", "it cannot be set at all")

@@ -8,17 +8,18 @@ from tests.support.apis.service import (
     INTEGER,
     STRING,
     Operation,
-    Service,
+    ServiceWithKeys,
     array,
     between,
     choice,
+    config_of,
     record,
     require,
     text,
 )
 
 PEOPLE = ("ceres", "demeter")
-CONFIG = "".join(f'[actors.{name}]\nauth = {{ type = "bearer", token = "{name}-test-key" }}\n' for name in PEOPLE)
+CONFIG = config_of(PEOPLE)
 BUGS = {
     "hauls_from_anyone": "Another user's silo can be named in `origin` (POST /hauls)",
     "history_repeats": "Paging by `starting_after` repeats or skips entries (GET /silos/{id}/history)",
@@ -38,24 +39,13 @@ def build(bugs=()):
     return Granary(bugs).as_api()
 
 
-class Granary(Service):
+class Granary(ServiceWithKeys):
+    people = PEOPLE
     path_types = {"id": STRING}
 
     def __init__(self, bugs):
         super().__init__(BUGS, bugs)
         self.silos, self.owners, self.history, self.tables = {}, {}, {}, {}
-
-    def authenticate(self, request):
-        sent = request.headers.get("authorization")
-        return next((name for name in PEOPLE if sent == f"Bearer {name}-test-key"), None)
-
-    def error(self, status, message, name):
-        return {"trouble": message}
-
-    def describe(self):
-        schemes = {"securitySchemes": {"key": {"type": "http", "scheme": "bearer"}}}
-        document = {"openapi": "3.0.3", "info": {"title": "Granary", "version": "1"}, "security": [{"key": []}]}
-        return document | {"components": schemes, "paths": self.paths(record())}
 
     def silo(self, request, key=None, *, anyones=False):
         key = key or request.params["id"]

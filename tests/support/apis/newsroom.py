@@ -3,10 +3,21 @@
 Nobody approves their own proposal, and the shares of a page's layouts must add up.
 """
 
-from tests.support.apis.service import INTEGER, STRING, Operation, Service, array, between, record, require, text
+from tests.support.apis.service import (
+    INTEGER,
+    STRING,
+    Operation,
+    ServiceWithKeys,
+    array,
+    between,
+    config_of,
+    record,
+    require,
+    text,
+)
 
 PEOPLE = ("ida", "max")
-CONFIG = "".join(f'[actors.{name}]\nauth = {{ type = "bearer", token = "{name}-test-key" }}\n' for name in PEOPLE)
+CONFIG = config_of(PEOPLE)
 
 LINKED = record(_links=record(self=record(href=STRING)), headline=STRING)
 PAGE = record(path=STRING, words=STRING, revision=INTEGER)
@@ -19,15 +30,13 @@ def build(bugs=()):
     return Newsroom(bugs).as_api()
 
 
-class Newsroom(Service):
+class Newsroom(ServiceWithKeys):
+    people = PEOPLE
     path_types = {"path": STRING | {"pattern": "^[a-z0-9]+/[a-z0-9]+$"}, "number": INTEGER | {"minimum": 1}}
 
     def __init__(self, bugs):
         super().__init__({}, bugs)
         self.desks, self.pages, self.proposals, self.tables = {}, {}, {}, {}
-
-    def authenticate(self, request):
-        return {f"Bearer {name}-test-key": name for name in PEOPLE}.get(request.headers.get("authorization"))
 
     def error(self, status, message, name):
         return {"title": message, "status": status}

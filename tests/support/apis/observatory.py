@@ -10,17 +10,18 @@ from tests.support.apis.service import (
     INTEGER,
     STRING,
     Operation,
-    Service,
+    ServiceWithKeys,
     array,
     between,
     choice,
+    config_of,
     record,
     require,
     text,
 )
 
 PEOPLE = ("vera", "edwin")
-CONFIG = "".join(f'[actors.{name}]\nauth = {{ type = "bearer", token = "{name}-test-key" }}\n' for name in PEOPLE)
+CONFIG = config_of(PEOPLE)
 BUGS = {
     "cooling_stays_on": "`cooled` cannot be set to false (PATCH /domes/{slug})",
     "optics_are_replaced": "`aperture` is lost when only `cooled` is updated (PATCH /domes/{slug})",
@@ -53,26 +54,14 @@ def build(bugs=()):
     return Observatory(bugs).as_api()
 
 
-class Observatory(Service):
+class Observatory(ServiceWithKeys):
+    people = PEOPLE
     path_types = {"slug": SLUG, "id": INTEGER}
 
     def __init__(self, bugs):
         super().__init__(BUGS, bugs)
         self.domes, self.bookings, self.passes, self.coded, self.tables = {}, {}, {}, set(), {}
         self.owners, self.versions = {}, {}
-
-    def authenticate(self, request):
-        return next(
-            (name for name in PEOPLE if request.headers.get("authorization") == f"Bearer {name}-test-key"), None
-        )
-
-    def error(self, status, message, name):
-        return {"trouble": message}
-
-    def describe(self):
-        schemes = {"securitySchemes": {"key": {"type": "http", "scheme": "bearer"}}}
-        document = {"openapi": "3.0.3", "info": {"title": "Observatory", "version": "1"}, "security": [{"key": []}]}
-        return document | {"components": schemes, "paths": self.paths(record())}
 
     def dome(self, request):
         slug = request.params["slug"]

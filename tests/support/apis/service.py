@@ -62,6 +62,8 @@ class Operation:
     query: dict = field(default_factory=dict)
     headers: dict = field(default_factory=dict)
     response_headers: dict = field(default_factory=dict)
+    required_headers: list = field(default_factory=list)  # of the response
+    also: list = field(default_factory=list)  # other statuses that are no refusal
     refusals: list = field(default_factory=list)  # statuses that are described by themselves
     access: str = "user"  # or public, or admin
     lax: dict = field(default_factory=dict)  # bug -> the body properties as they are checked while it is on
@@ -201,7 +203,10 @@ class Service:
         success = {"description": "Done"} | (content(operation.returns) if operation.returns else {})
         if operation.response_headers:
             success["headers"] = {name: typed(schema) for name, schema in operation.response_headers.items()}
-        responses = {str(operation.status): success, "default": {"description": "Refused", **content(error)}}
+        if operation.required_headers:
+            success["headers"] = {name: typed(STRING) | {"required": True} for name in operation.required_headers}
+        responses = dict.fromkeys(map(str, [operation.status, *operation.also]), success)
+        responses["default"] = {"description": "Refused", **content(error)}
         responses |= dict.fromkeys(map(str, operation.refusals), responses["default"])
         described = {"summary": operation.summary, "parameters": parameters, "responses": responses}
         if operation.access == "public":
@@ -212,6 +217,28 @@ class Service:
         elif operation.body:
             described["requestBody"] = {"required": True, **content(operation.body, operation.media)}
         return described
+
+
+class ServiceWithKeys(Service):
+    """Each of its `people` signs in with the bearer token that `config_of` gives them."""
+
+    people = ()
+
+    def authenticate(self, request):
+        return {f"Bearer {name}-test-key": name for name in self.people}.get(request.headers.get("authorization"))
+
+    def error(self, status, message, name):
+        return {"trouble": message}
+
+    def describe(self):
+        info = {"title": type(self).__name__, "version": "1"}
+        schemes = {"securitySchemes": {"key": {"type": "http", "scheme": "bearer"}}}
+        document = {"openapi": "3.0.3", "info": info, "security": [{"key": []}]}
+        return document | {"components": schemes, "paths": self.paths(record())}
+
+
+def config_of(people):
+    return "".join(f'[actors.{name}]\nauth = {{ type = "bearer", token = "{name}-test-key" }}\n' for name in people)
 
 
 def swagger_body(operation):
