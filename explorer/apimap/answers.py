@@ -40,8 +40,8 @@ def record_path(data: Any, marks: Collection[str], key: JsonPath | None = None) 
     if key is not None:
         holders.append(key[:-1] if holders or len(value_at(data, key[:-1]) or ()) else key)
     if not holders:
-        return _unwrapped(data)
-    return common_start(holders[0], holders[-1])
+        return _outside_links(data, _unwrapped(data))
+    return _outside_links(data, common_start(holders[0], holders[-1]))
 
 
 def record_showing(data: Any, key: Any, marks: Collection[str]) -> JsonPath | None:
@@ -52,7 +52,17 @@ def record_showing(data: Any, key: Any, marks: Collection[str]) -> JsonPath | No
         near = max(keys, key=lambda path: (len(common_start(path[:-1], shown[0])), -len(path)), default=None)
         return record_path(data, marks, near)
     named = sorted(keys, key=lambda path: (not is_id_name(last_name(path)), len(path)))
-    return named[0][:-1] if named else None
+    return _outside_links(data, named[0][:-1]) if named else None
+
+
+def _outside_links(data: Any, path: JsonPath) -> JsonPath:
+    """An object that holds nothing but links is a part of the record around it."""
+    while path and isinstance(inner := value_at(data, path), dict):
+        texts = [value for _, value in leaves(inner) if not isinstance(value, bool)]
+        if not (texts and all(map(is_link, texts))):
+            break
+        path = path[:-1]
+    return path
 
 
 def _unwrapped(data: Any) -> JsonPath:

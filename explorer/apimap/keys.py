@@ -86,7 +86,7 @@ def entry_key(lister: Recipe, entry: Any) -> str | None:
 def is_listed_in(resource: Resource, lister: Recipe, step_id: str) -> str | None:
     """The expression for whether a list's answer holds the record."""
     entries = f"for entry in {body_expression(step_id, lister.entries_path)}"
-    if key := resource.key_path:
+    if key := resource.own_link or resource.key_path:
         return f"{resource.read(*key)} in [entry{subscripts(key[:-1])}.get({key[-1]!r}) {entries}]"
     schema = schema_at(lister.operation.success_schema or {}, (*lister.entries_path, 0))
     sample = value_at(lister.answer.data, (*lister.entries_path, 0)) or dict.fromkeys(properties_of(schema), 1)

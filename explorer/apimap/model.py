@@ -123,6 +123,13 @@ class Resource:
         paths = (handle.path for handle in self.handles if handle.path is not None)
         return next((path[depth:] for path in paths if path[:depth] == self.record_path), None)
 
+    @property
+    def own_link(self) -> JsonPath | None:
+        """Where its record holds the link that its key is cut from, if it has no key of its own."""
+        is_cut = bool(self.handles) and self.handles[0].path is None
+        links = [h.path for h in self.handles if is_cut and h.path and h.expression in self.handles[0].expression]
+        return links[0][len(self.record_path) :] if links else None
+
     def read(self, *path: str | int, of: str | None = None) -> str:
         """The expression for one of its fields, in its fixture or in another response of that shape."""
         if self.selector and not of:
@@ -178,11 +185,17 @@ class Field:
     def referent(self) -> Resource | None:
         """The resource of ours that it names. Some other value of a record, in an optional input, may be chance."""
         resource = self.source.resource if self.source and not self.source.is_borrowed else None
+        return resource if self.required or self.is_by_key else None
+
+    @property
+    def is_by_key(self) -> bool:
+        resource = self.source.resource if self.source else None
         if not (resource and self.source):
-            return None
+            return False
         keys = [handle.expression for handle in resource.handles[:1]]
         keys += [resource.key.template] if resource.key else []
-        return resource if self.required or any(key in str(self.source.template) for key in keys) else None
+        keys += [resource.read(*resource.own_link)] if resource.own_link else []
+        return any(key in str(self.source.template) for key in keys)
 
 
 @dataclass(eq=False)
@@ -213,6 +226,7 @@ class Recipe:
     variants: list[Recipe] = field(default_factory=list)  # the same with other branches of a oneOf
     made: Resource | None = None
     move: str = ""  # the value that it sends, if it is one of its operation's moves
+    location: str = ""  # how to cut the path under the base URL from its answer's Location
     rich_answer: Sample | None = None
     plain: list[Field] = field(default_factory=list)  # the single values that a caller owns, and may read again
     replacement: Recipe | None = None  # of a write that chooses its key: the same request for a record that exists

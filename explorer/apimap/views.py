@@ -10,7 +10,7 @@ from explorer.core.json_paths import JsonPath, body_expression, subscripts, valu
 from explorer.core.text import words
 from explorer.scenario import expressions
 from explorer.scenario.model import Step
-from explorer.spec.schemas import Schema, properties_of
+from explorer.spec.schemas import Schema, is_constant, properties_of
 
 if TYPE_CHECKING:
     from explorer.apimap.model import Field
@@ -109,8 +109,7 @@ def is_envelope(holder: JsonPath, fields: Sequence[Field]) -> bool:
 
 def _is_about_the_envelope(each: Field) -> bool:
     """A reference, a constant such as a type, or another object."""
-    is_constant = "const" in each.schema or len(each.schema.get("enum", ())) == 1
-    return bool(each.source) or is_constant or isinstance(each.value, dict) or each.name == "id"
+    return bool(each.source) or is_constant(each.schema) or isinstance(each.value, dict) or each.name == "id"
 
 
 def _spelling(path: JsonPath) -> JsonPath:

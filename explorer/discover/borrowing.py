@@ -13,6 +13,7 @@ from explorer.core.json_paths import body_expression, leaves, value_at
 from explorer.core.naming import PEOPLE, key_rank
 from explorer.core.text import words
 from explorer.discover.addresses import path_input
+from explorer.discover.directory import note_actors
 from explorer.discover.knowledge import Knowledge
 from explorer.discover.wanted import wanted_by
 
@@ -34,6 +35,8 @@ def borrow(known: Knowledge, lister: Recipe) -> None:
         keys = [str(value_at(entry, resource.key_path)) for entry in entries[:MAX_ENTRIES]]
         known.foreign_numbers[kind].update(int(key) for key in keys if key.isdecimal())
         known.foreign_names.update(key for key in keys if not (key.isdecimal() or resource.is_catalogue))
+    if kind == "user":
+        note_actors(known, lister, entries)
     if kind in PEOPLE or not handles:
         return
     known.api_map.resources[resource.name] = resource

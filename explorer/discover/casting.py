@@ -6,10 +6,14 @@ import re
 from functools import lru_cache
 
 from explorer.apimap.model import Address, Resource
+from explorer.apimap.paths import prefixes
+from explorer.core.naming import PEOPLE, collection_of, singular
+from explorer.core.text import words
 from explorer.discover.knowledge import Knowledge
 from explorer.scenario.model import ANONYMOUS
 from explorer.spec import prose
 from explorer.spec.model import Operation
+from explorer.spec.schemas import properties_of
 
 MIN_RESERVED = 2  # operations that must share a mark before it means anything
 
@@ -36,8 +40,10 @@ def actors_for(
 def reservation(known: Knowledge, operation: Operation) -> str:
     """Why an operation is for administrators: its own words, or a mark that it shares with ones that refuse users."""
     admins = known.config.actors_in("admin")
-    if stated := known.overlay.reservation(operation.key) or prose.admin_rule(operation, admins):
-        return stated
+    if reserved := known.overlay.reservation(operation.key):
+        return reserved
+    if stated := prose.admin_rule(operation, admins):
+        return "" if _speaks_of_a_member(known, operation, stated) else stated
     users = known.config.actors_in("user")
     others = [recipe for recipe in known.api_map.recipes.values() if recipe.operation is not operation]
     guarded = [r.operation for r in others if r.actor in admins and set(r.refused) & set(users)]
@@ -51,6 +57,19 @@ def reservation(known: Knowledge, operation: Operation) -> str:
         if len(refusing) >= MIN_RESERVED and not is_open and not has_reads:
             return f"It shares {mark} with {refusing[0].key}, which refuses other users."
     return ""
+
+
+def _speaks_of_a_member(known: Knowledge, operation: Operation, sentence: str) -> bool:
+    """A manager of one team is no administrator, where a write under the team can give that role."""
+    container = next(iter(prefixes(operation)), None)
+    if not container or known.layout.noun_at(container) in PEOPLE:
+        return False
+    spoken = set(map(singular, words(sentence)))
+    for other in known.layout.under(container):
+        fields = properties_of(other.body.schema).values() if other.body and collection_of(other.path) in PEOPLE else ()
+        if any(str(choice).lower() in spoken for field in fields for choice in field.get("enum", ())):
+            return True
+    return False
 
 
 @lru_cache(maxsize=4096)

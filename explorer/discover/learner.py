@@ -129,8 +129,6 @@ class Learner:
         self._map.crashes = self._map.crashes or crash_rule(self._map.succeeds, self._context.description)
         self._map.marks_nulls = self._context.description.marks_nulls
         await meet_actors(self._known, self._runner)
-        for key in self._known.actor_keys:
-            self._runner.client.ledger.note_actor_key(key)
 
     def _open(self) -> list[Search]:
         reached = self._map.recipes.keys() | self._map.moves.keys()
@@ -138,6 +136,8 @@ class Learner:
 
     async def _next_wave(self) -> bool:
         schedule, workers = self._schedule, self._context.config.workers
+        for key in self._known.actor_keys:
+            self._runner.client.ledger.note_actor_key(key)
         for search in filter(None, map(self._searches.get, self._known.take_outdated())):
             schedule.reopen(search)
         if by_products := self._known.by_products:

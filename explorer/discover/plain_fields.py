@@ -8,7 +8,7 @@ from explorer.apimap.model import Field, Recipe
 from explorer.core.naming import STATUS_WORDS, is_id_name
 from explorer.core.secrets import is_secret_name
 from explorer.core.text import words
-from explorer.spec.schemas import types_of
+from explorer.spec.schemas import is_constant, types_of
 
 _BOOKKEEPING = frozenset({
     "version", "revision", "rev", "etag", "sha", "updated", "modified", "timestamp", "attempts", "retries", "views",
@@ -25,7 +25,7 @@ def plain_fields(recipe: Recipe) -> list[Field]:
     for field in recipe.fields:
         is_replaced = not recipe.is_partial or 0 not in field.path  # else a list may be added to
         is_single = not types_of(field.schema) & {"object", "array"} and is_replaced
-        is_key = field.source or is_id_name(field.name) or field.name in keys or _is_constant(field)
+        is_key = field.source or is_id_name(field.name) or field.name in keys or is_constant(field.schema)
         if field.place == "body" and is_single and not (is_key or _is_hidden(field) or _is_managed(recipe, field)):
             found.append(field)
     return found
@@ -33,10 +33,6 @@ def plain_fields(recipe: Recipe) -> list[Field]:
 
 def is_bookkeeping(name: str) -> bool:
     return not _BOOKKEEPING.isdisjoint(words(name))
-
-
-def _is_constant(field: Field) -> bool:
-    return "const" in field.schema or len(field.schema.get("enum", (1, 2))) == 1
 
 
 def _is_hidden(field: Field) -> bool:

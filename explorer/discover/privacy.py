@@ -103,6 +103,10 @@ def _owners_only(api_map: ApiMap, recipe: Recipe) -> Iterator[Access]:
             yield Access(operation=recipe.key, who="owner", because=private.because, source=private.source)
     yield from _own_references(api_map, recipe, {recipe.target, *in_path})
     target, responses = recipe.own_target, recipe.operation.responses
+    is_about_the_caller = [source.person for source in recipe.address] == [recipe.actor]
+    is_blanket = all("403" in each.responses for each in api_map.operations if each.security == "required")
+    if is_about_the_caller and "403" in responses and not is_blanket:
+        yield Access(operation=recipe.key, who="owner", because="It documents a 403.")
     is_changed = target and recipe.role in ("update", "delete") and target.owner == recipe.actor
     if target and is_changed and "403" in responses and "403" not in target.recipe.operation.responses:
         yield Access(operation=recipe.key, who="owner", because="It documents a 403.")
@@ -118,7 +122,7 @@ def _own_references(api_map: ApiMap, recipe: Recipe, named: set[Resource | None]
     fields = [field for field in recipe.fields if field.place == "body" and not _may_be_anyones(recipe, field)]
     fields.sort(key=lambda field: any(use.id for use in field.source.needs) if field.source else False)
     for field in fields if not recipe.is_read else ():
-        resource = field.referent
+        resource = field.referent if field.is_by_key else None  # another number of it may be for others to quote
         if resource and resource not in named and resource.owner == recipe.actor and sent_in(recipe.step, field):
             named.add(resource)
             for private in of_resource(api_map.promises.private, resource):

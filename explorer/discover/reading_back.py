@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
+from http import HTTPStatus
 from typing import Any
+from urllib.parse import urlsplit
 
 from explorer.apimap.answers import is_moment
 from explorer.apimap.api_map import ApiMap
@@ -39,8 +41,18 @@ async def learn_view(observer: Observer, recipe: Recipe) -> None:
     for resource in list(api_map.resources.values()):
         if resource.recipe.operation is recipe.operation and not (resource.is_borrowed or recipe.move):
             resource.view = await _tried(observer, resource)
+    if recipe.made and recipe.answer.status_code == HTTPStatus.CREATED:
+        recipe.location = _cutting(recipe.answer.headers.get("location", ""), observer.runner.context.config.url)
     if recipe.made and recipe.operation.method in ("PUT", "PATCH") and not recipe.replacement:
         await _try_replacing(observer, recipe, recipe.made)
+
+
+def _cutting(location: str, base: str) -> str:
+    """Empty where the location lies outside the API."""
+    for start in (base.rstrip("/"), urlsplit(base).path.rstrip("/")):
+        if location.startswith(f"{start}/") and not location.startswith("//"):
+            return f".split('/', {start.count('/') + 1})[-1]"
+    return ""
 
 
 async def _try_replacing(observer: Observer, creation: Recipe, resource: Resource) -> None:

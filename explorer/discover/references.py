@@ -292,7 +292,9 @@ def _described_kind(wanted: Input) -> str:
 def _distance(handle: Handle, wanted: Input) -> int:
     """How far a handle is from what the input's name, format or description asks for."""
     ending, own = wanted.wanted.ending, words(handle.name)[-1:]
-    if ending in ("uri", "url", "href") or wanted.schema.get("format") in ("uri", "uri-reference", "iri-reference"):
+    is_shown_as_a_link = any(map(is_link, wanted.schema.get("examples", ())))
+    is_typed_as_a_link = wanted.schema.get("format") in ("uri", "uri-reference", "iri-reference")
+    if ending in ("uri", "url", "href") or is_shown_as_a_link or is_typed_as_a_link:
         return 0 if is_link(handle.sample) else 2
     if handle.name == wanted.name or (ending and ending not in ID_WORDS and own == [ending]):
         return 0

@@ -55,7 +55,8 @@ class Revisions:
         elif status == HTTPStatus.CONFLICT:
             groups = [self._waiting(), self._prepared(), self._recast(), targeted, self._plans(self._other_records())]
         elif not self._blamed:
-            groups = [self._plans(self._scoped()), targeted, self._recast(), self._waiting(), self._prepared()]
+            spelt = self._plans(itertools.chain(self._scoped(), self._by_full_names()))
+            groups = [spelt, targeted, self._recast(), self._waiting(), self._prepared()]
         else:
             groups = [itertools.islice(targeted, MAX_BLIND), self._recast(), self._prepared(), targeted]
         yield from itertools.chain(*groups)

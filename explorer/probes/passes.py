@@ -58,6 +58,7 @@ STORAGE = Pass(
     "state",
     [
         storage.creation_is_stored,
+        storage.location_leads_to_it,
         storage.offset_is_kept,
         updates.each_field_changes_alone,
         updates.empty_values_are_stored,

@@ -97,6 +97,10 @@ def properties_of(schema: Schema) -> dict[str, Schema]:
     return properties
 
 
+def is_constant(schema: Schema) -> bool:
+    return "const" in schema or len(schema.get("enum", ())) == 1
+
+
 def is_nullable(schema: Schema) -> bool:
     """Whether the schema says in so many words that null is allowed."""
     return "null" in types_of(schema)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from explorer.demo.bugs import Bug
-from tests.support.apis import bank, clinic, granary, grants, hangar, observatory, styled, wiki
+from tests.support.apis import bank, clinic, granary, grants, hangar, observatory, orchard, styled, wiki
 from tests.support.apis.service import between, record, text
 from tests.support.apis.styled import Racks, Style
 from tests.support.commands import explorer, explorer_json, with_model
@@ -22,7 +22,7 @@ def audit(api, config="", *options):
     return explorer(api.url, "--model", "none", *options)
 
 
-@styles(bank, clinic, granary, grants, hangar, observatory, wiki)
+@styles(bank, clinic, granary, grants, hangar, observatory, orchard, wiki)
 def test_a_correct_api_is_reached_whole_raises_no_alarm_and_keeps_its_data(folder, style):
     with style.build() as api:
         before = api.snapshot()
@@ -43,7 +43,7 @@ def test_most_planted_bugs_are_found_about_once_each(folder, style):
     assert len(style.BUGS) - 2 <= len(explorer_json("findings")) <= len(style.BUGS) + 1
 
 
-@styles(granary, grants, hangar, observatory)
+@styles(granary, grants, hangar, observatory, orchard)
 def test_each_bug_is_found_by_a_check_that_passes_once_it_is_fixed(style):
     with style.build(style.BUGS) as api:
         audit(api, style.CONFIG)

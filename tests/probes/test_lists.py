@@ -6,8 +6,9 @@ import pytest
 
 from explorer.probes import passes
 from explorer.records.model import Verdict
-from tests.support.apis import bank, clinic, wiki
+from tests.support.apis import bank, clinic, styled, wiki
 from tests.support.apis.service import BOOLEAN, INTEGER, STRING, array, between, choice, record
+from tests.support.apis.styled import Racks, Style
 from tests.support.live import run_scenario
 from tests.support.probing import config_for, probe
 from tests.support.servers import Api
@@ -197,3 +198,18 @@ def test_a_random_key_without_digits_is_no_word_to_filter_by():
         "GET /notes": lambda request: (200, [row for row in rows if request.query.get("id") in (None, row["id"])]),
     }
     assert findings_on(Api(routes)) == []
+
+
+def test_rows_that_name_one_entry_of_a_catalogue_are_not_taken_to_differ():
+    api = Racks(Style())
+    listed = api.paths["/racks"]["get"]
+    listed["parameters"] = [{"name": "zone", "in": "query", "schema": {"type": "integer"}}]
+    whole = api.routes["GET /racks"]
+
+    def in_zone(request):
+        status, racks = whole(request)[:2]
+        return status, [rack for rack in racks if request.query.get("zone") in (None, str(rack.get("zone")))]
+
+    api.routes["GET /racks"] = in_zone
+    assert findings_on(api, styled.CONFIG) == []
+    assert any("zone" in request.query for request in api.requests)

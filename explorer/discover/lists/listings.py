@@ -18,7 +18,7 @@ from explorer.apimap.model import Field, Recipe, Resource, Sample
 from explorer.apimap.steps import bound_by, changed, step_of
 from explorer.apimap.views import Shape
 from explorer.core.errors import ScenarioError
-from explorer.core.json_paths import JsonPath, leaves, value_at
+from explorer.core.json_paths import JsonPath, last_name, leaves, value_at
 from explorer.core.naming import number_in
 from explorer.core.text import words
 from explorer.discover.lists.filters import filters_of
@@ -131,8 +131,7 @@ async def _first_page(rows: Rows, lister: Recipe, listing: Listing) -> Sample | 
         whole = await _look(rows, lister, listing, paging.sized(paging.longest))
         listing.lag = INDEX_LAG if whole and await _find_rows(rows, lister, listing, whole) else 0
     entries = _entries(lister, whole)
-    if not listing.key and entries and (name := entry_key(lister, entries[0])):
-        listing.key = (name,)
+    listing.key = _key_of(lister, entries)
     if len({str(value_at(entry, listing.key)) for entry in entries}) < len(entries):
         listing.key = ()
     shown = [row for row in rows.made if row.entry]
@@ -142,15 +141,25 @@ async def _first_page(rows: Rows, lister: Recipe, listing: Listing) -> Sample | 
     return whole
 
 
+def _key_of(lister: Recipe, entries: list[dict[str, Any]]) -> JsonPath:
+    """Where an entry holds what tells it apart: a field, or else its own link or the id of what it is about."""
+    if lister.lists and (link := lister.lists.own_link):
+        return link
+    if entries and (name := entry_key(lister, entries[0])):
+        return (name,)
+    inner = [path for entry in entries[:1] for path, _ in leaves(entry, per_list=0) if len(path) > 1]
+    return next((path for path in inner if "self" in path or last_name(path) == "id"), ())
+
+
 async def _find_rows(rows: Rows, lister: Recipe, listing: Listing, page: Sample) -> bool:
     """Whether waiting could show no more: a row of ours is there, or the page is full."""
     entries, execution = _entries(lister, page), await rows.perform([])
     assert execution
-    name = entry_key(lister, entries[0]) if entries else None
-    for row in rows.made if name else ():
+    path = _key_of(lister, entries)
+    for row in rows.made if path else ():
         with suppress(ScenarioError):
             key = execution.scope.evaluate(row.key)
-            row.entry = next((entry for entry in entries if str(entry.get(name or "")) == key), {})
+            row.entry = next((entry for entry in entries if str(value_at(entry, path)) == key), {})
     for row in rows.made:
         _add_shown_values(row, [other.entry for other in rows.made if other is not row])
     return any(row.entry for row in rows.made) or len(entries) >= listing.paging.longest

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from typing import Any, Self
 
 from explorer.apimap.api_map import ApiMap
@@ -74,11 +75,21 @@ class Rows:
             for roots, maker in sorted(self._ways(setup), key=lambda way: is_apart and len(way[0]) == 1):
                 own = replacing(setup, creation.changed(actor=maker) if maker else creation)
                 steps, names = copied(own, roots, RANKS[rank])
-                if await self.perform(steps):
+                key = expressions.rename(_key_in_lists(self._resource), names)
+                if await self._makes_another(steps, f"str({key})"):
                     self._shares_parents &= is_apart or len(roots) == 1
-                    key = expressions.rename(self._resource.handles[0].expression, names)
                     self.made.append(Row(names[name], steps, f"str({key})", templates.rename(kept, names)))
                     return
+
+    async def _makes_another(self, steps: list[Step], key: str) -> bool:
+        """A creation may answer with the record that an earlier one made."""
+        if not (layer := await self.perform(steps)):
+            return False
+        with suppress(ScenarioError):
+            if layer.scope.evaluate(key) in [layer.scope.evaluate(row.key) for row in self.made]:
+                self._layers.insert(0, self._layers.pop())  # removed last, as it is an earlier row too
+                return False
+        return True
 
     def _ways(self, setup: list[Step]) -> list[tuple[set[str], str]]:
         assert self._resource
@@ -120,6 +131,10 @@ def listed_resource(api_map: ApiMap, lister: Recipe) -> Resource | None:
     homeless = [resource for resource in ours if kind in resource.kinds and not api_map.lister(resource)]
     parents = bound_by(api_map.setup(lister.given))
     return next((resource for resource in [*at_home, *homeless] if resource.name not in parents), None)
+
+
+def _key_in_lists(resource: Resource) -> str:
+    return resource.read(*resource.own_link) if resource.own_link else resource.handles[0].expression
 
 
 def _shift(inputs: dict[Field, Any], rank: int) -> int:

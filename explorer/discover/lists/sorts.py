@@ -33,6 +33,7 @@ def sorts_of(lister: Recipe, fields: Fields, written: Written, about: str) -> It
     for sorter in sorters:
         said = sorter.schema.get("description", "")
         offered = choices[sorter] or re.findall(r"`(-?\w+)`", said) or _named_in_prose(lister, fields, said + about)
+        offered = offered or [last_name(path) for path in fields if len(path) == 1 and names(said, last_name(path))]
         for choice in offered:
             if path := _field_called(fields, [word for word in words(choice) if word not in _DESCENDS]):
                 for asked, descends in _directions(choice, offered, direction, choices):

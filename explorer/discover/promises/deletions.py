@@ -29,12 +29,13 @@ def promises_of(api_map: ApiMap, recipe: Recipe) -> Iterator[Deletion]:
     if said := says(operation, _SOFT):
         yield Deletion(operation=recipe.key, does="archives", because=said)
     children = api_map.children(resource)
-    for child in dict.fromkeys([*children, *api_map.links_to(resource)]):
+    referrers = list(dict.fromkeys([*children, *api_map.links_to(resource)]))
+    for child in referrers:
         if said := _no_orphans(operation, child):
             yield Deletion(operation=recipe.key, does="leaves no orphan", other=child.name, because=said)
         elif said := _first(about(operation, child), _KEEPS):
             yield Deletion(operation=recipe.key, does="keeps", other=child.name, because=said)
-        elif children == [child] and _has_unexplained_conflict(operation):
+        elif (children or referrers) == [child] and _has_unexplained_conflict(operation):
             because = f"It documents a 409, and only a {child.label} refers to a {resource.label}."
             yield Deletion(operation=recipe.key, does="leaves no orphan", other=child.name, because=because)
     for link in api_map.recipes.values():

@@ -19,6 +19,7 @@ from explorer.scenario.fixture import Use
 from explorer.scenario.model import ANONYMOUS, INVALID, Step
 
 MAX_OPTIONS = 6
+MAX_FILLERS = 2
 TURNED_AWAY = "attempt.is_client_error or attempt.is_redirect"
 _VERBS = {"read": "read", "list": "read", "update": "change", "delete": "delete", "create": "add to"}
 
@@ -35,8 +36,7 @@ class Outsider:
 def outsiders_are_refused(api_map: ApiMap, recipe: Recipe) -> Checks:
     if recipe.actor == ANONYMOUS:
         return
-    listed = [Use(use=recipe.lists.name)] if recipe.lists else []  # an empty list can leak nothing
-    setup = api_map.setup(merge_needs(recipe.given, listed))
+    setup = api_map.setup(merge_needs(recipe.given, _filling(api_map, recipe)))
     promise = next((each for each in of_recipe(api_map.promises.access, recipe) if not each.input), None)
     if not recipe.is_derived:
         yield (anonymous := attempt_by(api_map, recipe, setup, _nobody(api_map, recipe, promise)))
@@ -52,6 +52,16 @@ def outsiders_are_refused(api_map: ApiMap, recipe: Recipe) -> Checks:
         yield attempt_by(api_map, recipe, setup, user, after=plain, option=option)
 
 
+def _filling(api_map: ApiMap, recipe: Recipe) -> list[Use]:
+    """An empty list can leak nothing. One with no creation of its own may grow with what is made under its parent."""
+    if recipe.lists:
+        return [Use(use=recipe.lists.name)]
+    parent, known = recipe.target, bound_by(api_map.setup(recipe.given))
+    writes = api_map.about(parent, "create") if parent and recipe.role == "list" and not parent.is_borrowed else []
+    plain = [each for each in writes if each.actor == recipe.actor and bound_by(api_map.setup(each.given)) <= known]
+    return [Use(use=each.name) for each in plain[:MAX_FILLERS]]
+
+
 def _nobody(api_map: ApiMap, recipe: Recipe, promise: Access | None) -> Outsider:
     """Descriptions often declare one login for everything, and leave some reads public on purpose."""
     security = recipe.operation.security
@@ -60,16 +70,16 @@ def _nobody(api_map: ApiMap, recipe: Recipe, promise: Access | None) -> Outsider
     is_private = bool(of_resource(api_map.promises.private, recipe.lists))
     grounds = Grounds("spec", "It declares a login.")
     peers = Peers("logins", needed=0, most=NEVER)
+    marks_public = any(o.security != "required" and o.method == "GET" for o in api_map.operations)
     if promise and who != "anyone":
         grounds = Grounds.of(promise)
-    elif security in ("public", "optional") or who == "anyone":
+    elif security in ("public", "optional") or (who == "anyone" and not (marks_public and security == "required")):
         peers = Peers("public", needed=NEVER)
     elif security == "undeclared":
         grounds = Grounds("assumption", "Other operations need a login.")
         is_owed = recipe.role in ("update", "delete")
         peers = Peers("logins", needed=1, share=0, most=NEVER) if is_owed else Peers("public", needed=NEVER)
     elif not (changes_data or is_private):
-        marks_public = any(o.security != "required" and o.method == "GET" for o in api_map.operations)
         shown = recipe.lists or recipe.target
         is_users = bool(shown and not shown.is_borrowed and shown.owner in api_map.users)
         is_users |= recipe.role == "list" and collection_of(recipe.operation.path) in PEOPLE
@@ -129,7 +139,7 @@ def attempt_by(
         rules,
         is_general=True,
         plain=own,
-        quick=len(steps),
+        quick=None if recipe.role == "list" and outsider.actor in api_map.users else len(steps),
         after=[after] if after else [],
     )
 
@@ -157,9 +167,10 @@ def _rules(recipe: Recipe, outsider: Outsider, view: View | None, through: str) 
         yield rule(f"{outsider.subject} changes nothing", unchanged, *premises)
     if recipe.role == "list" and outsider.actor != INVALID:
         entries = body_expression("attempt", recipe.entries_path)
-        has_entries = Premise(f"({TURNED_AWAY}) or bool({entries})", "the list is empty")
-        premises = [has_entries] if outsider.actor == ANONYMOUS else []
-        yield rule(f"{outsider.subject} is shown nothing", f"{TURNED_AWAY} or not {entries}", *premises)
+        own = body_expression("control", recipe.entries_path)
+        shown = entries if outsider.actor == ANONYMOUS else f"{entries} or {own}"
+        has_entries = Premise(f"{TURNED_AWAY} or bool({shown})", "the list is empty")
+        yield rule(f"{outsider.subject} is shown nothing", f"{TURNED_AWAY} or not {entries}", has_entries)
     elif not view:
         yield rule(f"{outsider.subject} is refused", TURNED_AWAY)
     elif recipe.role not in ("update", "delete"):

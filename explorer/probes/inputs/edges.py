@@ -9,11 +9,11 @@ from typing import Any
 from explorer.apimap.api_map import ApiMap
 from explorer.apimap.model import Field, Recipe
 from explorer.apimap.promises import of_recipe
-from explorer.apimap.steps import changed, variable_fields
+from explorer.apimap.steps import changed
 from explorer.core.naming import collection_of
 from explorer.probes.experiment import SPEC, Checks, Premise, Rule
 from explorer.probes.inputs.mutations import MAX_TEXT, text_of_length
-from explorer.probes.inputs.variation import forms_of, varied
+from explorer.probes.inputs.variation import fields_to_vary, varied
 from explorer.probes.wording import input_name
 from explorer.scenario import templates
 from explorer.spec import values
@@ -37,8 +37,8 @@ def edges_are_accepted(api_map: ApiMap, recipe: Recipe) -> Checks:
     promises = api_map.promises
     paired = {label for order in of_recipe(promises.orders, recipe) for label in (order.low, order.high)}
     keys = {promise.input for promise in of_recipe(promises.idempotent, recipe)}  # a short one would soon repeat
-    for form in forms_of(recipe):
-        fields = [field for field in variable_fields(form) if field.label not in keys]
+    for form, usable in fields_to_vary(recipe):
+        fields = [field for field in usable if field.label not in keys]
         edges = [edge for field in fields for edge in _edges(form, field, is_paired=field.label in paired)]
         if form.made and not api_map.at(form.made, "delete"):
             edges = sorted(edges, key=lambda edge: (edge.value is not None, edge.inner is None))[:MAX_LASTING]

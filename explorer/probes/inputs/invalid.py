@@ -11,11 +11,11 @@ from dataclasses import replace
 
 from explorer.apimap.api_map import ApiMap
 from explorer.apimap.model import Field, Recipe
-from explorer.apimap.steps import MISSING, changed, remembering, step_of, variable_fields
+from explorer.apimap.steps import MISSING, changed, remembering, step_of
 from explorer.core.naming import collection_of
 from explorer.probes.experiment import NEVER, SPEC, Checks, Experiment, Peers, Rule, refused
 from explorer.probes.inputs.mutations import UNKNOWN_FIELD, Mutation, mutations
-from explorer.probes.inputs.variation import Echo, echoes_of, forms_of, varied
+from explorer.probes.inputs.variation import Echo, echoes_of, fields_to_vary, varied
 from explorer.probes.responses.conformance import error_rules
 from explorer.probes.wording import input_name
 from explorer.scenario.templates import names_read, sources_in
@@ -32,13 +32,13 @@ _COERCION = "Values of another type are converted or ignored"
 
 
 def invalid_input_is_refused(api_map: ApiMap, recipe: Recipe) -> Checks:
-    for form in forms_of(recipe):
+    for form, fields in fields_to_vary(recipe):
         echoes, is_json = echoes_of(api_map, form), form.step.form is None
         uploads = [field for field in form.fields if field.name in form.step.uploads and field.required]
         for field in uploads:
             yield _experiment(api_map, form, field, Mutation("missing", "missing", MISSING), None)
         yield from _unknown_field(api_map, form)
-        for field in variable_fields(form):
+        for field in fields:
             for mutation in mutations(field, is_typed=field.place == "body" and is_json):
                 if names_read(mutation.value) <= form.step.reads() and not _is_valid_anyway(form, field, mutation):
                     yield _experiment(api_map, form, field, mutation, echoes.get(field))

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from explorer.apimap.api_map import ApiMap
 from explorer.apimap.model import Field, Recipe
-from explorer.apimap.steps import bound_by, step_of
+from explorer.apimap.steps import bound_by, step_of, variable_fields
 from explorer.core.json_paths import body_expression, leaves
 from explorer.core.text import words
 from explorer.probes.experiment import Experiment, Rule
 from explorer.scenario.model import Step
+from explorer.spec.schemas import is_constant
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,21 @@ class Echo:
 def forms_of(recipe: Recipe) -> list[Recipe]:
     """The recipe with each branch of a oneOf."""
     return [] if recipe.is_derived else [recipe, *recipe.variants]
+
+
+def fields_to_vary(recipe: Recipe) -> Iterator[tuple[Recipe, list[Field]]]:
+    """Each form with its inputs, apart from those that an earlier form has among the same neighbours."""
+    seen = set()
+    for form in forms_of(recipe):
+        fields = []
+        for field in variable_fields(form):
+            beside = [each for each in form.fields if each.place == field.place and each.path[:-1] == field.path[:-1]]
+            constants = [each.value for each in beside if is_constant(each.schema)]
+            identity = repr((field.key, field.schema, [each.name for each in beside], constants))
+            if identity not in seen:
+                seen.add(identity)
+                fields.append(field)
+        yield form, fields
 
 
 def echoes_of(api_map: ApiMap, recipe: Recipe) -> dict[Field, Echo]:

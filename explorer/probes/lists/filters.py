@@ -53,18 +53,25 @@ def checks(pages: Pages, paged: list[Experiment]) -> Checks:
             yield experiment
     for asked in working.values():
         alone = [*paged, *(experiment for _, experiment in asked)]
-        narrowing = sorted((each for each, _ in asked if each.misses), key=lambda each: len(each.hits))
-        for question in narrowing[:1]:
-            yield from _counted(pages, question, alone)
-            yield from _on_later_pages(pages, question, alone)
-        for question in [each for each in narrowing if each.hits][:1]:
-            yield from _before_paging(pages, question, alone)
-        for question in [question for question, _ in asked if len(question.hits) > 1][:1]:
-            yield from _kept_by_the_next_link(pages, question, alone)
+        yield from _with_paging(pages, [question for question, _ in asked], alone)
     for one, other in islice(combinations(working.values(), 2), MAX_PAIRS):
         alone = [experiment for _, experiment in (*one, *other)]
         for tried, beside in ((one, other), (other, one)):
             yield from islice(_in_pairs(pages, [q for q, _ in tried], [q for q, _ in beside], alone), 1)
+
+
+def _with_paging(pages: Pages, questions: list[Question], alone: list[Experiment]) -> Checks:
+    narrowing = sorted((each for each in questions if each.misses), key=lambda each: len(each.hits))
+    matching = [each for each in narrowing if each.hits]
+    for question in narrowing[:1]:
+        yield from _counted(pages, question, alone)
+        yield from _on_later_pages(pages, question, alone)
+    for question in matching[:1]:
+        if question is not narrowing[0]:  # an empty page may have no list to count
+            yield from _counted(pages, question, alone)
+        yield from _before_paging(pages, question, alone)
+    for question in [each for each in questions if len(each.hits) > 1][:1]:
+        yield from _kept_by_the_next_link(pages, question, alone)
 
 
 def _questions(pages: Pages, each: Filter) -> Iterator[Question]:

@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from explorer.apimap.listing import Listing, Row
 from explorer.apimap.model import Recipe
 from explorer.apimap.steps import Changes, changed, joined, sent_in
-from explorer.core.json_paths import body_expression, subscripts
+from explorer.core.json_paths import body_expression, subscripts, value_at
 from explorer.probes.experiment import Experiment, Premise, Rule
 from explorer.scenario.model import Step
+
+USUAL_CAPS = (20, 25, 30, 50)  # a server may take a larger size than it serves
 
 
 @dataclass(frozen=True)
@@ -25,14 +27,21 @@ class Pages:
         return changed(self.recipe, whole, step_id).changed(actor=self.listing.actor, control=True)
 
     def entries(self, step_id: str) -> str:
-        return body_expression(step_id, self.recipe.entries_path)
+        path = self.recipe.entries_path
+        # HAL and some other styles leave an empty list out.
+        if path and (path[0] == "_embedded" or value_at(self.recipe.answer.data, path) is None):
+            holder = "".join(f".get({key!r}, {{}})" for key in path[:-1])
+            return f"{step_id}.json(){holder}.get({path[-1]!r}, [])"
+        return body_expression(step_id, path)
 
     def keys(self, step_id: str) -> str:
         return f"[str(entry{subscripts(self.listing.key)}) for entry in {self.entries(step_id)}]"
 
     def is_full(self, step_id: str) -> str:
         """Whatever is missing from a full page may be on the next."""
-        return f"len({self.entries(step_id)}) >= {self.listing.paging.longest}"
+        length, longest = f"len({self.entries(step_id)})", self.listing.paging.longest
+        caps = [cap for cap in USUAL_CAPS if cap < longest]
+        return f"({length} >= {longest} or {length} in {caps})" if caps else f"{length} >= {longest}"
 
     def shows(self, step_id: str, row: Row) -> str:
         return f"{row.key} in {self.keys(step_id)} or {self.is_full(step_id)}"

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 from explorer.apimap.api_map import ApiMap
 from explorer.apimap.model import Field, Recipe, merge_needs
-from explorer.apimap.steps import remembering, sent_in
+from explorer.apimap.steps import bound_by, remembering, sent_in, step_of
 from explorer.apimap.views import View
 from explorer.core.json_paths import JsonPath
 from explorer.core.text import words
-from explorer.probes.experiment import Checks, Experiment, Peers, Premise, Rule, accepted
+from explorer.probes.experiment import HTTP, Checks, Experiment, Peers, Premise, Rule, accepted
 from explorer.probes.state.reading import unreadable, view_in
 from explorer.spec import values
 
@@ -43,6 +43,20 @@ def creation_is_stored(api_map: ApiMap, recipe: Recipe) -> Checks:
             rules += _stored(recipe, view, field, places[field], variable)
     steps = [create, *recipe.settling, view.read("after", control=False)]
     yield Experiment(recipe, must, f"a new {resource.label}", setup, steps, rules)
+
+
+def location_leads_to_it(api_map: ApiMap, recipe: Recipe) -> Checks:
+    reader, setup = api_map.reader(recipe.made), api_map.setup(recipe.given)
+    create = recipe.step.changed(control=True)
+    if not (recipe.location and recipe.made and reader and reader.step.reads() <= bound_by([*setup, create])):
+        return
+    if reader.operation.method == "GET" and not recipe.settling:
+        request = f"GET /${{{recipe.name}.headers['location']{recipe.location}.split('?')[0]}}"
+        steps = [create, step_of(reader, "detail", control=True), step_of(reader, "response", request=request)]
+        fault = f"The Location of a new {recipe.made.label} leads nowhere"
+        cause = f"location {recipe.operation.key}"
+        rule = Rule("It can be read there", "response.status_code != 404", fault, cause, HTTP)
+        yield Experiment(recipe, "give a Location that can be read", "its own Location", setup, steps, [rule])
 
 
 def offset_is_kept(api_map: ApiMap, recipe: Recipe) -> Checks:
