@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ipaddress
 import re
+from functools import lru_cache
 from urllib.parse import unquote, urlsplit
 
 
@@ -21,6 +22,7 @@ def base_url(text: str) -> str:
     return parts.scheme + url[len(parts.scheme) :]
 
 
+@lru_cache(maxsize=64)
 def is_loopback(url: str) -> bool:
     host = urlsplit(url).hostname or ""
     try:

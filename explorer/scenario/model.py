@@ -5,6 +5,7 @@ from __future__ import annotations
 import keyword
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
@@ -186,12 +187,22 @@ class Step(Part):
         return [*self.let, self.id]
 
     def sources(self) -> list[str]:
+        return list(self._sources)
+
+    @cached_property
+    def _sources(self) -> list[str]:
         undo = [self.undo.as_data()] if self.undo else []
         found = list(templates.sources_in([self.let, self.path, self.payload, undo]))
         return [*found, self.until] if self.until else found
 
     def reads(self) -> set[str]:
         return {name for source in self.sources() for name in expressions.names_in(source)}
+
+    def __copy__(self) -> Self:
+        """`model_copy` may change a field, so what was worked out from the fields is not copied."""
+        copied = super().__copy__()
+        copied.__dict__.pop("_sources", None)
+        return copied
 
     def changed(self, **changes: Any) -> Step:
         """A validated copy. Fields go by their Python names."""
