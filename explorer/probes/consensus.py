@@ -39,7 +39,7 @@ class Consensus:
         votes = self._kept[rule.peers.name]
         place = (experiment.recipe.operation.key, rule.cause)
         votes[place] = votes.get(place, True) and held
-        if held and experiment.oddity:
+        if held and experiment.is_invalid:
             self._strict.add(place[0])
 
     def defer(self, experiment: Experiment, rule: Rule) -> None:
@@ -51,7 +51,7 @@ class Consensus:
         doubts, self._doubts = self._doubts, []
         deaf = self._deaf(doubts)
         for doubt in doubts:
-            is_ignored = doubt.operation in deaf and bool(doubt.experiment.oddity)
+            is_ignored = doubt.operation in deaf and doubt.experiment.is_invalid
             if not is_ignored and self._is_exception(doubt, deaf):
                 yield doubt, ""
                 continue
@@ -71,7 +71,7 @@ class Consensus:
         """A generated description may give an action a body that it never reads."""
         ignored: dict[str, set[str]] = defaultdict(set)
         for doubt in doubts:
-            if doubt.experiment.oddity and doubt.operation not in self._strict:
+            if doubt.experiment.is_invalid and doubt.operation not in self._strict:
                 ignored[doubt.operation].update(doubt.experiment.fields)
         return {operation for operation, fields in ignored.items() if len(fields) >= MIN_IGNORED}
 

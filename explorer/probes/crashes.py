@@ -133,4 +133,4 @@ def _severity(experiment: Experiment, culprit: Step) -> Severity:
     earlier = experiment.steps[: experiment.steps.index(culprit)]
     if culprit.is_read and experiment.oddity and any(not step.is_read for step in earlier):
         return "high"
-    return "low" if experiment.oddity else "medium"
+    return "low" if experiment.is_invalid else "medium"

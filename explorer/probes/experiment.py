@@ -18,6 +18,7 @@ from explorer.spec.model import Operation
 
 Kind = Literal["input", "response", "state", "list", "access", "race"]
 NEVER = 10**9
+ALLOWED_NULL = "an allowed null"  # the one oddity that is valid
 CLOCK_TICK = 1.1  # seconds, for a clock that counts whole ones to move on
 
 
@@ -99,6 +100,10 @@ class Experiment:
     after: Sequence[Experiment] = ()  # it says nothing unless these held
     rules_from: Callable[[Outcome], Iterable[Rule]] | None = None  # for rules that only an answer can name
     smaller: Callable[[], Iterable[Experiment]] | None = field(default=None, repr=False)
+
+    @property
+    def is_invalid(self) -> bool:
+        return self.oddity not in ("", ALLOWED_NULL)
 
     @property
     def is_race(self) -> bool:

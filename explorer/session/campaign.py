@@ -106,7 +106,8 @@ class Campaign:
             await self._probe_crashes(workers=1)
             pause = POLL_SECONDS
             if job := self._next_early_job():
-                each, recipes, pause = *job, 0
+                each, recipes = job
+                pause = 0
                 self._probed_early[each.name].update(recipes)
                 await self._learner.refine(recipes, workers)
                 await self._study.cover(NEEDS[each.name], recipes)

@@ -20,7 +20,7 @@ class Costs:
         self._seconds: dict[Recipe, float] = {}
 
     def split(self, recipes: Iterable[Recipe]) -> tuple[list[Recipe], list[Recipe]]:
-        """The quick ones and the slow ones, each with writes before reads, which have fewer faults."""
+        """The quick ones and the slow ones, each with writes first, as reads have fewer faults."""
         writes = [recipe.seconds for recipe in self._map.recipes.values() if not recipe.is_read]
         limit = max(NEVER_SLOW, SLOW * median(writes or [0]))
         ranked = sorted(recipes, key=lambda recipe: (recipe.is_read, self._of(recipe)))

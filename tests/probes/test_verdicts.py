@@ -177,6 +177,29 @@ def test_one_fault_in_many_places_is_one_finding_that_lists_them():
     assert len(places) == 7
 
 
+def test_allowed_nulls_that_each_break_their_own_column_are_one_finding():
+    class Nullable(Notes):
+        def __init__(self):
+            super().__init__()
+            self.handlers = Notes().handlers
+
+        def describe(self):
+            document = deepcopy(super().describe())
+            body = document["paths"]["/notes/{id}"]["patch"]["requestBody"]["content"]["application/json"]["schema"]
+            body["properties"] = {name: schema | {"nullable": True} for name, schema in body["properties"].items()}
+            return document
+
+        def meddle(self, request):
+            nulls = [name for name in ("title", "colour") if sent(request, name) is None and name in str(request.body)]
+            is_null_update = request.method == "PATCH" and nulls and isinstance(request.json, dict)
+            return (500, {"detail": f"IntegrityError: {nulls[0]} is NOT NULL"}) if is_null_update else None
+
+    audit(Nullable())
+    [finding] = explorer_json("findings")
+    assert finding["severity"] == "medium"
+    assert all(any(name in place for place in (finding["title"], *finding["also"])) for name in ("`title`", "`colour`"))
+
+
 def test_a_debug_page_is_shown_by_its_exception_and_an_innocent_input_is_not_blamed():
     notes, stored = Notes(), []
 

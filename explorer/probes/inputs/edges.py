@@ -11,7 +11,7 @@ from explorer.apimap.model import Field, Recipe
 from explorer.apimap.promises import of_recipe
 from explorer.apimap.steps import changed
 from explorer.core.naming import collection_of
-from explorer.probes.experiment import SPEC, Checks, Premise, Rule
+from explorer.probes.experiment import ALLOWED_NULL, SPEC, Checks, Premise, Rule
 from explorer.probes.inputs.mutations import MAX_TEXT, text_of_length
 from explorer.probes.inputs.variation import fields_to_vary, varied
 from explorer.probes.wording import input_name
@@ -47,7 +47,8 @@ def edges_are_accepted(api_map: ApiMap, recipe: Recipe) -> Checks:
             step = changed(form, {edge.field: edge.value})
             inner = None if edge.inner is None else changed(form, {edge.field: edge.inner}, "inner")
             must, rules = ("accept", [_rule(form, edge, what)]) if inner else ("survive", [])
-            yield varied(api_map, form, f"{must} {what}", what, step, rules, [edge.field], last=inner)
+            oddity = ALLOWED_NULL if edge.value is None else ""
+            yield varied(api_map, form, f"{must} {what}", what, step, rules, [edge.field], oddity=oddity, last=inner)
 
 
 def _rule(recipe: Recipe, edge: Edge, what: str) -> Rule:

@@ -91,9 +91,8 @@ def _adds_up(pages: Pages, first: Step, second: Step, size: int, means: str, aft
     ]
     if means == BY_LINK and _leads_to_the_same_path(pages):
         second = second.changed(control=False)
-        rules.insert(
-            0, Rule("It can be followed", "page_2.is_success", "The next link is refused", "list link refused")
-        )
+        leads_on = Rule("It can be followed", "page_2.is_success", "The next link is refused", "list link refused")
+        rules.insert(0, leads_on)
     steps = [both, first, second, both.changed(id="again")]
     return pages.experiment(f"show each entry once when paged by {means}", steps, rules, after=after)
 

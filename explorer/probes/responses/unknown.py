@@ -55,7 +55,7 @@ def _rules(api_map: ApiMap, recipe: Recipe, name: str) -> Iterator[Rule]:
     if recipe.role == "read" and (is_item(operation) or recipe.is_direct):
         yield replace(rule, holds=f"{rule.holds} or response.text.strip() == '[]'")
     elif recipe.role == "create" and not is_item(operation):
-        yield replace(rule, severity="medium")
+        yield replace(rule, severity="medium", related=[f"unknown {name} of a creation"])
     elif recipe.role == "list":
         rule = replace(rule, fault=f"The list under an unknown {name} is served", related=["unknown parent of a list"])
         entries = body_expression("response", recipe.entries_path)

@@ -124,8 +124,10 @@ def _duplicate(
 def _twice_in_one_list(api_map: ApiMap, recipe: Recipe, resource: Resource, promise: Unique) -> Iterator[Experiment]:
     """A key of a record's parts may be unique only among those, so two of them get the same."""
     field = recipe.input(promise.fields[0])
-    lists = [holder for holder in holders_of(recipe, field) if isinstance(holder.value, list)] if field else []
-    if not (field in variable_fields(recipe) and field and lists) or len(promise.fields) > 1:
+    if not field or field not in variable_fields(recipe) or len(promise.fields) > 1:
+        return
+    lists = [holder for holder in holders_of(recipe, field) if isinstance(holder.value, list)]
+    if not lists:
         return
     one = remembering(recipe, step_of(recipe, "response"), field, field.value, "taken")
     step = with_inputs(recipe, one, {lists[-1]: sent_in(one, lists[-1])[:1] * 2})
@@ -133,9 +135,8 @@ def _twice_in_one_list(api_map: ApiMap, recipe: Recipe, resource: Resource, prom
     holds = f"{refused('response')} or response.text.count(taken) < 2"
     cause = f"state duplicate {resource.name} {field.name}"
     rule = Rule("It is refused, or they are merged", holds, f"{situation} are accepted", cause, Grounds.of(promise))
-    yield Experiment(
-        recipe, f"refuse {situation}", situation, api_map.setup(recipe.given), [step], [rule], [field.label]
-    )
+    setup = api_map.setup(recipe.given)
+    yield Experiment(recipe, f"refuse {situation}", situation, setup, [step], [rule], [field.label])
 
 
 def _update_to_duplicate(

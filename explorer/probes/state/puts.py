@@ -51,6 +51,5 @@ def _rules(recipe: Recipe, view: View) -> Iterator[Rule]:
         meter = reading.meter
         if reading.step and meter.view.name == view.name and not isinstance(meter.sample, list):
             holds = f"{meter.read('twice')} == {meter.read('once')}"
-            yield Rule(
-                f"The repeat leaves {meter.label} alone", holds, f"A repeat changes {meter.label} again", cause, HTTP
-            )
+            fault = f"A repeat changes {meter.label} again"
+            yield Rule(f"The repeat leaves {meter.label} alone", holds, fault, cause, HTTP)

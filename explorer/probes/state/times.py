@@ -32,9 +32,8 @@ def _rules(recipe: Recipe, view: View) -> Iterator[Rule]:
         fault = f"`{name}` stays the same when the {view.label} changes"
         has_changed = Premise(f"not ({view.is_unchanged('after', 'before')})", "nothing changed")
         peers = Peers("times of changes", "Times of the last change do not move", needed=1, share=0.5, most=1)
-        yield Rule(
-            f"`{name}` moves on", f"not {_is_same(view, path)}", fault, cause, only_if=[has_changed], peers=peers
-        )
+        holds = f"not {_is_same(view, path)}"
+        yield Rule(f"`{name}` moves on", holds, fault, cause, only_if=[has_changed], peers=peers)
 
 
 def _is_same(view: View, path: JsonPath) -> str:

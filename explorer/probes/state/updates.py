@@ -21,7 +21,18 @@ from explorer.apimap.steps import (
 )
 from explorer.apimap.views import View, is_envelope
 from explorer.core.json_paths import JsonPath
-from explorer.probes.experiment import HTTP, Checks, Experiment, Grounds, Peers, Premise, Rule, accepted, refused
+from explorer.probes.experiment import (
+    ALLOWED_NULL,
+    HTTP,
+    Checks,
+    Experiment,
+    Grounds,
+    Peers,
+    Premise,
+    Rule,
+    accepted,
+    refused,
+)
 from explorer.probes.inputs.mutations import mutations
 from explorer.probes.state.reading import another, unreadable, updated_by, view_in
 from explorer.scenario.model import Step
@@ -88,7 +99,8 @@ def empty_values_are_stored(api_map: ApiMap, recipe: Recipe) -> Checks:
             filling = changed(recipe, {field: full}, "filling").changed(control=True)
             steps = [filling, view.read("before"), changed(recipe, {field: empty}, "clear"), view.read("after")]
             situation = f"an update of `{field.label}` to {word}"
-            yield Experiment(recipe, f"store {word} in `{field.label}`", situation, setup, steps, [rule], [field.label])
+            must, oddity = f"store {word} in `{field.label}`", ALLOWED_NULL if empty is None else ""
+            yield Experiment(recipe, must, situation, setup, steps, [rule], [field.label], oddity)
 
 
 def maps_are_merged(api_map: ApiMap, recipe: Recipe) -> Checks:
