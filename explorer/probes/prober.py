@@ -134,6 +134,5 @@ class Prober:
 
 def _record_of(each: Pass, probe: Probe, recipe: Recipe) -> Probed:
     name = getattr(probe, "__name__", "")
-    return Probed(
-        job=fingerprint_of(f"{each.name} {name} {recipe.key} {recipe.role} {recipe.actor} {recipe.step.data}")
-    )
+    request = f"{recipe.key} {recipe.role} {recipe.actor} {recipe.step.data}"
+    return Probed(job=fingerprint_of(f"{each.name} {name} {request}"))
