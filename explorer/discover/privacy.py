@@ -13,7 +13,7 @@ from explorer.apimap.paths import is_item
 from explorer.apimap.promises import Access, Private, of_resource
 from explorer.apimap.steps import sent_in, step_of
 from explorer.client.context import Context
-from explorer.core.naming import SELF
+from explorer.core.naming import SELF, collection_of
 from explorer.core.secrets import is_secret_name
 from explorer.discover.observing import Observer
 from explorer.discover.promises.sentences import names, sentences_of
@@ -84,8 +84,16 @@ def _inferred_private(api_map: ApiMap, resource: Resource) -> Iterator[Private]:
             # What merely names a private record, as a review names an order, may itself be for all to see.
             if parent in in_path or (not private.only_unlisted and _has_no_public_parent(api_map, resource)):
                 yield private.model_copy(update={"resource": resource.name})
-    if reader and "403" in reader.operation.responses and "403" not in recipe.operation.responses:
+    if reader and _documents_a_refusal(api_map, reader, resource):
         yield Private(resource=resource.name, because=f"{reader.operation.key} documents a 403.")
+
+
+def _documents_a_refusal(api_map: ApiMap, recipe: Recipe, resource: Resource) -> bool:
+    """A 403 says nothing of owners if the creation or the whole list has one too, as those name nobody's record."""
+    lists = [each for each in api_map.recipes.values() if each.role == "list" and each.actor in api_map.users]
+    whole = [each for each in lists if not each.address and collection_of(each.operation.path) in resource.kinds]
+    ownerless = [resource.recipe, *whole]
+    return "403" in recipe.operation.responses and all("403" not in each.operation.responses for each in ownerless)
 
 
 def _has_no_public_parent(api_map: ApiMap, resource: Resource) -> bool:
@@ -108,7 +116,7 @@ def _owners_only(api_map: ApiMap, recipe: Recipe) -> Iterator[Access]:
     if is_about_the_caller and "403" in responses and not is_blanket:
         yield Access(operation=recipe.key, who="owner", because="It documents a 403.")
     is_changed = target and recipe.role in ("update", "delete") and target.owner == recipe.actor
-    if target and is_changed and "403" in responses and "403" not in target.recipe.operation.responses:
+    if target and is_changed and _documents_a_refusal(api_map, recipe, target):
         yield Access(operation=recipe.key, who="owner", because="It documents a 403.")
 
 

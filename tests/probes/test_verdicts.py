@@ -8,7 +8,18 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.apis.service import INTEGER, STRING, Operation, Service, array, between, record, require, text
+from tests.support.apis.service import (
+    INTEGER,
+    STRING,
+    Operation,
+    Service,
+    array,
+    between,
+    config_of,
+    record,
+    require,
+    text,
+)
 from tests.support.commands import explorer, explorer_json
 from tests.support.exported import run_exported
 
@@ -139,6 +150,27 @@ def test_a_colleagues_new_rows_are_no_finding():
 
     notes.meddle = add_one
     audit(notes)
+    assert titles() == []
+
+
+def test_a_403_that_the_list_documents_too_makes_no_record_private():
+    class Shared(Notes):
+        def __init__(self):
+            super().__init__()
+            self.handlers = Notes().handlers
+
+        def authenticate(self, request):
+            return request.headers.get("authorization") in ("Bearer ida-test-key", "Bearer max-test-key")
+
+        def describe(self):
+            document = super().describe()
+            for operation in (document["paths"]["/notes"]["get"], *document["paths"]["/notes/{id}"].values()):
+                operation["responses"]["403"] = {"description": "Forbidden"}
+            return document
+
+    Path("explorer.toml").write_text(config_of(["ida", "max"]))
+    with Shared().as_api() as api:
+        explorer(api.url, "--model", "none")
     assert titles() == []
 
 

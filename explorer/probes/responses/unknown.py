@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from explorer.apimap.api_map import ApiMap
-from explorer.apimap.model import Recipe
+from explorer.apimap.model import Recipe, Resource
 from explorer.apimap.paths import fill, is_item, path_schema
 from explorer.apimap.steps import changed, step_of
 from explorer.core.json_paths import body_expression
+from explorer.core.naming import collection_of
 from explorer.probes.experiment import HTTP, NEVER, SPEC, Checks, Experiment, Peers, Premise, Rule, refused
 from explorer.probes.responses.conformance import error_rules
+from explorer.scenario.fixture import Use
 from explorer.scenario.model import Step
 from explorer.spec import values
 from explorer.spec.model import Operation
@@ -23,11 +25,19 @@ def unknown_key_is_refused(api_map: ApiMap, recipe: Recipe) -> Checks:
     name, step = found
     reads, is_intricate = step.reads(), any(use.id for use in recipe.given)
     needs = [use for use in recipe.given if is_intricate or reads.intersection(api_map.setup([use])[-1].binds)]
+    if recipe.role == "list" and (listed := _listed_elsewhere(api_map, recipe)):
+        needs.append(Use(use=listed.name))  # without an entry that it could show, its test would pass on a new server
     rules = [*_rules(api_map, recipe, name), *error_rules(recipe.operation)]
     situation = f"an unknown {name}"
     yield Experiment(
         recipe, f"refuse {situation}", situation, api_map.setup(needs), [step], rules, oddity="unknown key"
     )
+
+
+def _listed_elsewhere(api_map: ApiMap, lister: Recipe) -> Resource | None:
+    kind = collection_of(lister.operation.path)
+    alike = (each for each in api_map.resources.values() if each.is_made and kind in each.kinds)
+    return lister.lists or next(alike, None)
 
 
 def with_last_key(recipe: Recipe, value: object) -> Step:
