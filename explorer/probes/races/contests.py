@@ -41,9 +41,8 @@ class Contest:
     rivals: str
     setup: list[Step]
     lanes: list[Lane]
-    shared: dict[str, Any] = dataclasses.field(
-        default_factory=dict
-    )  # the fresh values that all the requests have in common
+    shared: dict[str, Any] = dataclasses.field(default_factory=dict)  # the fresh values of all the requests
+    related: tuple[str, ...] = ()  # causes that it has in common with contests on other operations
 
     @property
     def whole_setup(self) -> list[Step]:
@@ -88,7 +87,9 @@ def versioned(api_map: ApiMap, recipe: Recipe) -> Iterator[Contest]:
         if view and field and field.place == "header":
             request = changed(recipe, {**visible_change(recipe), field: "${at_first.headers['etag']}"}, RACER)
             lanes = [Lane(request)] * (RACERS + 1)
-            yield Contest(recipe, f"updates with one {field.name}", [*setup, view.read("at_first")], lanes)
+            rivals = f"updates with one {field.name}"
+            # One piece of code usually checks this header for every operation.
+            yield Contest(recipe, rivals, [*setup, view.read("at_first")], lanes, related=(f"race of {rivals}",))
 
 
 def distinct(api_map: ApiMap, recipe: Recipe) -> Contest:

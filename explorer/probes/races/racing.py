@@ -120,7 +120,8 @@ def _experiment(
 
 def _rule(contest: Contest, says: str, holds: str, fault: str, *only_if: Premise) -> Rule:
     """One missing lock shows in many ways, so an operation's races share a cause."""
-    return Rule(says, holds, fault, f"race {contest.recipe.operation.key}", severity="high", only_if=only_if)
+    cause = f"race {contest.recipe.operation.key}"
+    return Rule(says, holds, fault, cause, severity="high", related=contest.related, only_if=only_if)
 
 
 def _change(meter: Meter, start: str, end: str) -> str:
