@@ -37,7 +37,7 @@ from explorer.probes.inputs.mutations import mutations
 from explorer.probes.state.reading import another, unreadable, updated_by, view_in
 from explorer.scenario.model import Step
 from explorer.spec import values
-from explorer.spec.schemas import is_nullable, properties_of, types_of
+from explorer.spec.schemas import is_nullable, types_of
 
 MAX_FIELDS = 8
 MAX_REFUSALS = 4
@@ -101,28 +101,6 @@ def empty_values_are_stored(api_map: ApiMap, recipe: Recipe) -> Checks:
             situation = f"an update of `{field.label}` to {word}"
             must, oddity = f"store {word} in `{field.label}`", ALLOWED_NULL if empty is None else ""
             yield Experiment(recipe, must, situation, setup, steps, [rule], [field.label], oddity)
-
-
-def maps_are_merged(api_map: ApiMap, recipe: Recipe) -> Checks:
-    """For an object whose keys the caller chooses, such as labels."""
-    setup, promised = api_map.setup(recipe.given), of_recipe(api_map.promises.merges, recipe)
-    view = view_in(updated_by(recipe), setup)
-    for field, path in view.shape.places(recipe.fields).items() if view and promised else ():
-        assert view
-        is_free = not properties_of(field.schema) and "enum" not in field.schema.get("propertyNames", {})
-        members = {each.name: each.value for each in recipe.fields if each.path[:-1] == field.path}
-        if not (is_free and isinstance(field.value, dict) and (field.value or members)) or 0 in field.path:
-            continue
-        key, value = next(iter((field.value or members).items()))
-        first = changed(recipe, {field: {key: value}}, "first").changed(control=True)
-        second = changed(recipe, {field: {f"{key}s": value}}, "change").changed(control=True)
-        was_set = Premise(f"{key!r} in {view.value('before', path)}", "it cannot be set at all")
-        fault = f"An update with one key of `{field.label}` drops the others"
-        holds, cause = f"{key!r} in ({view.value('after', path)} or [])", f"state patch {recipe.operation.key}"
-        rule = Rule("The earlier key is kept", holds, fault, cause, Grounds.of(promised[0]), "high", only_if=[was_set])
-        steps = [first, view.read("before"), second, view.read("after")]
-        situation = f"an update of one key of `{field.label}`"
-        yield Experiment(recipe, f"merge `{field.label}`", situation, setup, steps, [rule], [field.label])
 
 
 def refusal_changes_nothing(api_map: ApiMap, recipe: Recipe) -> Checks:
