@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from http import HTTPStatus
 
-from explorer.apimap.steps import replacing
+from explorer.apimap.steps import replacing, step_of
 from explorer.probes import crashes, timing
 from explorer.probes.consensus import Consensus, Doubt
 from explorer.probes.experiment import Experiment, Kind, Rule
@@ -145,14 +145,28 @@ class Judge:
         elif not crashes.first_crash(self._map, experiment, await self._run_alone(experiment, steps, judges)):
             self.skip(experiment, "it crashed once, but not when it was sent alone")
             return
-        elif experiment.plain:
-            plain = self._scenario(experiment, replacing(steps, experiment.plain), judges)
-            tried = await self._examiner.run(plain, is_replay=True)
-            if crashes.first_crash(self._map, experiment, tried):
-                self.skip(experiment, "it crashes without that too, so something else is at fault")
-                return
+        elif await self._crashes_anyway(experiment, steps, judges):
+            self.skip(experiment, "it crashes without that too, so something else is at fault")
+            return
         about = crashes.about_crash(self._map, self._context.description, experiment, outcome, crashed)
         await self._file(*await self._shrunk(about, about.rules[0], outcome))
+
+    async def _crashes_anyway(self, experiment: Experiment, steps: Sequence[Step], judges: Sequence[int]) -> bool:
+        """Without the input on trial. That is no finding, as its test would pass on a server with other data."""
+        recipe = experiment.recipe
+        if plain := experiment.plain:
+            control = replace(experiment, steps=replacing(steps, plain))
+        elif experiment.fields:
+            plain = step_of(recipe, "response")
+            control = replace(experiment, setup=self._map.setup(recipe.given), steps=[plain])
+        else:
+            return False
+        tried = await self._examiner.run(self._scenario(control, judges=judges), is_replay=True)
+        crashed = crashes.first_crash(self._map, control, tried)
+        if crashed and crashed[0] is plain:
+            warning = f"{recipe.operation.key} now crashes on a request that worked earlier in this audit."
+            self._examiner.journal.notice("warning", f"{warning} Something stored since then may have broken it.")
+        return crashed is not None
 
     async def _run_alone(self, experiment: Experiment, steps: Sequence[Step], judges: Sequence[int]) -> Outcome:
         alone = self._scenario(replace(experiment, exclusive=True), steps, judges)

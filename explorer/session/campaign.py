@@ -64,13 +64,14 @@ class Campaign:
         self._probed: set[str] = set()  # the operations that every pass has had, or is not to have
         self._probed_early: dict[str, set[Recipe]] = defaultdict(set)  # by pass
         self._costs = Costs(self.api_map, examiner.runner.setups.containers)
-        self._crashed: set[str] = set()
+        self._crashed: set[str] = set()  # the operations whose crash has been followed up, or is not to be
         self._extending = asyncio.Lock()
 
     async def run(self, only: set[str] | None = None) -> None:
         """With `only`, other operations are learnt, for the set-up that they give, but not probed."""
         if only is not None:
             self._probed = {operation.key for operation in self.api_map.operations} - only
+            self._crashed = set(self._probed)
         self._announce_undeletable()
         self._context.journal.announce(Phase("learning", 0, len(self.api_map.operations)))
         is_learnt = asyncio.Event()
@@ -125,8 +126,7 @@ class Campaign:
         return None
 
     async def _probe_crashes(self, workers: int = 0) -> None:
-        done = self._probed | self._crashed
-        crashes = [crash for crash in self._learner.crashes() if crash.operation.key not in done]
+        crashes = [crash for crash in self._learner.crashes() if crash.operation.key not in self._crashed]
         self._crashed.update(crash.operation.key for crash in crashes)
         await self._prober.follow_crashes(crashes, workers)
 
@@ -144,6 +144,7 @@ class Campaign:
             for group in groups:
                 await self._learner.refine(group, config.workers)
                 await self._run_passes(group, finished, is_last=group is groups[-1])
+                await self._probe_crashes()  # those of refining come last, as a pass may name the input at fault
             has_budget = bool(config.max_time or config.max_requests)
             has_spare = has_budget and not self._context.journal.session.model
             await self._walk(self._with_derived(groups), has_spare=has_spare)

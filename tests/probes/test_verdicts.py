@@ -306,3 +306,46 @@ def test_a_firewall_that_shuts_the_audit_out_gives_exit_code_3():
         result = explorer(api.url, "--model", "none")
     assert result.exit_code == 3
     assert "a firewall may have shut the audit out" in result.stdout
+
+
+def test_a_crash_on_optional_inputs_sent_together_is_a_finding():
+    notes = Notes()
+    has_both = lambda request: request.method == "POST" and sent(request, "colour") and sent(request, "pages")  # noqa: E731
+    notes.meddle = lambda request: (500, {}) if has_both(request) else None
+    audit(notes, "--exclude", "PATCH /*")
+    assert titles() == ["Crash on a request that follows the description (POST /notes)"]
+
+
+def test_an_operation_that_stops_working_is_warned_of_and_no_input_is_blamed():
+    notes, is_broken = Notes(), []
+
+    def break_for_good(request):
+        is_broken.extend([True] if sent(request, "title") == "" else [])
+        return (500, {}) if is_broken and request.method == "PATCH" else None
+
+    notes.meddle = break_for_good
+    result = audit(notes, "--workers", 1)
+    assert "PATCH /notes/{id} now crashes on a request that worked earlier in this audit." in result.output
+    assert not any("`" in place for each in explorer_json("findings") for place in (each["title"], *each["also"]))
+
+
+def test_a_key_of_a_map_that_is_echoed_and_not_stored_is_a_finding():
+    labels = {"type": "object", "additionalProperties": STRING}
+    labelled = record("id title", id=INTEGER, labels=labels, **WRITTEN)
+
+    class Labelled(Notes):
+        @Operation("POST /notes", "Add a note", 201, labelled, record("title", **WRITTEN))
+        def add_note(self, request):
+            return self.add(request.data | {"labels": {}})
+
+        @Operation("GET /notes/{id}", "One note", returns=labelled)
+        def read_note(self, request):
+            return self.note(request)
+
+        @Operation("PATCH /notes/{id}", "Change a note", 200, labelled, record(**WRITTEN, labels=labels))
+        def change_note(self, request):
+            self.note(request).update(request.data | {"labels": {}})
+            return self.note(request) | request.data
+
+    audit(Labelled())
+    assert titles() == ["`labels` is accepted but not stored (PATCH /notes/{id})"]
