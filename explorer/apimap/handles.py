@@ -15,7 +15,7 @@ from explorer.spec.validation import violations
 MAX_HANDLES = 12
 MAX_KEY_LENGTH = 300
 
-_LAST_SEGMENT = ".rstrip('/').rsplit('/', 1)[-1]"
+LAST_SEGMENT = ".rstrip('/').rsplit('/', 1)[-1]"
 
 
 def may_be_a_key(value: Any) -> bool:
@@ -42,7 +42,7 @@ def with_tails(handles: list[Handle]) -> list[Handle]:
     for handle in handles:
         tail = str(handle.sample).rstrip("/").rpartition("/")[2]
         if "/" in str(handle.sample) and tail and tail not in plain and "?" not in tail:
-            found.append(Handle("id", handle.expression + _LAST_SEGMENT, tail))
+            found.append(Handle("id", handle.expression + LAST_SEGMENT, tail))
             plain.add(tail)
         found.append(handle)
     return sorted(found, key=lambda handle: is_link(handle.sample))

@@ -38,12 +38,14 @@ class Paging:
     first_page: int = 1
     shortest: int = 1
     longest: int = 20  # a page that is shorter than this is the last
+    caps: tuple[int, ...] = ()  # shorter lengths at which the server may cut a page without saying so
     is_stable: bool = True  # two reads give one order
     total: Detail | None = None
     total_is_filtered: bool = True
     page_count: Detail | None = None
     has_more: Detail | None = None
     next_link: Detail | None = None
+    link_keeps_the_path: bool = False
     next_cursor: Detail | None = None
     cursor_is_key: bool = False  # the cursor is the key of the entry before the page
 
@@ -103,6 +105,7 @@ class Listing:
     key: JsonPath = ()  # of what tells entries apart
     rows: list[Row] = field(default_factory=list)
     filled: int = 0  # the entries that `parents` bring about, where the list has no rows
+    may_omit_entries: bool = False  # an empty page may have no list at all
     shows_rows: bool = False  # ours are in it, though perhaps on a later page
     owes_rows: bool = False  # nothing suggests that it holds back a new record
     lag: float = 0

@@ -150,7 +150,7 @@ class Client:
             if await self._health.outlast(str(fault), sent_at, self.context.budget):
                 if may_resend and (cleared.is_repeatable or isinstance(fault, NotSentError)):
                     continue
-                raise UnavailableError(str(fault))
+                raise UnavailableError(str(fault), status)
             if status == DROPPED:  # the API is up, so this request did it
                 return answer
             if status == THROTTLED or isinstance(fault, StalledError):
@@ -179,7 +179,7 @@ class Client:
     @staticmethod
     def _failure(answer: Response) -> BlockedError:
         how = "the connection was dropped" if answer.status_code == DROPPED else f"answered {answer.status_code}"
-        return UnavailableError(f"{answer.exchange.method} {answer.exchange.target}: {how}")
+        return UnavailableError(f"{answer.exchange.method} {answer.exchange.target}: {how}", answer.status_code)
 
     async def _send_once(self, cleared: Cleared, gate: Gate | None, earlier_tries: int) -> Response:
         call, request = cleared.call, cleared.request

@@ -28,6 +28,10 @@ class TakenError(BlockedError):
 class UnavailableError(BlockedError):
     """The API is down, or asks us to slow down."""
 
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
 
 class NotSentError(UnavailableError):
     """No connection could be made, so the API never saw the request."""

@@ -45,5 +45,5 @@ class Input:
         return self.place == "path" or self.wanted.is_id or self.schema.get("format") == "uuid"
 
     @cached_property
-    def may_be_a_key(self) -> bool:
+    def may_take_a_key(self) -> bool:
         return self.is_plainly_a_key or (self.required and "integer" in types_of(self.schema))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from urllib.parse import urlsplit
 
 from explorer.apimap.answers import is_link
+from explorer.apimap.handles import LAST_SEGMENT
 from explorer.apimap.model import Recipe, Source
 from explorer.core.json_paths import JsonPath, body_expression, value_at
 from explorer.discover.knowledge import Knowledge
@@ -23,7 +24,7 @@ def note_links(known: Knowledge, recipe: Recipe) -> None:
                 known.links.setdefault((link.target, name), []).append(source)
     for header, value in recipe.answer.headers.items() if not recipe.made else ():
         if reader := _reader_at(known, value):
-            key = f"{recipe.name}.headers[{header!r}].split('?')[0].rsplit('/', 1)[-1]"
+            key = f"{recipe.name}.headers[{header!r}].split('?')[0]{LAST_SEGMENT}"
             source = Source(f"${{{key}}}", (Use(use=recipe.name),), is_borrowed=True)
             known.links.setdefault((reader.key, reader.path_names[0]), []).append(source)
 

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import AsyncExitStack, suppress
 
 from explorer.client.messages import Response
-from explorer.core.errors import BlockedError, ScenarioError
 from explorer.runner.runner import Outcome, Runner
 from explorer.scenario.model import Scenario, Step
 
@@ -18,10 +16,7 @@ class Observer:
 
     async def run(self, setup: Sequence[Step], steps: Sequence[Step]) -> Outcome:
         scenario = Scenario(title="A trial", setup=list(setup), steps=list(steps))
-        async with self.runner.setups.borrow(setup) as shared, AsyncExitStack() as lease:
-            ready = None
-            with suppress(BlockedError, ScenarioError):  # the run will meet the fault again
-                ready = await lease.enter_async_context(shared.ready(setup, steps))
+        async with self.runner.setups.borrow(setup) as shared, shared.ready_or_none(setup, steps) as ready:
             return await self.runner.run(scenario, ready)
 
     async def successes(self, setup: Sequence[Step], steps: Sequence[Step]) -> dict[str, Response]:

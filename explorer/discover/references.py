@@ -157,7 +157,7 @@ class References:
         names = wanted.wanted
         for distance, each in enumerate(names.nouns):
             score = affinity(each, resource.kinds) or (NARROWER if each == resource.alias and wanted.required else 0)
-            if score > WIDER or (score == WIDER and wanted.may_be_a_key):
+            if score > WIDER or (score == WIDER and wanted.may_take_a_key):
                 return score - distance / 10
         if wanted.required and wanted.place == "body" and _described_kind(wanted) in resource.kinds:
             return NARROWER

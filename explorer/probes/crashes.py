@@ -32,9 +32,9 @@ def first_crash(api_map: ApiMap, experiment: Experiment, outcome: Outcome) -> Cr
 
 def lone_gateway_status(outcome: Outcome) -> int | None:
     """A 502, 503 or 504 that a step got on every try, although its set-up went through."""
-    status = re.search(r"answered (\d+)$", outcome.run.reason) if outcome.unavailable else None
+    status = outcome.unavailable.status if outcome.unavailable else None
     is_set_up = all(outcome.answers.get(step.id) for step in outcome.scenario.setup)
-    return int(status[1]) if status and is_set_up and int(status[1]) in GATEWAY_STATUSES else None
+    return status if is_set_up and status in GATEWAY_STATUSES else None
 
 
 def about_crash(

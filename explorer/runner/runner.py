@@ -29,7 +29,7 @@ class Outcome:
     judged: list[Expectation]
     scope: Scope
     mask: Callable[[str], str]
-    unavailable: bool = False  # blocked by something that may pass, so worth another run
+    unavailable: UnavailableError | None = None  # blocked by something that may pass, so worth another run
 
     def value(self, expression: str) -> Any:
         """None where the run gave too little to work it out."""
@@ -84,7 +84,7 @@ class Runner:
         execution = trial.execution
         parts = {part: [execution.as_run(s) for s in getattr(scenario, part)] for part in ("setup", "steps")}
         as_run = scenario.model_copy(update={**parts, "succeeds": scenario.succeeds or self.context.api_map.succeeds})
-        unavailable = isinstance(trial.fault, UnavailableError)
+        unavailable = trial.fault if isinstance(trial.fault, UnavailableError) else None
         return Outcome(
             trial.result(), as_run, execution.answers, trial.judged, execution.scope, trial.mask, unavailable
         )

@@ -6,7 +6,7 @@ Replays never use it.
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from itertools import count, takewhile
 from typing import TYPE_CHECKING
@@ -74,6 +74,15 @@ class SharedSetup:
             if execution.later_writes:
                 await self._wear(graph, lent, execution.later_writes)
             await self._trim()
+
+    @asynccontextmanager
+    async def ready_or_none(self, setup: Sequence[Step], steps: Sequence[Step]) -> AsyncIterator[Execution | None]:
+        """For a run that can make its own set-up: it will meet the fault again, and report it."""
+        async with AsyncExitStack() as lease:
+            execution = None
+            with suppress(BlockedError, ScenarioError):
+                execution = await lease.enter_async_context(self.ready(setup, steps))
+            yield execution
 
     @property
     def lent_something_worn(self) -> bool:

@@ -32,6 +32,7 @@ class Violation:
     path: tuple[str | int, ...]
     keyword: str
     message: str
+    missing: str = ""  # the required property
 
 
 def violations(schema: Schema, value: Any, direction: Direction, formats: bool = False) -> list[Violation]:
@@ -43,7 +44,13 @@ def violations(schema: Schema, value: Any, direction: Direction, formats: bool =
         errors = list(validator.iter_errors(value))
     except ValueError:
         return []
-    return [Violation(tuple(error.instance_path), error.kind.name, _shortened(error.message)) for error in errors]
+    return [_violation(error) for error in errors]
+
+
+def _violation(error: jsonschema_rs.ValidationError) -> Violation:
+    kind = error.kind
+    missing = kind.property if isinstance(kind, jsonschema_rs.ValidationErrorKind.Required) else ""
+    return Violation(tuple(error.instance_path), kind.name, _shortened(error.message), missing)
 
 
 def _shortened(message: str) -> str:

@@ -105,6 +105,12 @@ def absent_key(schema: Schema) -> Any:
     return "${uuid()}" if schema.get("format") == "uuid" else "${unique()}"
 
 
+def fresh_key_like(key: str) -> str:
+    if re.fullmatch(r"[0-9a-f-]{36}", key):
+        return "${uuid()}"
+    return "${digits(9)}" if key.isdecimal() else "${unique()}"
+
+
 def is_key_name(name: str) -> bool:
     return not KEYS.isdisjoint(words(name)[-1:])
 

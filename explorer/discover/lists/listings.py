@@ -52,6 +52,7 @@ async def learn(observer: Observer, lister: Recipe) -> None:
     actor = resource.owner if resource and not is_restricted else lister.actor
     async with Rows(observer.runner, lister, resource) as rows:
         listing = Listing(actor, resource.label if resource else "entry", rows.parents, named_paging(lister))
+        listing.may_omit_entries = _may_omit_entries(lister)
         look = partial(_look, rows, lister, listing)
         if not await rows.perform(rows.parents):
             return
@@ -65,6 +66,11 @@ async def learn(observer: Observer, lister: Recipe) -> None:
         if listing.key:
             listing.owes_rows = bool(resource and listing.rows) and not _may_hide(lister, listing, resource)
             lister.listing = listing
+
+
+def _may_omit_entries(lister: Recipe) -> bool:
+    """HAL always does, and other styles show it by an answer that has none."""
+    return lister.entries_path[:1] == ("_embedded",) or value_at(lister.answer.data, lister.entries_path) is None
 
 
 async def _add_rows(observer: Observer, rows: Rows, lister: Recipe, listing: Listing, resource: Resource) -> None:

@@ -16,6 +16,7 @@ from explorer.spec.schemas import schema_at, types_of
 
 LONGEST_PAGE = 100
 UNCAPPED_PAGE = 20  # servers cap sizes without saying so, but hardly below this
+USUAL_CAPS = (20, 25, 30, 50)
 SHORTEST_DEFAULT_PAGE = 10
 MAX_TRIED = 5
 MAX_READINGS = 3
@@ -113,6 +114,7 @@ def _set_lengths(paging: Paging) -> None:
     low, high = values.bounds(paging.size.schema) if paging.size else (None, None)
     usual = SHORTEST_DEFAULT_PAGE if paging.inputs and not paging.size else UNCAPPED_PAGE
     paging.shortest, paging.longest = max(int(low or 1), 1), min(int(high or usual), LONGEST_PAGE)
+    paging.caps = tuple(cap for cap in USUAL_CAPS if cap < paging.longest)
 
 
 async def _first_page(paging: Paging, look: Look, entries: Entries) -> int:
@@ -139,6 +141,9 @@ def _note_details(lister: Recipe, paging: Paging, page: Sample, shown: int, know
     links = [d for d in pointers if is_link(d.value) or "?" in (d.value or "") or not paging.cursor]
     links += [d for d in headers if d.name == "link" and 'rel="next"' in d.value]
     paging.next_link = max(links, key=lambda detail: bool(detail.value), default=None)
+    last_segment = lister.operation.path.rstrip("/").rpartition("/")[2]
+    link = str(paging.next_link.value) if paging.next_link else ""
+    paging.link_keeps_the_path = bool(re.search(rf"{re.escape(last_segment)}/?\?", link))
     paging.next_cursor = next((d for d in pointers if d not in links), None)
     if paging.total:
         said = schema_at(lister.operation.success_schema or {}, paging.total.path).get("description", "")

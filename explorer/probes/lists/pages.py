@@ -8,11 +8,9 @@ from dataclasses import dataclass
 from explorer.apimap.listing import Listing, Row
 from explorer.apimap.model import Recipe
 from explorer.apimap.steps import Changes, changed, joined, sent_in
-from explorer.core.json_paths import body_expression, subscripts, value_at
+from explorer.core.json_paths import body_expression, subscripts
 from explorer.probes.experiment import Experiment, Premise, Rule
 from explorer.scenario.model import Step
-
-USUAL_CAPS = (20, 25, 30, 50)  # a server may take a larger size than it serves
 
 
 @dataclass(frozen=True)
@@ -28,8 +26,7 @@ class Pages:
 
     def entries(self, step_id: str) -> str:
         path = self.recipe.entries_path
-        # HAL and some other styles leave an empty list out.
-        if path and (path[0] == "_embedded" or value_at(self.recipe.answer.data, path) is None):
+        if path and self.listing.may_omit_entries:
             holder = "".join(f".get({key!r}, {{}})" for key in path[:-1])
             return f"{step_id}.json(){holder}.get({path[-1]!r}, [])"
         return body_expression(step_id, path)
@@ -40,7 +37,7 @@ class Pages:
     def is_full(self, step_id: str) -> str:
         """Whatever is missing from a full page may be on the next."""
         length, longest = f"len({self.entries(step_id)})", self.listing.paging.longest
-        caps = [cap for cap in USUAL_CAPS if cap < longest]
+        caps = list(self.listing.paging.caps)
         return f"({length} >= {longest} or {length} in {caps})" if caps else f"{length} >= {longest}"
 
     def shows(self, step_id: str, row: Row) -> str:

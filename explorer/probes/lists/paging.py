@@ -5,7 +5,6 @@ Causes name no operation: one piece of code usually pages every list of an API.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from explorer.apimap.listing import Detail
@@ -67,13 +66,6 @@ def _query_of(link: Detail) -> str:
     return f"{following}.split('>')[0].split('?', 1)[1]"
 
 
-def _leads_to_the_same_path(pages: Pages) -> bool:
-    """Only the link's query is sent, so a link to somewhere else cannot be blamed for a refusal."""
-    link = pages.listing.paging.next_link
-    last_segment = pages.recipe.operation.path.rstrip("/").rpartition("/")[2]
-    return link is not None and bool(re.search(rf"{re.escape(last_segment)}/?\?", str(link.value)))
-
-
 def _adds_up(pages: Pages, first: Step, second: Step, size: int, means: str, after: list[Experiment]) -> Experiment:
     paging = pages.listing.paging
     one = pages.keys("page_1")
@@ -89,7 +81,8 @@ def _adds_up(pages: Pages, first: Step, second: Step, size: int, means: str, aft
     rules = [
         Rule(says, f"{each} or not ({quiet.holds})", fault, cause, only_if=[quiet]) for says, each in holds.items()
     ]
-    if means == BY_LINK and _leads_to_the_same_path(pages):
+    # Only the link's query is sent, so a link to somewhere else cannot be blamed for a refusal.
+    if means == BY_LINK and paging.link_keeps_the_path:
         second = second.changed(control=False)
         leads_on = Rule("It can be followed", "page_2.is_success", "The next link is refused", "list link refused")
         rules.insert(0, leads_on)

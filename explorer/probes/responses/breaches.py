@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -55,8 +54,7 @@ def _breach(violation: Violation, schema: Schema, value: Any, can_say_null: bool
     keyword = violation.keyword
     types = types_of(schema)
     name = next((f"`{key}`" for key in reversed(path) if isinstance(key, str)), "the body")
-    if keyword == "required" and (missing := re.match(r'"(.+?)"', violation.message)):
-        key = missing[1]
+    if key := violation.missing:
         fault = f"The required `{key}` is left out of the answer"
         return Breach(path, key, keyword, keyword, fault, f"`{key}` is there", lambda found: f"{key!r} in {found}")
     if keyword == "type" and types - {"null"}:

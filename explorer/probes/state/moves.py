@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from explorer.apimap.api_map import ApiMap
 from explorer.apimap.model import Recipe, Resource
@@ -12,7 +13,7 @@ from explorer.apimap.views import View
 from explorer.core.naming import collection_of
 from explorer.probes.experiment import ASSUMPTION, Checks, Experiment, Grounds, Premise, Rule, Skip, refused
 from explorer.probes.state.invariants import invariant_rules
-from explorer.probes.state.reading import view_in, visible_change
+from explorer.probes.state.reading import repeat_leaves, view_in, visible_change
 from explorer.spec import values
 
 LONG_AGO = -400
@@ -93,10 +94,8 @@ def repeat_has_no_effect(api_map: ApiMap, recipe: Recipe) -> Checks:
             and meter.path != getattr(resource.lifecycle, "path", ())
         ):
             views[meter.view.name] = meter.view
-            once, twice = (meter.read(f"{meter.view.name}_{moment}") for moment in ("once", "twice"))
-            says = f"The repeat leaves {meter.label} alone"
-            fault = f"A repeat changes {meter.label} again"
-            rules.append(Rule(says, f"{twice} == {once}", fault, cause, severity="high"))
+            rule = repeat_leaves(meter, f"{meter.view.name}_once", f"{meter.view.name}_twice", cause)
+            rules.append(replace(rule, severity="high"))
     between, last = ([view.read(f"{name}_{at}") for name, view in views.items()] for at in ("once", "twice"))
     steps = [step_of(recipe, "first", control=True), *between, step_of(recipe, "second"), *last]
     yield Experiment(recipe, "take effect only once", "being repeated", api_map.setup(recipe.given), steps, rules)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -172,6 +171,5 @@ def _absent_key(field: Field, resource: Resource) -> object:
     if types_of(field.schema) & {"integer", "number"}:
         return values.ABSENT_NUMBER if values.fits(values.ABSENT_NUMBER, field.schema) else None
     key = str(resource.handles[0].sample) if resource.handles else ""
-    ideas = ["${uuid()}"] if re.fullmatch(r"[0-9a-f-]{36}", key) else ["${digits(9)}"] if key.isdecimal() else []
-    ideas += ["${unique()}", "${uuid()}", *values.options(field.name, field.schema)]
+    ideas = [values.fresh_key_like(key), "${unique()}", "${uuid()}", *values.options(field.name, field.schema)]
     return next((idea for idea in ideas if values.is_fresh(idea) and values.fits(idea, field.schema)), None)

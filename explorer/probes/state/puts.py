@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from explorer.apimap.api_map import ApiMap
 from explorer.apimap.model import Recipe
@@ -10,7 +11,7 @@ from explorer.apimap.steps import changed, step_of
 from explorer.apimap.views import View
 from explorer.probes.experiment import HTTP, SPEC, Checks, Experiment, Rule
 from explorer.probes.races.contests import with_values_shared
-from explorer.probes.state.reading import view_in
+from explorer.probes.state.reading import repeat_leaves, view_in
 
 
 def repeated_put_adds_nothing(api_map: ApiMap, recipe: Recipe) -> Checks:
@@ -50,6 +51,4 @@ def _rules(recipe: Recipe, view: View) -> Iterator[Rule]:
     for reading in recipe.behaviour.readings if recipe.behaviour else ():
         meter = reading.meter
         if reading.step and meter.view.name == view.name and not isinstance(meter.sample, list):
-            holds = f"{meter.read('twice')} == {meter.read('once')}"
-            fault = f"A repeat changes {meter.label} again"
-            yield Rule(f"The repeat leaves {meter.label} alone", holds, fault, cause, HTTP)
+            yield replace(repeat_leaves(meter, "once", "twice", cause), grounds=HTTP)

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from explorer.apimap.behaviour import Meter
 from explorer.apimap.model import Field, Recipe, Resource
 from explorer.apimap.steps import bound_by, variable_fields
 from explorer.apimap.views import View
 from explorer.core.naming import is_exclusive_flag
-from explorer.probes.experiment import Skip
+from explorer.probes.experiment import Rule, Skip
 from explorer.scenario import templates
 from explorer.scenario.model import Step
 from explorer.spec import values
@@ -51,3 +52,9 @@ def visible_change(recipe: Recipe) -> dict[Field, Any]:
     changeable = [field for field in recipe.plain if field in usable and another(field) is not None]
     changeable.sort(key=lambda field: not values.is_fresh(field.value))
     return {field: another(field) for field in changeable[:1]}
+
+
+def repeat_leaves(meter: Meter, once: str, twice: str, cause: str) -> Rule:
+    """`once` and `twice` are the reads after the first request and after its repeat."""
+    holds = f"{meter.read(twice)} == {meter.read(once)}"
+    return Rule(f"The repeat leaves {meter.label} alone", holds, f"A repeat changes {meter.label} again", cause)

@@ -54,7 +54,7 @@ def location_leads_to_it(api_map: ApiMap, recipe: Recipe) -> Checks:
         request = f"GET /${{{recipe.name}.headers['location']{recipe.location}.split('?')[0]}}"
         steps = [create, step_of(reader, "detail", control=True), step_of(reader, "response", request=request)]
         fault = f"The Location of a new {recipe.made.label} leads nowhere"
-        cause = f"location {recipe.operation.key}"
+        cause = f"wrong location {recipe.operation.key}"
         rule = Rule("It can be read there", "response.status_code != 404", fault, cause, HTTP)
         yield Experiment(recipe, "give a Location that can be read", "its own Location", setup, steps, [rule])
 
