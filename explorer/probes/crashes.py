@@ -118,7 +118,7 @@ def _causes(experiment: Experiment, operation: str, answer: Response, *, is_race
     failure = failure_in(answer.exchange.response_body) or failure_in(answer.exchange.failure + "\n")
     shared = [f"failure {failure.key}"] if failure else []
     if is_race:
-        return [f"race crash {symptom}", *shared]
+        return [f"race crash {symptom}", *shared, *([f"race crash {failure.exception}"] if failure else [])]
     is_own = operation == experiment.recipe.operation.key
     scope = "" if experiment.is_general and is_own else collection_of(operation.partition(" ")[2])
     shared += [f"crash {operation} {symptom}", *(f"crash {scope} `{name}`" for name in experiment.fields[:1])]
