@@ -6,16 +6,20 @@ import json
 from collections import Counter
 
 from explorer.agent.assignments import ROOM, Assignment
+from explorer.apimap.api_map import ApiMap
 from explorer.core.text import one_line
 from explorer.llm.prompts import prompt
 from explorer.records.model import Check, Gap, Item, Verdict
 from explorer.scenario.fixture import Fixture
 from explorer.spec.mismatches import operation_of
 from explorer.spec.outline import index, outline
+from explorer.store.checks import KeptChecks
+from explorer.tools.coverage import coverage_lines
 from explorer.tools.toolbox import Toolbox
 from explorer.verify.memory import describe
 
 MAX_GAPS = 40
+MAX_SETTLED = 100
 MAX_FIXTURES = 40
 MAX_FINDINGS = 100
 MAX_EARLIER_CHECKS = 150
@@ -33,7 +37,8 @@ def briefing(
     checks = [check for check in toolbox.journal.entries(Check) if is_whole or check.operation in keys]
     findings = [f for f in toolbox.journal.findings() if is_whole or f.operation in keys]
     held = [one_line(c.title, 100) for c in checks if c.verdict is Verdict.HELD and c.origin != "probe"]
-    judged = [check for check in checks if check.verdict in (Verdict.HELD, Verdict.VIOLATED)]
+    kept = [one_line(check.title, 100) for check in KeptChecks(toolbox.journal.session.api).all]
+    api_map, gaps = context.api_map, _gaps(toolbox, keys)
     items = items_of(toolbox, assignment)
     topics = " ".join(item.text for item in items) or "GET POST PUT PATCH DELETE"  # to find docs with no description
     text = prompt(
@@ -48,18 +53,35 @@ def briefing(
         fixtures=[_fixture_line(fixture) for fixture in _fixtures(toolbox, keys)],
         findings=[finding for finding in findings if finding.status != "withdrawn"][:MAX_FINDINGS],
         rejected=[describe(r) for r in toolbox.examiner.memory.rulings if r.status == "rejected"][:MAX_FINDINGS],
-        held=held[-MAX_EARLIER_CHECKS:],
-        probed=Counter(check.kind for check in judged if check.origin == "probe"),
-        unreached=[f"{gap.operation}: {one_line(gap.reason, 140)}" for gap in _gaps(toolbox, keys)][:MAX_GAPS],
+        held=list(dict.fromkeys([*kept, *held]))[-MAX_EARLIER_CHECKS:],
+        people={actor: _identity(api_map, actor) for actor in context.config.actors},
+        can_teach=toolbox.probes is not None,
+        resources=[name for name, resource in api_map.resources.items() if not resource.is_borrowed][:MAX_FIXTURES],
+        moves=[key for key, move in api_map.moves.items() if move.operation.key in keys],
+        taught=list(dict.fromkeys(one_line(promise.because, 100) for promise in api_map.promises.taught)),
+        coverage=coverage_lines(checks, keys) if toolbox.probes is None or toolbox.probes.is_done else [],
+        unreached=[f"{gap.operation}: {one_line(gap.reason, 240)}" for gap in gaps if not gap.needs_consent][:MAX_GAPS],
+        forbidden=[gap.operation for gap in gaps if gap.needs_consent],
+        can_ask=toolbox.steering.permit is not None,
+        settled=[item for item in toolbox.agenda.items if item.tested][:MAX_SETTLED] if not items else [],
         items=items,
         explores=assignment.explores,
         left=left or context.budget.describe_left(),
     )
+    toolbox.news.catch_up()
     return context.secrets.mask(text)
 
 
 def items_of(toolbox: Toolbox, assignment: Assignment) -> list[Item]:
     return [item for item in toolbox.agenda.open if assignment.items is None or item.key in assignment.items]
+
+
+def _identity(api_map: ApiMap, actor: str) -> str:
+    """How a step can name the actor."""
+    known = api_map.people.get(actor, {})
+    needs = dict.fromkeys(use.use for source in known.values() for use in source.needs)
+    given = f" (given {', '.join(needs)})" if needs else ""
+    return ", ".join(f"{name} {source.template}" for name, source in known.items()) + given
 
 
 def _gaps(toolbox: Toolbox, keys: set[str]) -> list[Gap]:

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
 from pydantic import Field, ValidationError
 
+from explorer.apimap.outline import Outline
 from explorer.core.errors import ScenarioError
 from explorer.core.text import one_line, problems
 from explorer.llm.calls import Consultant
 from explorer.llm.conversation import Conversation, ToolResult, ToolSpec
 from explorer.llm.prompts import prompt
 from explorer.records import trial
-from explorer.records.model import SEVERITY_ORDER, Finding, Proof, Status
+from explorer.records.model import SEVERITY_ORDER, Exchange, Finding, Proof, Status
+from explorer.scenario.expressions import names_in
 from explorer.scenario.model import Scenario
 from explorer.spec.outline import outline
 from explorer.tools import inputs, results
@@ -23,6 +26,7 @@ from explorer.tools.toolbox import Toolbox
 MAX_TURNS = 2
 MAX_FINDINGS = 60
 MAX_WEAK_CLAIMS = 15
+BODY = 160  # characters
 ROOM = 20_000
 
 
@@ -56,11 +60,18 @@ class Critic:
         self._raised: set[str] = set()
         # A stronger claim may be a wrong one, so none is made without a turn left to take it back.
         proofs = self._journal.entries(Proof) if toolbox.context.budget.turns_left >= MAX_TURNS else []
-        weak = sorted(filter(_is_weak, proofs), key=_stake, reverse=True)[:MAX_WEAK_CLAIMS]
+        own = [proof for proof in proofs if proof.claim.origin == "agent"]
+        weak = [proof for proof in own if _is_weak(proof, self._exchanges(proof), toolbox.context.api_map.outline)]
+        weak = sorted(weak, key=_stake, reverse=True)[:MAX_WEAK_CLAIMS]
         self._weak = {f"W{number}": proof for number, proof in enumerate(weak, 1)}
 
     async def run(self) -> None:
-        findings = [finding for finding in self._journal.findings() if finding.status is Status.OPEN][:MAX_FINDINGS]
+        findings = [finding for finding in self._journal.findings() if finding.status is Status.OPEN]
+        if len(findings) > MAX_FINDINGS:
+            self._journal.notice(
+                "warning", f"The critic saw only the first {MAX_FINDINGS} of {len(findings)} findings."
+            )
+            findings = findings[:MAX_FINDINGS]
         if not findings and not self._weak:
             return
         conversation = Conversation(system=prompt("critic"), tools=(TOOL,))
@@ -89,12 +100,12 @@ class Critic:
             operations=outline(operations)[:ROOM],
             passages=self._toolbox.docs.about(operations, ROOM // 4),
             findings=[(finding, _evidence(finding)) for finding in findings],
-            weak={label: (proof.claim.scenario, self._exchanges(proof)) for label, proof in self._weak.items()},
+            weak={label: (proof.claim.scenario, _lines(self._exchanges(proof))) for label, proof in self._weak.items()},
             examples=self._toolbox.examiner.memory.for_critic(findings),
         )
 
-    def _exchanges(self, proof: Proof) -> list[str]:
-        return results.exchange_lines([self._journal.store.exchange(number) for number in proof.exchanges], 160)
+    def _exchanges(self, proof: Proof) -> list[Exchange]:
+        return [self._journal.store.exchange(number) for number in proof.exchanges]
 
     async def _apply(self, arguments: Any) -> str:
         """What the critic must hear back, if anything."""
@@ -126,7 +137,7 @@ class Critic:
             result = await self._toolbox.examine(claim.model_copy(update={"scenario": scenario, "origin": "critic"}))
             if result.finding and result.is_new:
                 self._raised.add(result.finding.id)
-                return results.result_text(change.claim, result)
+                return results.result_text(change.claim, result, self._toolbox.context.description)
         return ""
 
 
@@ -135,11 +146,14 @@ def _shows(read: str, written: str) -> bool:
     return written.startswith(read) or read.rpartition("/{")[0] == written
 
 
-def _is_weak(proof: Proof) -> bool:
-    """A model's claim about a write that looked at nothing but a status."""
+def _is_weak(proof: Proof, exchanges: list[Exchange], outline: Outline) -> bool:
+    """A model's claim that a write is refused, which looked at nothing but that status."""
     scenario: Scenario = proof.claim.scenario
-    only_writes = not any(step.is_read for step in scenario.steps)
-    return proof.claim.origin == "agent" and only_writes and all(map(trial.is_about_status, scenario.expect))
+    facts = [outline.facts.get(exchange.operation or "") for exchange in exchanges]
+    reads = any(step.is_read for step in scenario.steps) or any(each and each.effect == "read" for each in facts)
+    is_refusal = any(exchange.refused or (exchange.status or 0) >= 400 for exchange in exchanges)
+    is_status_alone = all(trial.is_about_status(each) and "['" not in each.holds for each in scenario.expect)
+    return is_refusal and is_status_alone and not reads
 
 
 def _stake(proof: Proof) -> tuple[int, int]:
@@ -148,8 +162,18 @@ def _stake(proof: Proof) -> tuple[int, int]:
 
 
 def _evidence(finding: Finding) -> list[str]:
+    """With the request on trial, and the last read that shows what came of it."""
     violation = finding.evidence.violations[0]
     lines = [f"  expected ({violation.expectation.basis}): {one_line(violation.expectation.holds, 160)}"]
     lines.append(f"  observed: {one_line(', '.join(violation.observed), 200)}")
     deciding = trial.decisive(finding.scenario, finding.evidence)
-    return lines + (results.exchange_lines([deciding], 200) if deciding and finding.origin != "probe" else [])
+    named = names_in(violation.expectation.holds)
+    later = [each for each in finding.evidence.exchanges if each.step in named and each.purpose == "step"][-1:]
+    shown = {each.step: each for each in [*filter(None, [deciding]), *later]}
+    return lines + _lines(list(shown.values()), results.focus_of([violation.expectation.holds]))
+
+
+def _lines(exchanges: list[Exchange], focus: Collection[str] = ()) -> list[str]:
+    bodies = {each.step: each.request_body for each in exchanges if each.request_body}
+    sent = [f"  {step} sent {results.brief_body(body, BODY, focus)}" for step, body in bodies.items()]
+    return sent + results.exchange_lines(exchanges, BODY, focus)

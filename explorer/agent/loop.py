@@ -98,12 +98,19 @@ class Agent:
 
     async def _run_calls(self, reply: Reply) -> list[ToolResult]:
         results, claims = [], self._toolbox.claims_made
+        probes = self._toolbox.probes
         for call in reply.calls:
+            if probes and call.name != "teach":
+                await probes.release()
             output = await self._toolbox.call(call.name, call.input)
             results.append(ToolResult(call_id=call.id, text=output.text, is_error=output.is_error))
+        if probes:
+            await probes.release()
         self._idle_turns = self._idle_turns + 1 if self._toolbox.claims_made == claims else 0
         # Inside the last result: text after the results makes models end their turn empty-handed.
-        results[-1] = results[-1].model_copy(update={"text": f"{results[-1].text}\n\n{self._status()}"})
+        news = self._toolbox.news.take({operation.key for operation in self._assignment.operations})
+        parts = filter(None, [results[-1].text, news, self._status()])
+        results[-1] = results[-1].model_copy(update={"text": "\n\n".join(parts)})
         return results
 
     def _status(self) -> str:

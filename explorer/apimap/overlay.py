@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from explorer.apimap.api_map import ApiMap
 from explorer.apimap.document import MapDocument, OperationEntry, ResourceEntry
 from explorer.apimap.model import Recipe
-from explorer.apimap.promises import SECTIONS, OfOperation, Promise
+from explorer.apimap.promises import KINDS, OfOperation, Promise
 from explorer.core.errors import InputError
 from explorer.core.files import read_text
 from explorer.core.json_paths import JsonPath, parse_path
@@ -127,24 +127,24 @@ class Overlay:
                 self.complain(["resources", name, "key"], f"{error}.")
 
     def _take_promises(self, keys: list[str]) -> None:
-        table, kinds = self._data.get("promises") or {}, {name: kind for kind, name in SECTIONS.items()}
+        table = self._data.get("promises") or {}
         if not isinstance(table, dict):
             self.complain(["promises"], "it must be a table.")
             return
         for section, entries in table.items():
-            if section not in kinds:
-                self.complain(["promises", section], f"there is no such promise.{suggestion(str(section), kinds)}")
+            if section not in KINDS:
+                self.complain(["promises", section], f"there is no such promise.{suggestion(str(section), KINDS)}")
             elif not isinstance(entries, list):
                 self.complain(["promises", section], "it must be a list.")
             else:
                 for index, data in enumerate(entries):
-                    self._take_promise(kinds[section], data, ["promises", section, index], keys)
+                    self._take_promise(KINDS[section], data, ["promises", section, index], keys)
 
     def _take_promise(self, kind: type[Promise], data: Any, place: list[Any], keys: list[str]) -> None:
         try:
             promise = kind.model_validate({"source": "person"} | data if isinstance(data, dict) else data)
         except ValidationError as error:
-            self.complain(place, problems(error, _keys_of(kind)))
+            self.complain(place, problems(error, kind.written_keys()))
             return
         operation = " ".join(promise.operation.split(" ")[:2]) if isinstance(promise, OfOperation) else None
         if operation is not None and operation not in keys:
@@ -162,14 +162,14 @@ class Overlay:
             try:
                 found.append((str(name), kind.model_validate(data or {})))
             except ValidationError as error:
-                self.complain([section, name, *error.errors()[0]["loc"]], problems(error, _keys_of(kind)))
+                self.complain([section, name, *error.errors()[0]["loc"]], problems(error, kind.written_keys()))
         return found
 
     def _checked(self, kind: type[Entry], key: str, value: Any) -> Entry | None:
         try:
             return kind.model_validate({key: value})
         except ValidationError as error:
-            self.complain([key], problems(error, _keys_of(kind)))
+            self.complain([key], problems(error, kind.written_keys()))
             return None
 
     def complain(self, place: list[Any], fault: str) -> None:
@@ -189,7 +189,3 @@ class Overlay:
                 if name.value == str(key):
                     node, line = value, name.start_mark.line
         return line + 1
-
-
-def _keys_of(kind: type[Part]) -> list[str]:
-    return [field.alias or name for name, field in kind.model_fields.items()]

@@ -20,15 +20,16 @@ class Promise(Part):
 
     because: str = ""  # the words that it rests on
     source: Origin = "description"
+    assumed: bool = False  # `because` is its writer's reasoning, and no quotation
     waived: bool = False  # it cancels the one that explorer would infer
 
     @property
     def basis(self) -> Basis:
         if self.source == "trial":
             return "consistency"
-        if self.source == "name" or not self.because:
+        if self.source == "name" or self.assumed or not self.because:
             return "assumption"
-        return "spec" if self.source == "description" else "docs"
+        return "docs" if self.source == "person" else "spec"
 
     @property
     def subject(self) -> list[object]:
@@ -220,11 +221,26 @@ class Promises(Part):
             if all(other.subject != promise.subject for other in known):
                 known.append(promise)
 
+    def teach(self, promise: Promise) -> None:
+        """A model's takes the place of explorer's own on its subject, but not of a person's."""
+        known = getattr(self, SECTIONS[type(promise)])
+        known[:] = [other for other in known if other.subject != promise.subject or other.source == "person"]
+        self.add([promise])
+
+    def retract(self, promise: Promise) -> None:
+        getattr(self, SECTIONS[type(promise)]).remove(promise)
+
+    @property
+    def taught(self) -> list[Promise]:
+        return [promise for name in SECTIONS.values() for promise in getattr(self, name) if promise.source == "model"]
+
 
 SECTIONS: dict[type[Promise], str] = {
     field.annotation.__args__[0]: name  # type: ignore[union-attr]
     for name, field in Promises.model_fields.items()
 }
+
+KINDS = {name: kind for kind, name in SECTIONS.items()}
 
 ForOperation = TypeVar("ForOperation", bound=OfOperation)
 ForResource = TypeVar("ForResource", bound=OfResource)

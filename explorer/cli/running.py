@@ -60,6 +60,7 @@ def start_demo(task: Task, settings: dict[str, Any], headless: bool, bugs: str =
         if task.checklist is None:
             task = replace(task, checklist=kit.CHECKLIST_FILE, intro=kit.intro(config.model_name))
         task = replace(task, stored=kit.stored_scenarios(), causes=kit.causes(), before_tests="explorer demo --serve")
+        task = replace(task, keeps_the_map=False)
         return start(config, task, headless)
 
 

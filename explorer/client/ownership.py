@@ -66,7 +66,8 @@ class Ownership:
         elif not (is_anchored or is_allowed):
             raise UnknownWriteError(
                 "refused: it names nothing that this audit created, so it could change data that this audit"
-                f" did not create. A person can admit it with --allow '{target.key}'"
+                f" did not create. It may be sent with the key of a record that the same scenario creates."
+                f" Otherwise a person can admit it with --allow '{target.key}'"
             )
 
     def _is_inside_ours(self, target: Target) -> bool:

@@ -42,6 +42,10 @@ def reservation(known: Knowledge, operation: Operation) -> str:
     admins = known.config.actors_in("admin")
     if reserved := known.overlay.reservation(operation.key):
         return reserved
+    for promise in known.api_map.promises.access:
+        is_told = promise.source in ("model", "person") and not promise.waived
+        if is_told and (promise.operation, promise.who, promise.input) == (operation.key, "admin", ""):
+            return promise.because or "It is promised to be for administrators."
     if stated := prose.admin_rule(operation, admins):
         return "" if _speaks_of_a_member(known, operation, stated) else stated
     users = known.config.actors_in("user")

@@ -80,6 +80,15 @@ class Learner:
             await self.learn()
         return len(self._map.recipes) > known
 
+    async def learn_recipe(self, key: str, entry: OperationEntry) -> str:
+        """Try a model's request for an operation without a recipe. Returns why it is not kept, if it is not."""
+        if key in self._map.recipes:
+            return "it has a working request already"
+        if self._searches[key].obstacle:
+            return self._searches[key].obstacle
+        self._suggestions[key] = Suggestion(entry, "model")
+        return await self._follow(self._searches[key])
+
     def store(self) -> None:
         storing.store(self._context, is_complete=self._is_complete)
 
@@ -177,7 +186,8 @@ class Learner:
                     await search.run(each.firsts)
         self._context.journal.announce(Phase("learning", len(self._map.recipes), len(self._map.operations)))
 
-    async def _follow(self, search: Search) -> None:
+    async def _follow(self, search: Search) -> str:
+        """Returns why the suggestion did not work, if it did not."""
         suggestion = self._suggestions[search.name]
         async with self._trials.bench() as bench:
             try:
@@ -194,6 +204,7 @@ class Learner:
         else:
             self._drop(search, fault)
         self._context.journal.announce(Phase("learning", len(self._map.recipes), len(self._map.operations)))
+        return "" if recipe else fault
 
     def _drop(self, search: Search, fault: str) -> None:
         suggestion = self._suggestions.pop(search.name)

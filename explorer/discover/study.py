@@ -44,6 +44,11 @@ class Study:
             if recipe in self._studied["records"]:
                 self._note_stated(recipe)
 
+    def heed_promises(self) -> None:
+        """Someone has added promises since the ways to each state were learnt."""
+        for resource in self._map.resources.values():
+            lifecycles.keep_ways_valid(self._map, resource)
+
     async def _records(self, recipes: list[Recipe]) -> None:
         await self._each(reading_back.learn_view, recipes)
         for recipe in recipes:

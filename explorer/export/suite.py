@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import re
 from collections.abc import Iterator
@@ -15,6 +14,7 @@ from typing import Literal
 from explorer.config.settings import Config
 from explorer.core.errors import InputError
 from explorer.core.files import write_text
+from explorer.core.stamps import STAMP_PATTERN, digest, is_unedited, stamped
 from explorer.export.module import name_for, render_module, render_scenario
 from explorer.export.scenario_files import SNAPSHOT_NAME, SUFFIX, VERSION, ScenarioFile, SnapshotFile
 from explorer.export.support import CONFTEST, support_files
@@ -25,8 +25,6 @@ from explorer.spec.model import Description
 
 State = Literal["written", "unchanged", "kept"]
 
-_STAMP = "# Written by explorer, which leaves this file alone once it is edited. ({key} {checksum})\n"
-_STAMP_PATTERN = re.compile(r"^# Written by explorer, .*\((?P<key>\w+) (?P<checksum>\w+)\)\n", re.MULTILINE)
 _SHARED_KEY = "shared"
 _HELD_PREFIX = "K-"
 
@@ -74,10 +72,10 @@ class Suite:
         key, conftest = _key(file), self.folder / CONFTEST
         with self._writing():
             # An edited file stays unstamped, so that a later export does not overwrite the edits that it carries.
-            write_text(path, _stamped(file.text(), key) if _is_unedited(_read(path)) else file.text(), "scenario file")
+            write_text(path, stamped(file.text(), key) if is_unedited(_read(path)) else file.text(), "scenario file")
             if not (test := self._find(key)):
                 return None
-            sets_path = not (conftest.exists() and _is_unedited(_read(conftest)))
+            sets_path = not (conftest.exists() and is_unedited(_read(conftest)))
             return Saved(test, _write(test, self._render(file, sets_path=sets_path), key))
 
     def _save_snapshot(self) -> None:
@@ -103,10 +101,10 @@ class Suite:
 
     def remove(self, finding: Finding) -> bool:
         """Delete a finding's test and scenario file, each unless it has been edited. Says whether a test went."""
-        key = _digest(finding.fingerprint)
+        key = digest(finding.fingerprint)
         with self._writing():
             test = self._find(key)
-            unedited = [path for path in (test, *self._scenario_paths(key)) if path and _is_unedited(_read(path))]
+            unedited = [path for path in (test, *self._scenario_paths(key)) if path and is_unedited(_read(path))]
             for path in unedited:
                 path.unlink()
             return test in unedited
@@ -119,7 +117,7 @@ class Suite:
         if named := sorted(self.folder.glob(f"test_*_{key}.py")):
             return named[0]
         for path in sorted(self.folder.glob("*.py")):
-            if path.is_file() and (stamp := _STAMP_PATTERN.search(_read(path))) and stamp["key"] == key:
+            if path.is_file() and (stamp := STAMP_PATTERN.search(_read(path))) and stamp["key"] == key:
                 return path
         return None
 
@@ -140,7 +138,7 @@ def file_for_finding(finding: Finding, description: Description, api: str) -> Sc
 
 def file_for_claim(claim: Claim, description: Description, api: str) -> ScenarioFile:
     scenario = claim.scenario
-    key = _digest(json.dumps([scenario.title, [step.as_data() for step in scenario.steps]], default=str))
+    key = digest(json.dumps([scenario.title, [step.as_data() for step in scenario.steps]], default=str))
     return ScenarioFile(
         version=VERSION,
         id=_HELD_PREFIX + key,
@@ -155,19 +153,15 @@ def file_for_claim(claim: Claim, description: Description, api: str) -> Scenario
 
 def _key(file: ScenarioFile) -> str:
     """What ties a scenario file to its test. It outlasts a repair, and is safe in a file's name."""
-    return _digest(file.fingerprint) if file.fingerprint else re.sub(r"\W", "_", file.id.removeprefix(_HELD_PREFIX))
-
-
-def _stamped(source: str, key: str) -> str:
-    return _STAMP.format(key=key, checksum=_digest(source)) + source
+    return digest(file.fingerprint) if file.fingerprint else re.sub(r"\W", "_", file.id.removeprefix(_HELD_PREFIX))
 
 
 def _write(path: Path, source: str, key: str) -> State:
-    text = _stamped(source, key)
+    text = stamped(source, key)
     if path.exists():
         if (found := _read(path)) == text:
             return "unchanged"
-        if not _is_unedited(found):
+        if not is_unedited(found):
             return "kept"
     path.parent.mkdir(parents=True, exist_ok=True)
     write_text(path, text, "test file")  # whole or not at all: half a file would count as edited for ever
@@ -176,12 +170,3 @@ def _write(path: Path, source: str, key: str) -> State:
 
 def _read(path: Path) -> str:
     return path.read_text(encoding="utf-8-sig", errors="replace")
-
-
-def _is_unedited(text: str) -> bool:
-    stamp = _STAMP_PATTERN.match(text)
-    return stamp is not None and stamp["checksum"] == _digest(text[stamp.end() :])
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:8]

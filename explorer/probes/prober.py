@@ -38,6 +38,7 @@ class Prober:
         self._phase = Phase("")
         self._workers = asyncio.Semaphore(self._context.config.workers)  # shared by passes that overlap
         self._consensus: dict[str, Consensus] = defaultdict(Consensus)
+        self._held: dict[int, bool] = {}  # by the gist of each check that has been made
 
     def begin(self, phase: str) -> None:
         self._phase = Phase(phase)
@@ -61,6 +62,20 @@ class Prober:
 
         self._advance(0, len(recipes))
         await self._side_by_side(work, recipes, workers)
+
+    async def run_what_is_new(self, each: Pass, recipes: Sequence[Recipe]) -> None:
+        """Only the checks that the map's latest promises have added to a pass."""
+        if each.writes and self._context.config.write_mode == "none":
+            return
+        judge = Judge(self._examiner, each.kind, self._consensus[each.name])
+
+        async def work(recipe: Recipe) -> None:
+            async with self._stage_for(recipe) as stage:
+                for probe in each.probes:
+                    await self._do(judge, recipe, probe(self._context.api_map, recipe), stage, only_new=True)
+
+        self._advance(0, len(recipes))
+        await self._side_by_side(work, recipes)
 
     async def settle(self, each: Pass) -> None:
         consensus = self._consensus[each.name]
@@ -103,17 +118,24 @@ class Prober:
         recipe: Recipe,
         checks: Iterable[Experiment | Skip],
         stage: Stage,
+        *,
+        only_new: bool = False,
     ) -> list[Experiment]:
         """Returns those that were run."""
         held: dict[Experiment, bool] = {}
         with defects_contained(self._context, f"A probe of {recipe.operation.key}"):
             for check in checks:
+                gist = _gist_of(recipe, check)
+                if only_new and gist in self._held:
+                    held |= {check: self._held[gist]} if isinstance(check, Experiment) else {}
+                    continue
+                self._held[gist] = False
                 if isinstance(check, Skip):
                     judge.record_skip(recipe.operation.key, check.must, check.missing)
                 elif failed := next((other for other in check.after if not held.get(other)), None):
                     judge.skip(check, f"it rests on a check that did not hold ({failed.must})")
                 elif not self._is_known_race(check):
-                    held[check] = await self._judge(judge, check, stage)
+                    held[check] = self._held[gist] = await self._judge(judge, check, stage)
         return list(held)
 
     async def _judge(self, judge: Judge, experiment: Experiment, stage: Stage) -> bool:
@@ -130,6 +152,11 @@ class Prober:
         self._phase = Phase(self._phase.name, self._phase.done + done, self._phase.total + total)
         if self._phase.name:
             self._examiner.journal.announce(self._phase)
+
+
+def _gist_of(recipe: Recipe, check: Experiment | Skip) -> int:
+    rules = check.rules if isinstance(check, Experiment) else ()
+    return hash((recipe.key, check.must, *((rule.holds, rule.peers) for rule in rules)))
 
 
 def _record_of(each: Pass, probe: Probe, recipe: Recipe) -> Probed:

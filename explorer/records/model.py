@@ -284,6 +284,11 @@ class Gap(BaseModel):
     file: str = ""  # where the `remedy` goes
     remedy: str = ""  # lines to paste
 
+    @property
+    def needs_consent(self) -> bool:
+        """Whether it was not sent only because nobody has allowed it."""
+        return self.remedy.startswith("allow")
+
 
 class Probed(BaseModel, frozen=True):
     """A job of the probes that a resumed audit need not do again."""

@@ -73,7 +73,7 @@ def blockers(gaps: Iterable[Gap]) -> list[Blocker]:
     unknown: list[Gap] = []
     for root, operations in groups.items():
         gap = by_operation[root]
-        if len(operations) == 1 and gap.remedy.startswith("allow"):
+        if len(operations) == 1 and gap.needs_consent:
             unknown.append(gap)
         else:
             ordered = sorted(operations, key=lambda operation: operation != root)
@@ -84,7 +84,7 @@ def blockers(gaps: Iterable[Gap]) -> list[Blocker]:
 
 def unknown_writes(gaps: Iterable[Gap]) -> list[str]:
     """The operations that were not sent only because nobody has allowed them."""
-    return [gap.operation for gap in gaps if gap.remedy.startswith("allow")]
+    return [gap.operation for gap in gaps if gap.needs_consent]
 
 
 def _together(gaps: list[Gap]) -> Blocker:

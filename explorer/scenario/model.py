@@ -66,6 +66,10 @@ class Part(BaseModel):
         """The form that is stored and shown: no field at its default."""
         return self.model_dump(exclude_defaults=True)
 
+    @classmethod
+    def written_keys(cls) -> list[str]:
+        return [field.alias or name for name, field in cls.model_fields.items()]
+
 
 class Undo(Part):
     """Removes what a step made. Sent after the scenario, last first, for each copy that succeeded."""

@@ -26,12 +26,13 @@ from explorer.session.campaign import PASSES
 from explorer.session.review import BAD_INPUT, INCOMPLETE, Review
 from explorer.session.work import AGENT, KEPT, PROBES, Task, Work, parts_left
 from explorer.spec.model import Description
+from explorer.store.checks import KeptChecks
 from explorer.store.decisions import Decisions
 from explorer.store.journal import Journal
 from explorer.store.lease import lease
 from explorer.store.store import Store
 from explorer.tools.agenda import Agenda
-from explorer.tools.steering import Approve, Steering
+from explorer.tools.steering import Approve, Permit, Steering
 from explorer.tools.toolbox import Toolbox
 from explorer.verify.examiner import Examiner
 from explorer.verify.remembering import recall
@@ -56,8 +57,10 @@ class Audit:
         self.task = task
         self.is_new = session is None
         self.approve: Approve | None = None
+        self.permit: Permit | None = None  # asks the person to `allow` an operation
         Decisions().rulings()  # a damaged file is bad input, to be reported before anything is sent
         Overlay.read()
+        KeptChecks(config.url)
         self._checklist = read_checklist(task.checklist) if task.checklist else []
         self._journal = Journal(store, session or store.add_session(_new_session(config, task)))
         self.review = Review(self._journal)
@@ -106,6 +109,7 @@ class Audit:
         """The model reads it before its next turn."""
         self._reopen_agent()
         self._steering.instructions.append(text.strip())
+        self._journal.notice("info", f"You told the agent: {text.strip()}")
 
     def add_turns(self, count: int) -> None:
         self._reopen_agent()
@@ -197,6 +201,7 @@ class Audit:
 
     async def _work(self, runner: Runner, models: dict[Role, Model]) -> tuple[Ending, str]:
         self._steering.approve = self.approve if self.task.approve_writes else None
+        self._steering.permit = self.permit
         try:
             self._introduce(runner.context)
             self._take_checklist()

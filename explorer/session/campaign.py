@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import chain
 
+from explorer.apimap.document import OperationEntry
 from explorer.apimap.model import Recipe
 from explorer.core.text import counted
 from explorer.discover import caution
@@ -42,6 +43,7 @@ ORDER: list[tuple[Sequence[Topic], Pass]] = [
 ]
 PASSES = [each.name for _, each in ORDER]
 NEEDS = {each.name: topics for topics, each in ORDER}
+PROMISED = (passes.ACCESS, passes.INPUTS, passes.STORAGE, passes.STATE, passes.RACES)  # these read promises
 # These need to know only the resource at hand.
 EARLY = (passes.OUTSIDERS, passes.STORAGE, passes.INPUTS, passes.EXTREMES)
 # With no limit to cut the run short, passes share the workers. Lists want a quiet API, and
@@ -65,13 +67,14 @@ class Campaign:
         self._probed_early: dict[str, set[Recipe]] = defaultdict(set)  # by pass
         self._costs = Costs(self.api_map, examiner.runner.setups.containers)
         self._crashed: set[str] = set()  # the operations whose crash has been followed up, or is not to be
-        self._extending = asyncio.Lock()
+        self._left_out: set[str] = set()
+        self._has_probed = False
 
-    async def run(self, only: set[str] | None = None) -> None:
-        """With `only`, other operations are learnt, for the set-up that they give, but not probed."""
+    async def learn(self, only: set[str] | None = None) -> None:
+        """With `only`, other operations are learnt, for the set-up that they give, but will not be probed."""
         if only is not None:
             self._probed = {operation.key for operation in self.api_map.operations} - only
-            self._crashed = set(self._probed)
+        self._left_out, self._crashed = set(self._probed), set(self._probed)
         self._announce_undeletable()
         self._context.journal.announce(Phase("learning", 0, len(self.api_map.operations)))
         is_learnt = asyncio.Event()
@@ -84,10 +87,13 @@ class Campaign:
 
         halves: list[Callable[[], Awaitable[None]]] = [learn, partial(self._probe_meanwhile, is_learnt)]
         await side_by_side(lambda half: half(), halves, len(halves))
+
+    async def probe(self) -> None:
         await self._probe_new(first=True)
+        self._has_probed = True
 
     async def map(self) -> None:
-        """Learn all that `run` would, and probe nothing."""
+        """Learn all that an audit would, and probe nothing."""
         self._announce_undeletable()
         self._context.journal.announce(Phase("learning", 0, len(self.api_map.operations)))
         await self._learner.learn()
@@ -96,9 +102,30 @@ class Campaign:
         self._learner.store()
 
     async def extend(self, fixture: Fixture) -> list[str]:
-        """Probe the operations that someone else's fixture opens up, and name them."""
-        async with self._extending:
-            return await self._probe_new(first=False) if await self._learner.learn_from(fixture) else []
+        """Take up the operations that someone else's fixture opens up, and name them."""
+        known = set(self.api_map.recipes)
+        if await self._learner.learn_from(fixture) and self._has_probed:
+            await self._probe_new(first=False)
+        return [key for key in self.api_map.recipes if key not in known]
+
+    async def try_recipe(self, operation: str, entry: OperationEntry) -> str:
+        """Returns why it is not kept, if it is not."""
+        if not (fault := await self._learner.learn_recipe(operation, entry)):
+            await self._learner.learn()
+        return fault
+
+    async def heed_lesson(self) -> None:
+        """After the map has been taught more. If the probes have run, they make the checks that this adds."""
+        await self._learner.learn()  # which hands to an administrator what is now reserved
+        if not self._has_probed:
+            return
+        self._study.heed_promises()
+        recipes = [r for r in self.api_map.all_recipes if r.operation.key in self._probed - self._left_out]
+        self._prober.begin("probing what was taught")
+        for each in (*PROMISED, *map(passes.walks_of, range(WALKS))):
+            await self._prober.run_what_is_new(each, recipes)
+            await self._prober.settle(each)
+        await self._probe_new(first=False)
 
     async def _probe_meanwhile(self, is_learnt: asyncio.Event) -> None:
         """While a large API is being learnt, the quick operations of each settled resource are probed."""
@@ -130,7 +157,7 @@ class Campaign:
         self._crashed.update(crash.operation.key for crash in crashes)
         await self._prober.follow_crashes(crashes, workers)
 
-    async def _probe_new(self, *, first: bool) -> list[str]:
+    async def _probe_new(self, *, first: bool) -> None:
         api_map, config = self.api_map, self._context.config
         keys = [o.key for o in api_map.operations if o.key in api_map.recipes and o.key not in self._probed]
         await self._probe_crashes()
@@ -151,7 +178,6 @@ class Campaign:
             await self._examiner.runner.setups.empty()
         finally:
             self._learner.store()
-        return keys
 
     async def _run_passes(self, learnt: list[Recipe], finished: list[str], *, is_last: bool) -> None:
         config = self._context.config

@@ -20,9 +20,9 @@ from explorer.llm.prompts import prompt
 from explorer.records.events import Event, Phase
 from explorer.records.model import Ending, Finding
 from explorer.session.audit import Audit, Task
-from explorer.session.campaign import Campaign
-from explorer.session.probed_items import run_probed_items
+from explorer.session.probing import Probing
 from explorer.session.work import PROBES
+from explorer.tools.teaching import Probes
 from explorer.tools.toolbox import Output, Toolbox, tool_specs
 
 RECAP_ROOM = 2_000  # `start` has shown the description, so `probe` repeats little of it
@@ -142,11 +142,19 @@ class HostedAudit:
     async def _host(self, toolbox: Toolbox) -> None:
         """Stands where the agent would, and keeps the audit open until the guest leaves or the budget is spent."""
         self._toolbox, budget = toolbox, toolbox.context.budget
+        if self._task.explores:
+            toolbox.probes = self._probing(toolbox)
         budget.pause()
         self._settled.set()
         await self._leaving.wait()
         await asyncio.gather(*self._calls)
         budget.check()
+
+    def _probing(self, toolbox: Toolbox) -> Probes:
+        async def note_finished() -> None:
+            toolbox.journal.session.finished.append(PROBES)
+
+        return toolbox.probes or Probing(toolbox, note_finished, patience=None)
 
     def _follow(self, event: Event) -> None:
         if isinstance(event, Phase):
@@ -164,7 +172,7 @@ class HostedAudit:
         finally:
             budget.pause()
         status = prompt("mcp_status", has_guide=self._has_guide, items=toolbox.agenda.open)
-        return replace(output, text=f"{output.text}\n\n{status}".rstrip())
+        return replace(output, text="\n\n".join(filter(None, [output.text, toolbox.news.take(), status])))
 
     def _start(self, toolbox: Toolbox) -> str:
         self._has_guide, explores = True, self._task.explores
@@ -175,18 +183,11 @@ class HostedAudit:
         session, explores = toolbox.journal.session, self._task.explores
         if not (explores or toolbox.agenda.for_probes):
             return "No item of the checklist is left for the probes."
-        if PROBES not in session.finished:
-            defined = list(toolbox.fixtures.values())
-            campaign = Campaign(toolbox.examiner)
-            try:
-                await run_probed_items(toolbox, campaign, only_these=not explores)
-            finally:
-                session.probes = True  # no sooner, or `explorer open` would offer to resume them while they run
-            if explores:
-                for fixture in defined:
-                    await campaign.extend(fixture)
-                toolbox.probe_further = campaign.extend
-            session.finished.append(PROBES)
+        try:
+            await self._probing(toolbox).finish()
+        finally:
+            session.probes = True  # no sooner, or `explorer open` would offer to resume them while they run
+        toolbox.news.catch_up()  # the briefing tells it all
         return f"The probes are done.\n\n{briefing(toolbox, explores=explores, room=RECAP_ROOM)}"
 
     def _findings(self) -> str:

@@ -4,23 +4,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from explorer.records.model import Check, Item, ItemStatus, Verdict
-from explorer.session.campaign import Campaign
+from explorer.records.model import Check, ItemStatus, Verdict
 from explorer.tools.toolbox import Toolbox
 
 
-async def run_probed_items(toolbox: Toolbox, campaign: Campaign, *, only_these: bool) -> None:
-    items = toolbox.agenda.for_probes
-    only = [item.probed_operation or "" for item in items] if only_these else toolbox.journal.session.only
-    try:
-        await campaign.run(None if only is None else set(only))
-    except BaseException:
-        _settle(toolbox, campaign, items, is_complete=False)
-        raise
-    _settle(toolbox, campaign, items, is_complete=True)
-
-
-def _settle(toolbox: Toolbox, campaign: Campaign, items: list[Item], *, is_complete: bool) -> None:
+def settle_probed_items(toolbox: Toolbox, *, is_complete: bool) -> None:
+    items, api_map = toolbox.agenda.for_probes, toolbox.context.api_map
     checks: dict[str | None, list[Check]] = defaultdict(list)
     for check in toolbox.journal.entries(Check) if items else ():
         if check.origin == "probe":
@@ -34,8 +23,8 @@ def _settle(toolbox: Toolbox, campaign: Campaign, items: list[Item], *, is_compl
             toolbox.agenda.mark(item, ItemStatus.HELD, "")
         elif is_complete:
             operation = item.probed_operation or ""
-            is_known = operation in campaign.api_map.recipes
+            is_known = operation in api_map.recipes
             reason = "no probe applies to it" if is_known else "it names no operation of this audit"
-            if gap := campaign.api_map.gaps.get(operation):
+            if gap := api_map.gaps.get(operation):
                 reason = gap.reason
             toolbox.agenda.mark(item, ItemStatus.BLOCKED, reason)

@@ -35,6 +35,7 @@ from explorer.scenario.model import Severity
 from explorer.session import retrial
 from explorer.session.reach import Reach
 from explorer.spec.model import Description
+from explorer.store.checks import KeptChecks
 from explorer.store.decisions import Decisions
 from explorer.store.journal import Journal
 from explorer.store.store import Store
@@ -155,9 +156,12 @@ class Review:
         return self._suite(self.tests).save(finding)
 
     def reject(self, finding: Finding, reason: str) -> None:
-        """Record the decision, and take back the saved test unless someone has edited it."""
+        """Record the decision, and take back the saved test and the kept check unless someone has edited them."""
         self._decide(finding, Status.REJECTED, reason)
         self._take_back_test(finding)
+        kept = KeptChecks(self.session.api)
+        kept.remove(lambda check: check.title == finding.scenario.title)
+        kept.save()
 
     def reopen(self, finding: Finding) -> None:
         """Undo a decision by adding another."""

@@ -4,22 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from explorer.agent import critic
 from explorer.agent.team import Team
 from explorer.config.models import Role
-from explorer.core.errors import BudgetSpentError, ScenarioError
-from explorer.core.text import counted
+from explorer.core.errors import BudgetSpentError, ExplorerError
 from explorer.llm.calls import Consultant
 from explorer.llm.model import Model
 from explorer.planning.checklist import parse_checklist
 from explorer.planning.planner import draft_plan
 from explorer.records.events import REVIEWING_PLAN, Phase
-from explorer.records.model import Claim, Item, ItemStatus, Session, Verdict
+from explorer.records.model import Claim, Item, ItemStatus, Session
 from explorer.scenario.model import Scenario
+from explorer.session import kept
 from explorer.session.campaign import PASSES, Campaign
-from explorer.session.probed_items import run_probed_items
+from explorer.session.probing import Probing
+from explorer.store.checks import KeptChecks
 from explorer.tools.toolbox import Toolbox
 
 PLAN, KEPT, PROBES, AGENT = "plan", "kept scenarios", "probes", "agent"
@@ -39,6 +41,7 @@ class Task:
     only: list[str] | None = None  # see Session.only
     stored: Mapping[str, Sequence[Scenario]] = field(default_factory=dict)
     causes: Mapping[str, str] = field(default_factory=dict)  # what the probes would call the bug behind such an item
+    keeps_the_map: bool = True  # False for a passing API, whose map would be laid over the person's own
     intro: str = ""
     before_tests: str = ""  # a command that starts the API again, for one that ends with the audit
     guest: Callable[[Toolbox], Awaitable[None]] | None = None  # works in place of the agent
@@ -59,15 +62,17 @@ class Work:
     async def run(self) -> None:
         session = self._journal.session
         parts = {PLAN: self._plan, KEPT: self._run_kept, PROBES: self._probe, AGENT: self._consult}
-        while left := parts_left(session):
-            allowed = list(session.config.allow)
-            await parts[left[0]]()
-            if left[0] != PROBES or allowed == session.config.allow:
-                session.finished.append(left[0])
-            else:  # the person has allowed more meanwhile
-                session.finished[:] = [part for part in session.finished if part not in PASSES]
-        if self._task.guest:
-            await self._task.guest(self._toolbox)
+        try:
+            while left := parts_left(session):
+                await parts[left[0]]()
+                if left[0] != PROBES:  # which may have to run again
+                    session.finished.append(left[0])
+            if self._task.guest:
+                await self._task.guest(self._toolbox)
+        finally:
+            self._toolbox.notebook.save(self._toolbox.agenda.items)
+            if self._task.keeps_the_map:
+                self._toolbox.teacher.save()
 
     def _consultant(self, role: Role) -> Consultant | None:
         return Consultant(self._models[role], self._toolbox.context) if role in self._models else None
@@ -94,46 +99,51 @@ class Work:
 
     async def _run_kept(self) -> None:
         """Run the scenarios that earlier audits wrote for unchanged items."""
-        agenda = self._toolbox.agenda
-        for done, item in enumerate(items := agenda.open):
+        toolbox, session = self._toolbox, self._journal.session
+        checks = KeptChecks(session.api)
+        for done, item in enumerate(items := toolbox.agenda.open):
             self._journal.announce(Phase("checklist", done, len(items)))
-            if claims := self._kept_claims(item):
-                await self._run_claims(item, claims)
-            elif not self._journal.session.model and item.is_owed:
-                agenda.mark(item, ItemStatus.NOT_REACHED, "testing it for the first time takes a model")
+            if claims := self._stored_claims(item) or kept.claims_for(toolbox, item, checks):
+                await kept.run_for_item(toolbox, item, claims)
+            elif not session.model and item.is_owed:
+                toolbox.agenda.mark(item, ItemStatus.NOT_REACHED, "testing it for the first time takes a model")
+        if session.explores and not session.probes:  # else they wait for the map
+            await kept.run_the_rest(toolbox)
 
-    async def _run_claims(self, item: Item, claims: list[Claim]) -> None:
-        toolbox, faults = self._toolbox, []
-        for claim in claims:
-            try:
-                await toolbox.steering.clear(claim.scenario)
-            except ScenarioError:
-                faults.append("its writes were declined")
-                continue
-            toolbox.agenda.record(result := await toolbox.examiner.examine(claim), keep=False)
-            faults += [result.check.reason] * (result.check.verdict in (Verdict.BLOCKED, Verdict.ERROR))
-        if faults and item.status not in (ItemStatus.VIOLATED, ItemStatus.DROPPED):
-            reason = f"{counted(len(faults), 'kept scenario')} could not run: {faults[0]}"
-            toolbox.agenda.mark(item, ItemStatus.BLOCKED, reason)
-
-    def _kept_claims(self, item: Item) -> list[Claim]:
+    def _stored_claims(self, item: Item) -> list[Claim]:
         related = [cause for text, cause in self._task.causes.items() if text == item.text]
         scenarios = self._task.stored.get(item.text, [])
-        stored = [
-            Claim(scenario=scenario, origin="checklist", item=item.key, related=related) for scenario in scenarios
-        ]
-        kept = self._journal.store.kept(self._journal.session.api, item.key)
-        return stored or [claim.model_copy(update={"origin": "checklist"}) for claim in kept]
+        return [Claim(scenario=scenario, origin="checklist", item=item.key, related=related) for scenario in scenarios]
 
     async def _probe(self) -> None:
-        toolbox, explores = self._toolbox, self._journal.session.explores
+        """In an exploration with a model, the agent works beside the probes."""
+        toolbox, session = self._toolbox, self._journal.session
         if self._task.only_maps:
             await Campaign(toolbox.examiner).map()
-        elif explores or toolbox.agenda.for_probes:
+        if self._task.only_maps or not (session.explores or toolbox.agenda.for_probes):
+            session.finished.append(PROBES)
+            return
+        if not toolbox.context.api_map.recipes:
             toolbox.fixtures.clear()  # an interrupted audit tries its stored recipes again, under the same names
-            campaign = Campaign(toolbox.examiner)
-            await run_probed_items(toolbox, campaign, only_these=not explores)
-            toolbox.probe_further = campaign.extend if explores else None
+        probing = Probing(toolbox, partial(self._after_probes, list(session.config.allow)))
+        toolbox.probes = probing if session.explores else None
+        try:
+            if session.explores and AGENT in parts_left(session):
+                await probing.draft()
+                await self._consult()
+                session.finished.append(AGENT)
+            await probing.finish()
+        finally:
+            await probing.cancel()
+
+    async def _after_probes(self, allowed: list[str]) -> None:
+        session = self._journal.session
+        if allowed != session.config.allow:  # the person has allowed more meanwhile
+            session.finished[:] = [part for part in session.finished if part not in PASSES]
+            return
+        if session.explores:
+            await kept.run_the_rest(self._toolbox)
+        session.finished.append(PROBES)
 
     async def _consult(self) -> None:
         toolbox, explores, budget = self._toolbox, self._journal.session.explores, self._toolbox.context.budget
@@ -142,15 +152,18 @@ class Work:
             return
         has_critic = toolbox.context.config.critic
         budget.reserved = min(critic.MAX_TURNS, budget.turns_left // TURNS_PER_CRITIC_TURN) * has_critic
-        spent = None
+        ended = None
         try:
             await Team(agent, toolbox, explores=explores).run()
-        except BudgetSpentError as error:
-            spent = error
+        except ExplorerError as error:  # the probes need no model, so they go on
+            ended = error
         finally:
             budget.reserved = 0
-        if has_critic and budget.allows(turn=True) and not budget.stopped.is_set():
+        if toolbox.probes:
+            await toolbox.probes.finish()
+        has_model = ended is None or isinstance(ended, BudgetSpentError)
+        if has_critic and has_model and budget.allows(turn=True) and not budget.stopped.is_set():
             self._journal.announce(Phase("critic"))
             await critic.Critic(judge, toolbox).run()
-        if spent:
-            raise spent
+        if ended:
+            raise ended

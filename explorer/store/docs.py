@@ -74,7 +74,7 @@ class Docs:
         self.skipped = list(skipped)
         self._passages: dict[str, Passage] = {}
         for passage in passages:
-            self._passages.setdefault(_plain(passage.text), passage)
+            self._passages.setdefault(plain_words(passage.text), passage)
         self._rows = list(self._passages.values())
         self._db = Database(memory=True)
         self._db.execute("create virtual table passages using fts5(source, text, tokenize = 'porter unicode61')")
@@ -112,7 +112,7 @@ class Docs:
 
     def source_of(self, quote: str) -> str | None:
         """Where these very words stand, whatever their spacing, case and emphasis."""
-        wanted = _plain(quote).strip("\"'.… ")
+        wanted = plain_words(quote).strip("\"'.… ")
         if len(wanted) < MIN_QUOTE:
             return None
         return next((passage.source for text, passage in self._passages.items() if wanted in text), None)
@@ -215,6 +215,6 @@ def _searchable(text: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)
 
 
-def _plain(text: str) -> str:
+def plain_words(text: str) -> str:
     unmarked = re.sub(r"[*`]|^ *>", "", text, flags=re.MULTILINE).translate(str.maketrans("‘’“”", "''\"\""))  # noqa: RUF001
     return " ".join(unmarked.casefold().split())

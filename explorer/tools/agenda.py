@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from explorer.core.errors import InputError, ScenarioError
-from explorer.records.model import Correction, Finding, Item, ItemStatus, Verdict, item_key
+from explorer.records.model import Check, Correction, Finding, Item, ItemStatus, item_key
 from explorer.store.journal import Journal
 from explorer.verify.examiner import Examined
 
@@ -19,6 +19,7 @@ class Agenda:
         self._journal = journal
         self._items = {item.key: item for item in journal.entries(Item)}
         self._results: dict[str, list[Examined]] = defaultdict(list)
+        self._skipped: dict[str, list[Check]] = defaultdict(list)  # the parts that the model could not test
 
     @property
     def items(self) -> list[Item]:
@@ -73,8 +74,22 @@ class Agenda:
     def record(self, result: Examined, *, keep: bool = True) -> None:
         """Count a result towards its item, and keep the item's working scenarios for the next audit."""
         if (item := self._items.get(result.claim.item or "")) and item.status is not ItemStatus.DROPPED:
-            self._results[item.key].append(result)
+            results = self._results[item.key]
+            if keep:  # the model is writing anew what no longer runs
+                results[:] = [each for each in results if each.is_judged or each.claim.origin != "checklist"]
+            if result.is_judged or result.claim.origin != "critic":  # the weaker claim still stands
+                results.append(result)
             self._settle(item, keep=keep)
+
+    def forget(self, result: Examined) -> None:
+        if (item := self._items.get(result.claim.item or "")) and item.status is not ItemStatus.DROPPED:
+            self._results[item.key] = [each for each in self._results[item.key] if each is not result]
+            self._settle(item, keep=True)
+
+    def skip_part(self, check: Check) -> None:
+        if (item := self._items.get(check.item or "")) and item.status is not ItemStatus.DROPPED:
+            self._skipped[item.key].append(check)
+            self._settle(item, keep=False)
 
     def withdraw(self, finding: Finding, instead: Finding | None = None) -> None:
         """Forget the results behind a finding or, for a duplicate, put them down to the one that stays."""
@@ -92,15 +107,29 @@ class Agenda:
 
     def _settle(self, item: Item, *, keep: bool) -> None:
         results = self._results[item.key]
-        worked = [result for result in results if result.check.verdict in (Verdict.HELD, Verdict.VIOLATED)]
+        worked = [result for result in results if result.is_judged]
         item.findings = list(dict.fromkeys(result.finding.id for result in results if result.finding))
         if keep:  # a claim that the critic strengthened takes the place of the weaker one
             stronger = {result.check.title for result in worked if result.claim.origin == "critic"}
             claims = [r.claim for r in worked if r.claim.origin == "critic" or r.check.title not in stronger]
             self._journal.store.keep(self._journal.session.api, item.key, claims)
-        if worked:
-            self.mark(item, ItemStatus.VIOLATED if item.findings else ItemStatus.HELD, "")
-        elif results:
-            self.mark(item, ItemStatus.BLOCKED, results[-1].check.reason)
+        tested = {result.check.title for result in worked}
+        blocked = [result.check for result in results if result.check.title not in tested]
+        skipped = [check for check in self._skipped[item.key] if check.title not in tested]
+        reason = _untested(len(tested), [*blocked, *skipped])
+        if item.findings:
+            self.mark(item, ItemStatus.VIOLATED, reason)
+        elif blocked:
+            self.mark(item, ItemStatus.BLOCKED, reason)
+        elif skipped and worked:
+            self.mark(item, ItemStatus.SKIPPED, reason)
         else:
-            self.mark(item, ItemStatus.NOT_REACHED, "")
+            self.mark(item, ItemStatus.HELD if worked else ItemStatus.NOT_REACHED, reason)
+
+
+def _untested(tested: int, checks: list[Check]) -> str:
+    reasons = {check.title: check.reason for check in checks}
+    if not tested or not reasons:
+        return checks[-1].reason if checks else ""
+    parts = "; ".join(f"{title} ({reason})" for title, reason in reasons.items())
+    return f"only {tested} of {tested + len(reasons)} parts tested. Not tested: {parts}"

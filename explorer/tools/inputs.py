@@ -10,6 +10,7 @@ from explorer.scenario.fixture import Use
 from explorer.scenario.model import Basis, Severity
 
 MAX_CASES = 100
+MAX_PROMISES = 200
 
 
 def _listed(value: Any) -> Any:
@@ -62,6 +63,7 @@ class Send(Staged):
 class Claiming(Staged):
     item: int | None = Field(None, description="The number of the checklist item that this tests")
     severity: Severity = Field("medium", description="If violated")
+    operation: str = Field("", description="The one at fault if violated, unless that is the last write")
     basis: Basis | None = None
     because: str = Field("", description="The words of the description or the docs that it rests on")
     setup: Steps = []
@@ -113,19 +115,55 @@ class Vary(Claiming):
     cases: list[Variation] = Field(min_length=1, max_length=MAX_CASES)
 
 
-class Withdraw(Input):
-    """Retract your own findings: the expectation was wrong, or another finding has the same cause."""
+class Teach(Input):
+    """Add to the map, as your first message explains. The probes test each promise in many ways, at no cost to you."""
 
-    findings: Annotated[list[str], BeforeValidator(_listed)] = Field(description="Such as F-3")
+    promises: list[dict[str, Any]] = Field([], max_length=MAX_PROMISES)
+    recipes: dict[str, dict[str, Any]] = Field({}, description="For each unreached operation, a step with `given`")
+
+
+class Resend(Input):
+    """Make an earlier claim again with some keys of its call replaced. It takes that claim's place, and its finding's:
+    use it to mend a blocked claim, or to narrow a finding."""
+
+    claim: str = Field(description="Such as C7")
+    changes: dict[str, Any] = {}
+
+
+class Amend(Input):
+    """Retitle your own finding, or correct its operation or severity. Or dispute anyone's, for the person to judge."""
+
+    finding: str
+    title: str = ""
+    operation: str = ""
+    severity: Severity | None = None
+    doubt: str = Field("", description="Why it may be no bug")
+    blames_description: bool = Field(False, description="The API is right, and its description wrong")
+
+
+class Withdraw(Input):
+    """Retract your own findings or claims: the expectation was wrong, or another finding has the same cause.
+    A finding that rests on a promise of yours takes that promise with it, unless it is a duplicate."""
+
+    findings: Annotated[list[str], BeforeValidator(_listed)] = Field(description="Such as F-3 or C7")
     reason: str
     same_as: str | None = Field(None, description="For duplicates: the finding that stays. Items then stay violated")
 
 
 class Skip(Input):
-    """Say why a checklist item cannot be tested."""
+    """Record what you could not test: a checklist item, a `part` of one, or with no item any rule."""
 
-    item: int
+    item: int | None = None
+    part: str = ""
+    operation: str = ""
     reason: str
+
+
+class Ask(Input):
+    """Ask the person who is watching to allow a write that the guard refuses."""
+
+    operation: str
+    why: str
 
 
 def schema_of(tool: type[Input]) -> dict[str, Any]:

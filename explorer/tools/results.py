@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Iterable, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -11,6 +12,7 @@ from explorer.core.text import one_line, printable
 from explorer.records import trial
 from explorer.records.model import Exchange, Verdict
 from explorer.scenario.expressions import names_in
+from explorer.spec.model import Description
 from explorer.verify.examiner import Examined
 
 LONG_BODY = 1500
@@ -18,7 +20,7 @@ SHORT_BODY = 450
 FEW_STEPS = 3
 
 
-def result_text(label: str, result: Examined) -> str:
+def result_text(label: str, result: Examined, description: Description) -> str:
     check, run, scenario = result.check, result.outcome.run, result.claim.scenario
     if check.verdict is Verdict.HELD:
         return f"{label} held{_gist(result)}: {one_line(check.title, 60)}"
@@ -40,12 +42,20 @@ def result_text(label: str, result: Examined) -> str:
         on_trial = {step.id for step in scenario.steps if not step.control}
         if len(on_trial) > FEW_STEPS and run.violations:
             on_trial &= {name for violation in run.violations for name in names_in(violation.expectation.holds)}
-        lines += exchange_lines([e for e in run.exchanges if e.step in on_trial], SHORT_BODY)
+        focus = focus_of([violation.expectation.holds for violation in run.violations], result.claim.fields)
+        lines += exchange_lines([e for e in run.exchanges if e.step in on_trial], SHORT_BODY, focus, description)
     return "\n".join(lines)
 
 
-def exchange_lines(exchanges: Sequence[Exchange], limit: int) -> list[str]:
-    """One line for each run of like responses."""
+def focus_of(expressions: Iterable[str], fields: Iterable[str] = ()) -> set[str]:
+    """The names of the fields under test."""
+    return {*fields, *(name for source in expressions for name in re.findall(r"""['"]([\w.-]+)['"]""", source))}
+
+
+def exchange_lines(
+    exchanges: Sequence[Exchange], limit: int, focus: Collection[str] = (), description: Description | None = None
+) -> list[str]:
+    """One line for each run of like responses. With a `description`, with the headers that it names."""
     lines = []
     shown = (exchange for exchange in exchanges if exchange.purpose != "undo")
     ordered = [e for _, same in groupby(shown, lambda e: e.step) for e in sorted(same, key=lambda e: e.status or 0)]
@@ -53,21 +63,40 @@ def exchange_lines(exchanges: Sequence[Exchange], limit: int) -> list[str]:
         first, *rest = like
         copies = f" (x{len(rest) + 1})" if rest else ""
         said = f"{first.actor} {first.method} {one_line(first.target)} -> {first.status}{copies}"
-        lines.append(f"  {first.step}: {said} {brief_body(first.response_body, limit)}".rstrip())
+        said += _documented_headers(first, description) if description else ""
+        lines.append(f"  {first.step}: {said} {brief_body(first.response_body, limit, focus)}".rstrip())
     return lines
 
 
-def brief_body(text: str, limit: int) -> str:
-    """A body cut to size. Long lists and strings give way first, so that every key stays in view."""
+def _documented_headers(exchange: Exchange, description: Description) -> str:
+    operation = description.get(exchange.operation or "")
+    documented = operation.response_for(exchange.status) if operation and exchange.status else None
+    names = [header.name for header in documented.headers.values()] if documented else []
+    shown = [f"{name}: {one_line(exchange.response_headers.get(name.lower(), 'missing'), 120)}" for name in names]
+    return f" [{', '.join(shown)}]" if shown else ""
+
+
+def brief_body(text: str, limit: int, focus: Collection[str] = ()) -> str:
+    """A body cut to size. Long lists and strings give way first, and the fields in `focus` last."""
     try:
         data = json.loads(text)
     except (ValueError, RecursionError):
         return one_line(text, limit)
+    data = _focused(data, focus, depth=8) if len(text) > limit else data
     for items, characters in ((50, 500), (3, 120), (1, 40)):
         text = json.dumps(_pruned(data, items, characters, depth=8), ensure_ascii=False, separators=(",", ":"))
         if len(text) <= limit:
             break
     return printable(text if len(text) <= limit else f"{text[:limit]}…")
+
+
+def _focused(value: Any, focus: Collection[str], depth: int) -> Any:
+    """With those fields first in each object."""
+    if isinstance(value, list) and depth:
+        return [_focused(item, focus, depth - 1) for item in value]
+    if isinstance(value, dict) and depth:
+        return {key: _focused(value[key], focus, depth - 1) for key in sorted(value, key=lambda key: key not in focus)}
+    return value
 
 
 def _pruned(value: Any, items: int, characters: int, depth: int) -> Any:

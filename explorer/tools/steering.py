@@ -9,12 +9,14 @@ from explorer.core.errors import ScenarioError
 from explorer.scenario.model import Scenario
 
 Approve = Callable[[Scenario], Awaitable[bool]]
+Permit = Callable[[str, str], Awaitable[bool]]  # an operation, and why the model wants to call it
 
 
 @dataclass
 class Steering:
     instructions: list[str] = field(default_factory=list)  # typed, and not yet passed on
     approve: Approve | None = None
+    permit: Permit | None = None
 
     async def clear(self, scenario: Scenario) -> None:
         """Raise unless a model-written scenario may run. Its replays are covered by the same answer."""

@@ -14,6 +14,7 @@ from explorer.report.blockers import unknown_writes
 from explorer.scenario.model import Scenario
 from explorer.session.audit import Audit
 from explorer.tui.dialogs import Choice, Form, Interruption, Question
+from explorer.tui.lines import Line, paragraph
 from explorer.tui.overview import NEEDS_MODEL
 from explorer.tui.proposal import proposal_page
 from explorer.tui.state import ViewState
@@ -36,6 +37,8 @@ CONSENTS: list[Choice[Consent]] = [
     Choice("a", "all", "Yes to all", "do not ask again"),
     Choice("s", "stop", "No, and stop", "end the audit"),
 ]
+PERMITS: list[Choice[Consent]] = [Choice("n", "no", "No", "it stays refused"), Choice("y", "yes", "Yes", "allow it")]
+_RISK = "It names nothing that the audit created, so it may change existing data."
 
 
 class Steering:
@@ -48,6 +51,7 @@ class Steering:
         self._approves_all = False
         self._asking = asyncio.Lock()
         self._running: asyncio.Task[None] | None = None
+        audit.permit = self._permit
         if audit.task.approve_writes:
             audit.approve = self._approve
         state.can_continue = not audit.is_new and audit.can_continue
@@ -118,7 +122,7 @@ class Steering:
         allowed = self._state.session.config.allow
         waiting = [operation for operation in unknown_writes(self._audit.review.gaps()) if operation not in allowed]
         choices = [Choice(key, operation, operation, "") for key, operation in zip(CHOICE_KEYS, waiting, strict=False)]
-        text = "It names nothing that the audit created, so it may change existing data. The probes then test it."
+        text = f"{_RISK} The probes then test it."
         if choices:
             self._app.push_screen(Question("Allow a write for this session", text, choices), self._allow)
         else:
@@ -206,21 +210,31 @@ class Steering:
 
     async def _approve(self, scenario: Scenario) -> bool:
         async with self._asking:
-            while self._is_occupied():  # a question that took over would swallow what is being typed
-                await asyncio.sleep(PATIENCE_SECONDS)
-            if self._state.stopping or self._approves_all:
+            if self._approves_all:
                 return not self._state.stopping
-            question = Interruption("Allow these writes?", list(proposal_page(scenario)), CONSENTS)
-            answer: asyncio.Future[Consent | None] = asyncio.get_running_loop().create_future()
-            self._app.push_screen(question, lambda consent: None if answer.done() else answer.set_result(consent))
-            while not (answer.done() or self._state.stopping):
-                await asyncio.wait([answer], timeout=PATIENCE_SECONDS)
-            consent = answer.result() if answer.done() else None
+            consent = await self._interrupt_with("Allow these writes?", list(proposal_page(scenario)), CONSENTS)
             self._approves_all = consent == "all"
             if consent == "stop":
                 self._stop("stay")
             return consent in ("yes", "all")
 
-    def _is_occupied(self) -> bool:
-        needs_asking = not (self._state.stopping or self._approves_all)
-        return needs_asking and (self._app.screen.is_modal or self._state.filtering)
+    async def _permit(self, operation: str, why: str) -> bool:
+        lines = [paragraph(operation, "bold"), paragraph(f"The agent says: {why}"), paragraph(_RISK)]
+        async with self._asking:
+            consent = await self._interrupt_with("Allow a write for this session?", lines, PERMITS)
+        if consent == "yes":
+            self._audit.allow(operation)
+        return consent == "yes"
+
+    async def _interrupt_with(self, title: str, lines: list[Line], choices: list[Choice[Consent]]) -> Consent | None:
+        # A question that took over would swallow what is being typed.
+        while not self._state.stopping and (self._app.screen.is_modal or self._state.filtering):
+            await asyncio.sleep(PATIENCE_SECONDS)
+        if self._state.stopping:
+            return None
+        answer: asyncio.Future[Consent | None] = asyncio.get_running_loop().create_future()
+        question = Interruption(title, lines, choices)
+        self._app.push_screen(question, lambda consent: None if answer.done() else answer.set_result(consent))
+        while not (answer.done() or self._state.stopping):
+            await asyncio.wait([answer], timeout=PATIENCE_SECONDS)
+        return answer.result() if answer.done() else None

@@ -33,6 +33,11 @@ class Examined:
     check: Check
     finding: Finding | None = None
     is_new: bool = False
+    was_rejected: bool = False  # what it found, in an earlier audit
+
+    @property
+    def is_judged(self) -> bool:
+        return self.check.verdict in (Verdict.HELD, Verdict.VIOLATED)
 
 
 @dataclass(frozen=True)
@@ -86,7 +91,8 @@ class Examiner:
         finding, is_new = None, False
         prints = identity.fingerprints(claim, run, check.operation or "") if run.violations else []
         ruling = self.memory.ruling_on(prints)
-        if ruling and ruling.status == "rejected":
+        was_rejected = bool(ruling and ruling.status == "rejected")
+        if ruling and was_rejected:
             check.verdict, check.reason = Verdict.HELD, f"what it found was rejected earlier: {ruling.reason}"
             self.journal.notice("info", f"Not raised again, as it was rejected ({ruling.reason}): {ruling.title}")
         elif run.verdict is Verdict.VIOLATED:
@@ -100,7 +106,7 @@ class Examiner:
         if run.verdict is Verdict.HELD and claim.scenario.expect:
             self.journal.put(_proof(claim, outcome, check))
         self.journal.record(check)
-        return Examined(claim, outcome, check, finding, is_new)
+        return Examined(claim, outcome, check, finding, is_new, was_rejected)
 
     async def run(self, scenario: Scenario, shared: Execution | None = None, *, is_replay: bool = False) -> Outcome:
         """One run, begun anew if the API was unavailable. No single write is ever sent twice."""

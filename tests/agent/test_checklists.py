@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 from explorer.demo.bugs import Bug
@@ -81,3 +82,32 @@ def test_a_refusal_leaves_items_not_tested(library):
     result, _ = follow(TWO_ITEMS, [refuses()])
     assert (result.exit_code, statuses()) == (3, ["blocked", "blocked"])
     assert "not tested: the model refused" in result.stdout
+
+
+def test_an_item_with_an_untested_part_does_not_count_as_held(library):
+    library()
+    blocked = book_is_readable(item=1, setup=[{"request": "GET /nowhere"}])
+    part = ("skip", {"item": 2, "part": "Also on loan", "reason": "No loan can be made"})
+    first = calls(BOOK, missing_book(item=1), blocked, book_is_readable(item=2), part)
+    result, _ = follow(TWO_ITEMS, [first])
+    assert (result.exit_code, statuses()) == (3, ["blocked", "skipped"])
+    assert "only 1 of 2 parts tested. Not tested: Also on loan (No loan can be made)" in result.stdout
+
+
+def test_a_blocked_part_that_is_sent_again_settles_its_item(library):
+    library()
+    blocked = book_is_readable(item=1, title="Mended later", setup=[{"request": "GET /nowhere"}])
+    mended = ("resend", {"claim": "C2", "changes": {"setup": [], "title": "Mended"}})
+    follow("- Books", [calls(BOOK, missing_book(item=1), blocked), calls(mended)])
+    assert statuses() == ["held"]
+
+
+def test_a_clean_clone_runs_a_checklist_from_its_kept_files(library):
+    library()
+    follow(TWO_ITEMS, [BOTH_TESTED])
+    shutil.rmtree("sessions")
+
+    library(Bug.MISSING_BOOK)
+    assert explorer("--checklist", "plan.md", "--model", "none").exit_code == 1
+    assert statuses() == ["violated", "held"]
+    assert [path.name for path in Path("explorer-checks").iterdir()] == ["books.yaml"]

@@ -1,4 +1,5 @@
 import asyncio
+import json
 
 import httpx
 import pytest
@@ -131,3 +132,30 @@ def test_a_malformed_call_comes_back_as_an_error_that_can_be_fixed(library, call
 def test_a_long_body_keeps_its_keys():
     body = '{"items": [' + ",".join(['{"name": "a long enough name"}'] * 200) + '], "total": 200}'
     assert brief_body(body, 200).endswith('"…197 more"],"total":200}')
+
+
+def test_a_claim_that_is_sent_again_takes_the_place_of_its_finding(library):
+    narrower = ("resend", {"claim": "C1", "changes": {"title": "An unknown id must give 404", "severity": "low"}})
+    output, findings = use(library(Bug.MISSING_BOOK), missing_book(), narrower)
+    assert output.text.startswith("C2 VIOLATED, filed as F-2")
+    assert [(each.title, each.severity) for each in findings if each.stands] == [
+        ("An unknown id must give 404 (got 500)", "low")
+    ]
+
+
+def test_a_finding_can_be_retitled_moved_and_blamed_on_the_description(library):
+    change = {"title": "Crash", "operation": "GET /books", "doubt": "It says 404.", "blames_description": True}
+    _, [finding] = use(library(Bug.MISSING_BOOK), missing_book(), ("amend", {"finding": "F-1", **change}))
+    assert (finding.title, finding.operation) == ("Crash", "GET /books")
+    assert finding.doubt == "The description may be at fault, not the API. It says 404."
+
+
+def test_a_claim_names_the_operation_at_fault(library):
+    url = library(Bug.MISSING_BOOK)
+    assert use(url, missing_book(operation="GET /books"))[1][0].operation == "GET /books"
+    assert "no operation `GET /bookz`" in use(url, missing_book(operation="GET /bookz"))[0].text
+
+
+def test_the_fields_under_test_are_shown_before_the_rest_of_a_body():
+    body = json.dumps({f"field_{number}": number for number in range(200)})
+    assert brief_body(body, 60, {"field_150"}).startswith('{"field_150":150,')

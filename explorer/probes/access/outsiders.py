@@ -89,13 +89,14 @@ def _nobody(api_map: ApiMap, recipe: Recipe, promise: Access | None) -> Outsider
 
 
 def _user(api_map: ApiMap, recipe: Recipe, setup: list[Step], promise: Access | None) -> Outsider | Skip | None:
-    if recipe.actor in api_map.admins:
-        if not (promise and promise.who == "admin"):
-            return None
-        if not api_map.users:
-            return Skip("refuse a user who is no administrator", "no actor has the role `user`")
+    if promise and promise.who == "admin":
         situation = "a user who is no administrator"
-        return Outsider(api_map.users[0], situation, "An ordinary user", Grounds.of(promise))
+        if not api_map.users:
+            return Skip(f"refuse {situation}", "no actor has the role `user`")
+        user = recipe.actor if recipe.actor in api_map.users else api_map.users[0]  # it may have let its user in
+        return Outsider(user, situation, "An ordinary user", Grounds.of(promise))
+    if recipe.actor in api_map.admins:
+        return None
     if recipe.replacement and not of_resource(api_map.promises.private, recipe.target):
         return None  # what is promised of its operation is about a record that exists
     target = recipe.own_target
