@@ -21,7 +21,7 @@ def no_ambient_settings(monkeypatch):
     """No test may find a real model key or a developer's config, or leave a variable behind."""
     before = set(os.environ)
     for name in before:
-        if name.startswith(("ANTHROPIC_", "OPENAI_", "EXPLORER_")):
+        if name.startswith(("ANTHROPIC_", "OPENAI_", "EXPLORER_", "AWS_", "GOOGLE_", "CLOUD_ML_")):
             monkeypatch.delenv(name)
     yield
     for name in set(os.environ) - before:

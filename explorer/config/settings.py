@@ -14,7 +14,7 @@ from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from explorer.config.addresses import base_url, is_loopback, split_proxy
 from explorer.config.auth import ActorConfig, Table
-from explorer.config.models import Models, ModelSettings, Role
+from explorer.config.models import Models, ModelSettings, Role, has_anthropic_credentials
 from explorer.config.patterns import checked_pattern, matches
 from explorer.config.price import Price
 from explorer.config.variables import VARIABLE, expand, secret_places
@@ -115,10 +115,16 @@ class Config(Table):
         execution = self.models.execution
         if execution and not self.model_url:
             execution = execution.model_copy(update={"name": self.model or execution.name})
-        elif self.model or self.model_url or os.environ.get("ANTHROPIC_API_KEY"):
+        elif self.model or self.model_url or has_anthropic_credentials():
             execution = ModelSettings(name=self.model or DEFAULT_MODEL, url=self.model_url, key=self.model_key)
         ranked = (self.models.judgment, execution) if role == "judgment" else (execution, self.models.judgment)
         return next((settings for settings in ranked if settings), None)
+
+    def switch_model(self, name: str | None, url: str | None, key: str | None) -> None:
+        """As --model and --model-url would at the start. The key of the earlier URL never goes to the new one."""
+        self.model = name or (None if self.model == "none" else self.model)
+        if url:
+            self.model_url, self.model_key = url, key
 
     def actors_in(self, role: str) -> list[str]:
         return [name for name, actor in self.actors.items() if actor.role == role]

@@ -9,11 +9,14 @@ from explorer.llm.conversation import Answer, Conversation, Prompt, Reply, ToolR
 Message = dict[str, Any]
 
 
-def request_body(conversation: Conversation) -> dict[str, Any]:
+def request_body(conversation: Conversation, model: str) -> dict[str, Any]:
     system = [{"role": "system", "content": conversation.system}] if conversation.system.strip() else []
-    body: dict[str, Any] = {"messages": system + _messages(conversation.turns)}
+    messages = system + _messages(conversation.turns)
+    if model.startswith("anthropic/"):  # OpenRouter's name for Claude, which caches only what is marked
+        messages = _with_cache_marks(messages)
+    body: dict[str, Any] = {"messages": messages}
     if conversation.tools:
-        body["tools"] = [_tool(tool) for tool in conversation.tools]
+        body["tools"] = [_tool(tool, model) for tool in conversation.tools]
     return body
 
 
@@ -34,11 +37,29 @@ def _messages(turns: tuple[Turn, ...]) -> list[Message]:
 
 
 def _result(result: ToolResult) -> Message:
-    """The protocol has no flag for a failed call, so the text says it."""
-    text = f"Error: {result.shown}" if result.is_error else result.shown
-    return {"role": "tool", "tool_call_id": result.call_id, "content": text}
+    return {"role": "tool", "tool_call_id": result.call_id, "content": result.shown_with_error}
 
 
-def _tool(tool: ToolSpec) -> dict[str, Any]:
-    function = {"name": tool.name, "description": tool.description, "parameters": tool.input_schema}
-    return {"type": "function", "function": function}
+def _with_cache_marks(messages: list[Message]) -> list[Message]:
+    """The points that a Messages request marks: its start, the end of the previous request and its own end."""
+    before_replies = [index - 1 for index, message in enumerate(messages) if message["role"] == "assistant"]
+    marked = list(messages)
+    for index in {0, *before_replies[-1:], len(messages) - 1}:
+        part = {"type": "text", "text": messages[index]["content"], "cache_control": {"type": "ephemeral"}}
+        marked[index] = messages[index] | {"content": [part]}
+    return marked
+
+
+def _tool(tool: ToolSpec, model: str) -> dict[str, Any]:
+    schema = _with_typed_items(tool.input_schema) if "gemini" in model.lower() else tool.input_schema
+    return {"type": "function", "function": {"name": tool.name, "description": tool.description, "parameters": schema}}
+
+
+def _with_typed_items(schema: dict[str, Any]) -> dict[str, Any]:
+    """Gemini refuses an array whose items may be anything. Those of our tools are objects or texts."""
+    typed = dict(schema)
+    if "properties" in schema:
+        typed["properties"] = {name: _with_typed_items(inner) for name, inner in schema["properties"].items()}
+    if "items" in schema:
+        typed["items"] = _with_typed_items(schema["items"]) or {"anyOf": [{"type": "object"}, {"type": "string"}]}
+    return typed

@@ -10,7 +10,7 @@ from typing import Any
 from explorer.core.usage import Usage
 from explorer.llm.conversation import Reply, Stop, ToolCall, encodable
 from explorer.llm.retries import TransientError
-from explorer.llm.streams import malformed_stream, no_tool_named, parsed_input, stop_for
+from explorer.llm.streams import malformed_stream, no_tool_named, parsed_input, replayed_arguments, stop_for
 
 STOPS: dict[str, Stop] = {
     "tool_calls": "tools",
@@ -18,6 +18,7 @@ STOPS: dict[str, Stop] = {
     "stop": "done",
     "length": "cut_off",
     "content_filter": "refused",
+    "refusal": "refused",
 }
 # DeepSeek and vLLM end a reply like this when the fault is their own.
 INTERRUPTIONS = ("insufficient_system_resource", "abort", "error")
@@ -30,6 +31,7 @@ class _Call:
     id: str
     name: str = ""
     arguments: str = ""
+    extra_content: object = None  # where Gemini puts the signature of its thinking
 
 
 class StreamedCompletion:
@@ -37,6 +39,7 @@ class StreamedCompletion:
         self._limit = limit
         self._texts: dict[str, str] = {}
         self._calls: list[_Call] = []
+        self._details: list[dict[str, Any]] = []
         self._usage = Usage()
         self._reason: object = None
         self._has_begun = False
@@ -84,6 +87,8 @@ class StreamedCompletion:
                     self._texts[field] = self._texts.get(field, "") + delta[field]
             for piece in delta.get("tool_calls") or []:
                 self._extend(piece)
+            for piece in delta.get("reasoning_details") or []:
+                self._extend_details(piece)
             self._reason = choice.get("finish_reason") or self._reason
 
     def _extend(self, piece: dict[str, Any]) -> None:
@@ -96,6 +101,18 @@ class StreamedCompletion:
         call.name = function.get("name") or call.name
         arguments = function.get("arguments") or ""
         call.arguments += arguments if isinstance(arguments, str) else json.dumps(arguments)
+        call.extra_content = piece.get("extra_content") or call.extra_content
+
+    def _extend_details(self, piece: dict[str, Any]) -> None:
+        """OpenRouter streams a block of reasoning in pieces, and wants it back whole with its signature."""
+        last = self._details[-1] if self._details else {}
+        is_same_block = (last.get("type"), last.get("index")) == (piece["type"], piece.get("index"))
+        if not is_same_block or last.get("signature") or piece["type"] == "reasoning.encrypted":
+            self._details.append(dict(piece))
+            return
+        for field, value in piece.items():
+            if value:
+                last[field] = (last.get(field) or "") + value if field in ("text", "summary") else value
 
     def _finished_calls(self) -> list[ToolCall]:
         calls: dict[str, ToolCall] = {}
@@ -114,13 +131,19 @@ class StreamedCompletion:
         """Reasoning goes back under the name it came by: DeepSeek refuses a history without it."""
         message: dict[str, Any] = {"role": "assistant", "content": self._texts.get("content", "")}
         message |= {field: self._texts[field] for field in REASONING_FIELDS if field in self._texts}
-        return message | {"tool_calls": [_replayed(call) for call in calls]} if calls else message
+        if self._details:
+            message["reasoning_details"] = self._details
+        if calls:
+            message["tool_calls"] = list(map(_replayed, calls, self._calls))
+        return message
 
 
-def _replayed(call: ToolCall) -> dict[str, Any]:
-    """Servers parse earlier arguments to fill their chat template, and fail on anything but an object."""
-    arguments = json.dumps(call.input if isinstance(call.input, dict) else {}, ensure_ascii=False)
-    return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}}
+def _replayed(call: ToolCall, streamed: _Call) -> dict[str, Any]:
+    function = {"name": call.name, "arguments": replayed_arguments(call)}
+    replayed: dict[str, Any] = {"id": call.id, "type": "function", "function": function}
+    if streamed.extra_content:
+        replayed["extra_content"] = streamed.extra_content
+    return replayed
 
 
 def _usage(counts: dict[str, Any]) -> Usage:

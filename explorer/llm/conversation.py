@@ -52,6 +52,11 @@ class ToolResult(BaseModel, frozen=True):
         """Servers refuse an empty result."""
         return self.text if self.text.strip() else "(no output)"
 
+    @property
+    def shown_with_error(self) -> str:
+        """For a protocol that has no flag for a failed call."""
+        return f"Error: {self.shown}" if self.is_error else self.shown
+
 
 class Prompt(BaseModel, frozen=True):
     kind: Literal["prompt"] = "prompt"

@@ -8,16 +8,23 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from explorer.core.errors import ExplorerError, InputError, ModelError
+from explorer.llm.connection import Target
 from explorer.llm.conversation import Reply, encodable
 from explorer.llm.retries import TransientError
 
-# As Anthropic, llama.cpp, OpenAI, DeepSeek and vLLM put it.
+# As Anthropic, Bedrock, llama.cpp, OpenAI, DeepSeek and vLLM put it.
 PROMPT_TOO_LONG = re.compile(
-    r"prompt is too long|exceed_context_size_error|context size has been exceeded|context_length_exceeded"
+    r"(prompt|input) is too long|exceed_context_size_error|context size has been exceeded|context_length_exceeded"
     r"|maximum (context|model) length",
     re.I,
 )
-OUT_OF_CREDIT = re.compile(r"spend_limit|insufficient_quota")
+OUT_OF_CREDIT = re.compile(r"spend_limit|insufficient_quota|credit balance is too low")
+# OpenAI and Azure refuse some prompts with an error of such a code.
+REFUSAL_CODE = re.compile(r"content_filter|invalid_prompt|(bio|cyber)_policy|\w+_policy_violation")
+NEEDS_WORKSPACE = re.compile(r"workspace.id", re.I)
+NEEDS_RESPONSES = re.compile(r"v1/responses|responses api|tools with reasoning_effort", re.I)
+SIGNED_TOKEN = re.compile(r"(?<=security-token:)\S+", re.I)  # AWS quotes a request whose signature it rejects
+CHECKED_THE_CALLER = (400, 401, 402, 403)  # statuses that a server without the route would not give
 CHECK_URL = "Check the model's URL, and that `api` under [models] names the protocol served there."
 CHECK_NETWORK = "Check the network and the model's server."
 LONGEST_QUOTE = 300
@@ -50,42 +57,62 @@ class Rejection:
         return float(value) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value) else 0
 
 
+class RejectedError(Exception):
+    """Carries a rejection out of a stream, to the endpoint that decides what it means."""
+
+    def __init__(self, rejection: Rejection) -> None:
+        self.rejection = rejection
+
+
 @dataclass
 class Faults:
-    """Explains the failures of one model's server, which is the `vendor`'s own unless there is a `url`."""
+    """Explains the failures of one model's server. `key_source` is what to check when it refuses access."""
 
-    vendor: str
-    model: str
-    url: str | None
+    target: Target
     key: str | None = field(repr=False)
+    key_source: str
     has_answered: bool = False
 
     def timed_out(self) -> TransientError:
         return TransientError("timed out", advice=CHECK_NETWORK)
 
     def disconnected(self, error: Exception) -> ExplorerError:
-        if self.url and not self.has_answered:
+        url = self.target.url
+        if url and not self.has_answered:
             cause = self._masked(str(error.__cause__ or "")) or "connection lost"
-            return InputError(f"No model answers at {self.url} ({cause}). Start its server, or correct the URL.")
+            return InputError(f"No model answers at {url} ({cause}). Start its server, or correct the URL.")
         return TransientError("connection lost", advice=CHECK_NETWORK)
 
-    def overflow_or_raise(self, rejection: Rejection) -> Reply:
-        """A prompt that is too long is an outcome that the caller can mend. The rest are errors."""
+    def unusable_credentials(self, error: Exception) -> InputError:
+        """Only the kind of error is named, as its text may quote them."""
+        kind = type(error).__name__
+        return InputError(
+            f"No usable credentials for {self.target.place} were found ({kind}). Check {self.key_source}."
+        )
+
+    def reply_or_raise(self, rejection: Rejection) -> Reply:
+        """A prompt that is too long or refused costs one conversation. The rest are errors."""
         self.has_answered = True
         if rejection.is_too_long:
             return Reply(stop="context_full", detail=self._quote(rejection))
+        if REFUSAL_CODE.fullmatch(rejection.code or ""):
+            return Reply(stop="refused", detail=self._quote(rejection))
         raise self._error(rejection) from None
 
     def _error(self, rejection: Rejection) -> ExplorerError:
-        status, where, said = rejection.status, self.url or self.vendor, self._quote(rejection)
-        if status == 402 or OUT_OF_CREDIT.search(rejection.code or ""):
+        target, status, said = self.target, rejection.status, self._quote(rejection)
+        where = target.place
+        if status == 402 or OUT_OF_CREDIT.search(f"{rejection.code} {said}"):
             return ModelError(f"The model's account cannot spend more ({said}). Raise its limit or add credit.")
+        if target.api == "messages" and not target.url and NEEDS_WORKSPACE.search(said):
+            return InputError(f"{where} needs a workspace for this key ({said}). Check ANTHROPIC_WORKSPACE_ID.")
+        if target.api == "chat" and NEEDS_RESPONSES.search(said):
+            return InputError(f'{where} rejected the request ({said}). Give it api = "responses" under [models].')
         if status in (401, 403):
-            key = "model_key" if self.url else f"{self.vendor.upper()}_API_KEY"
-            return InputError(f"{where} refused access to {self.model} ({said}). Check {key}, or `key` under [models].")
+            return InputError(f"{where} refused access to {target.model} ({said}). Check {self.key_source}.")
         if status in (404, 405, 501) or status < 400:
-            check = f"Check --model. {CHECK_URL}" if self.url else "Check --model."
-            return InputError(f"{where} does not serve a model {self.model} ({said}). {check}")
+            check = f"Check --model. {CHECK_URL}" if target.url else "Check --model."
+            return InputError(f"{where} does not serve a model {target.model} ({said}). {check}")
         if rejection.may_pass:
             cause = {429: "rate limited", 529: "overloaded"}.get(status, f"server error {status}")
             advice = f"The server said: {said}. Try again later."
@@ -101,5 +128,5 @@ class Faults:
 
     def _masked(self, text: str) -> str:
         """Some servers quote the key that they reject."""
-        clean: str = encodable(text)
+        clean = SIGNED_TOKEN.sub("***", encodable(text))
         return clean.replace(self.key, "***") if self.key else clean

@@ -21,6 +21,8 @@ def request_body(conversation: Conversation) -> dict[str, Any]:
 def _messages(turns: tuple[Turn, ...]) -> list[dict[str, Any]]:
     messages: list[dict[str, Any]] = []
     for turn in turns:
+        if isinstance(turn, Reply) and not turn.blocks:
+            continue  # it was only thinking
         role = "assistant" if isinstance(turn, Reply) else "user"
         if not messages or messages[-1]["role"] != role:
             messages.append({"role": role, "content": []})

@@ -10,7 +10,7 @@ from typing import Any
 
 from explorer.core.usage import Usage
 from explorer.llm.conversation import Reply, Stop, ToolCall, encodable
-from explorer.llm.streams import malformed_stream, no_tool_named, parsed_input, stop_for
+from explorer.llm.streams import malformed_stream, no_tool_named, parsed_input, stop_for, without_trailing
 
 STOPS: dict[str, Stop] = {
     "tool_use": "tools",
@@ -91,8 +91,8 @@ class StreamedReply:
         blocks, calls = [], []
         for index, block in self._blocks.items():
             if block["type"] != "tool_use":
-                # An empty text block is the one thing that the API sends but will not take back.
-                blocks += [block] if block["type"] != "text" or block.get("text") else []
+                # The API sends text that is empty or only white space, but will not take it back.
+                blocks += [block] if block["type"] != "text" or _remark(block) else []
             elif stop == "tools":
                 written = self._inputs.get(index, "")
                 value = parsed_input(written) if written.strip() else block.get("input", {})
@@ -101,6 +101,8 @@ class StreamedReply:
         text = "\n\n".join(filter(None, map(_remark, blocks)))
         if stop == "tools" and not calls:
             return no_tool_named(text, usage)
+        # Nor does it take back a message that ends in thinking.
+        blocks = without_trailing(blocks, "thinking", "redacted_thinking")
         return Reply(text=text, calls=calls, stop=stop, usage=usage, blocks=blocks)
 
 

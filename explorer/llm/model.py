@@ -5,35 +5,25 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Literal, Protocol
+from typing import get_args
 
+from explorer.config.models import Api, Effort
 from explorer.config.price import Price
 from explorer.core.errors import InputError
 from explorer.core.usage import Usage
-from explorer.llm.connection import checked_url
+from explorer.llm.connection import Target, checked_url
 from explorer.llm.conversation import Conversation, Reply
+from explorer.llm.endpoints import Endpoint, open_endpoint
 from explorer.llm.prices import price_list
 from explorer.llm.retries import Retries
+from explorer.llm.tool_input import decoded_input
 
-EFFORTS = ("low", "medium", "high", "xhigh", "max")
 MOST_OUTPUT_TOKENS = 64_000
 WINDOW_STEP = 256  # llama.cpp rounds its window to this, and the usual sizes elsewhere are multiples too
-NEEDS_EXTRA = (
-    'A model with api = "chat" needs the openai package. '
-    "In explorer's source folder, install it with: pip install '.[openai]'"
-)
-
-
-class Endpoint(Protocol):
-    """One protocol's way to make a single attempt at a reply."""
-
-    async def reply(self, conversation: Conversation, max_tokens: int, on_text: Callable[[str], None]) -> Reply: ...
-
-    async def aclose(self) -> None: ...
 
 
 class Model:
-    """Without `url` this is Anthropic's service, or OpenAI's for `chat`. With it, only `api_key` is ever sent."""
+    """Without `url` this is the service of the vendor that `api` stands for."""
 
     def __init__(
         self,
@@ -43,25 +33,28 @@ class Model:
         effort: str | None = None,
         prices: Mapping[str, Price] | None = None,
         *,
-        api: Literal["messages", "chat"] = "messages",
+        api: Api = "messages",
+        region: str | None = None,
+        project: str | None = None,
         retries: Retries | None = None,
         silence: float = 300,
     ) -> None:
-        """`silence` is the number of seconds without a byte after which a call counts as stalled."""
-        if effort is not None and effort not in EFFORTS:
-            raise InputError(f"There is no effort {effort!r}. Choose one of {', '.join(EFFORTS)}.")
+        if effort is not None and effort not in get_args(Effort):
+            raise InputError(f"There is no effort {effort!r}. Choose one of {', '.join(get_args(Effort))}.")
+        base, api_version = (None, None) if url is None else checked_url(url)
         self.name = name
-        self._url = None if url is None else checked_url(url)
-        self._api = api
-        self._api_key = api_key
-        self._effort = effort
+        self.target = Target(name, api, base, api_version, api_key, effort, region, project, silence)
         self._price = (prices or {}).get(name)
         self._retries = retries or Retries()
-        self._silence = silence
         # Other servers often have small windows, and some refuse a limit that would not fit.
-        self._max_tokens = 32_000 if url is None and api == "messages" else 16_000
+        self._max_tokens = 32_000 if self.target.is_claude else 16_000
         self._endpoint: Endpoint | None = None
         self._opening = asyncio.Lock()
+
+    async def endpoint(self) -> Endpoint:
+        async with self._opening:
+            self._endpoint = self._endpoint or await asyncio.to_thread(open_endpoint, self.target)
+        return self._endpoint
 
     async def reply(
         self, conversation: Conversation, *, on_text: Callable[[str], None], on_retry: Callable[[str], None]
@@ -70,16 +63,19 @@ class Model:
 
         `on_text` gets each whole remark as soon as it ends, while the rest of the reply still streams.
         """
-        async with self._opening:
-            self._endpoint = self._endpoint or await asyncio.to_thread(self._open)
+        endpoint = await self.endpoint()
         limit = self._max_tokens
-        reply = await self._retries.run(partial(self._endpoint.reply, conversation, limit, on_text), on_retry)
+        reply = await self._retries.run(partial(endpoint.reply, conversation, limit, on_text), on_retry)
         if reply.stop == "cut_off" and _filled_window(reply.usage, limit):
             detail = f"its window of {reply.usage.total} tokens filled during the reply"
             return Reply(text=reply.text, stop="context_full", detail=detail, usage=reply.usage)
         if reply.stop == "cut_off":
             self._max_tokens = min(2 * self._max_tokens, MOST_OUTPUT_TOKENS)
-        return reply
+        calls = [
+            call.model_copy(update={"input": decoded_input(conversation.tools, call.name, call.input)})
+            for call in reply.calls
+        ]
+        return reply.model_copy(update={"calls": calls})
 
     def cost(self, usage: Usage) -> float | None:
         """Dollars for one call, or None if unknown. Add costs, not usages: price can depend on length."""
@@ -90,19 +86,6 @@ class Model:
         endpoint, self._endpoint = self._endpoint, None
         if endpoint:
             await endpoint.aclose()
-
-    def _open(self) -> Endpoint:
-        # An SDK takes seconds to import, so this runs off the event loop and only when needed.
-        settings = self.name, self._url, self._api_key, self._effort, self._silence
-        if self._api == "messages":
-            from explorer.llm.anthropic_messages import MessagesEndpoint
-
-            return MessagesEndpoint(*settings)
-        try:
-            from explorer.llm.openai_chat import ChatEndpoint
-        except ImportError:
-            raise InputError(NEEDS_EXTRA) from None
-        return ChatEndpoint(*settings)
 
 
 def _filled_window(usage: Usage, limit: int) -> bool:

@@ -1,4 +1,4 @@
-"""What reading a streamed reply involves in either protocol."""
+"""What reading a streamed reply involves in any protocol."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 
 from explorer.core.errors import ModelError
 from explorer.core.usage import Usage
-from explorer.llm.conversation import Reply, Stop
+from explorer.llm.conversation import Reply, Stop, ToolCall
 from explorer.llm.faults import CHECK_URL
 from explorer.llm.retries import TransientError
 
@@ -35,6 +35,18 @@ def parsed_input(text: str) -> Any:
     except (ValueError, RecursionError):
         return text
     return value
+
+
+def replayed_arguments(call: ToolCall) -> str:
+    """Servers parse earlier arguments to fill their chat template, and fail on anything but an object."""
+    return json.dumps(call.input if isinstance(call.input, dict) else {}, ensure_ascii=False)
+
+
+def without_trailing(blocks: list[dict[str, Any]], *kinds: str) -> list[dict[str, Any]]:
+    kept = list(blocks)
+    while kept and kept[-1]["type"] in kinds:
+        kept.pop()
+    return kept
 
 
 def no_tool_named(text: str, usage: Usage) -> Reply:

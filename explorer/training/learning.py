@@ -11,7 +11,7 @@ from statistics import fmean
 from tempfile import TemporaryFile
 
 from explorer.config.addresses import is_loopback
-from explorer.config.models import Models
+from explorer.config.models import VENDORS, Models
 from explorer.config.settings import Config
 from explorer.config.variables import VARIABLE
 from explorer.core.errors import InputError
@@ -52,7 +52,7 @@ class Learning:
         if not (settings and model and self._cases):
             return Scorecard.of(self.dataset.train, self._cases)
         if not (settings.url and is_loopback(settings.url)):
-            place = settings.url or ("Anthropic" if settings.api == "messages" else "OpenAI")
+            place = settings.url or VENDORS[settings.api]
             self._warn(f"Sending {counted(len(self._cases), 'masked example')} off this machine, to {place}.")
         answers = []
         async with aclosing(model):

@@ -149,7 +149,8 @@ async def test_a_server_that_was_never_there_is_not_waited_for(chat_with):
 
 async def test_a_missing_extra_says_what_to_install(chat_with, monkeypatch):
     monkeypatch.setitem(sys.modules, "openai", None)
-    monkeypatch.delitem(sys.modules, "explorer.llm.openai_chat", raising=False)
+    for module in ("explorer.llm.openai_chat", "explorer.llm.openai_client"):
+        monkeypatch.delitem(sys.modules, module, raising=False)
     with FakeChat(GPT_4O) as fake, pytest.raises(InputError, match=r"pip install '\.\[openai\]'"):
         await chat_with(fake.url, api="chat").turn()
 

@@ -76,7 +76,16 @@ async def test_a_missing_or_bad_key_is_explained_but_not_shown(chat_with, monkey
 
 
 @pytest.mark.parametrize(
-    "url", ["", "localhost:11434", "http://", "http://[", "http://a.test:99999", "http://me:hush@a.test"]
+    "url",
+    [
+        "",
+        "localhost:11434",
+        "http://",
+        "http://[",
+        "http://a.test:99999",
+        "http://me:hush@a.test",
+        "http://a.test?key=hush",
+    ],
 )
 def test_a_bad_url_is_refused_before_any_call(url):
     with pytest.raises(InputError, match="model URL") as caught:

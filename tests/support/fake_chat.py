@@ -19,6 +19,7 @@ from tests.support.servers import Api
 
 THOUGHT = "Let me think."
 FINISH_REASONS = {"end_turn": "stop", "tool_use": "tool_calls", "max_tokens": "length", "refusal": "content_filter"}
+SIGNATURE = {"google": {"thought_signature": "abcd"}}
 LIMITS = {"max_tokens", "max_completion_tokens"}
 PARAMETERS = {"model", "messages", "tools", "stream", "stream_options"}
 
@@ -33,6 +34,9 @@ class Dialect:
     needs_reasoning: bool = False
     whole_calls: bool = False  # each in one chunk and at index 0, followed by `stop`
     flat_usage: bool = False  # cache hits under a name of its own, in the chunk that ends the reply
+    signs_calls: bool = False  # in `extra_content`, which must come back
+    needs_typed_items: bool = False
+    takes_parts: bool = False  # content as a list, and `reasoning_details`
 
 
 GPT_4O = Dialect(
@@ -57,6 +61,8 @@ VLLM = Dialect(
     too_much_output="This model's maximum context length is 32768 tokens. However, you requested 40768 tokens "
     "(8768 in the messages, 32000 in the completion).",
 )
+GEMINI = Dialect("gemini", frozenset(LIMITS), whole_calls=True, signs_calls=True, needs_typed_items=True)
+OPENROUTER = Dialect("openrouter", frozenset(LIMITS), "reasoning", takes_parts=True)
 DIALECTS = [GPT_4O, DEEPSEEK, OLLAMA, VLLM]
 
 
@@ -76,13 +82,16 @@ def chunk(finish_reason=None, **delta):
 class FakeChat:
     """`requests` holds every body and `headers` their headers; `rejected` says why any got a 400."""
 
-    def __init__(self, dialect, turns=(), path="/v1"):
+    def __init__(self, dialect, turns=(), path="/v1", lists_models=False):
+        self.queries = []
         self.requests, self.headers, self.rejected = [], [], []
         self._dialect = dialect
         self._turns = deque(turns)
         self._ids = itertools.count(1)
         self._closing = threading.Event()
         self._api = Api({f"POST {path}/chat/completions": self._respond})
+        if lists_models:
+            self._api.routes[f"GET {path}/models"] = lambda _: (200, {"data": []})
 
     def __enter__(self):
         self.url = self._api.start().url
@@ -96,6 +105,7 @@ class FakeChat:
         request = sent.json
         self.requests.append(request)
         self.headers.append(sent.headers)
+        self.queries.append(sent.query)
         problems = [*_parameter_problems(request, self._dialect), *_message_problems(request, self._dialect)]
         if problems:
             self.rejected.append(problems[0])
@@ -131,6 +141,8 @@ class FakeChat:
             written = block["input"] if isinstance(block["input"], str) else json.dumps(block["input"])
             first, rest = (written, []) if self._dialect.whole_calls else ("", _pieces(written))
             call = {"index": 0 if self._dialect.whole_calls else index, "id": f"call_{next(self._ids)}"}
+            if self._dialect.signs_calls and index == 0:
+                call["extra_content"] = SIGNATURE
             yield chunk(
                 tool_calls=[call | {"type": "function", "function": {"name": block["name"], "arguments": first}}]
             )
@@ -165,13 +177,18 @@ def _parameter_problems(request, dialect):
         schema = function.get("parameters", {})
         if schema.get("type") != "object" or {"anyOf", "oneOf", "allOf"} & set(schema):
             yield "parameters must have type object, and no anyOf, oneOf or allOf at the top level"
+        if dialect.needs_typed_items and '"items": {}' in json.dumps(schema):
+            yield "items: missing field"
 
 
 def _message_problems(request, dialect):
     awaited = []
     fields = {"role", "content", "tool_calls", "tool_call_id", dialect.reasoning}
+    fields |= {"reasoning_details"} if dialect.takes_parts else set()
     for index, message in enumerate(request["messages"]):
-        if message.keys() - fields or not isinstance(message.get("content"), str):
+        if message.keys() - fields or not isinstance(
+            message.get("content"), (str, list) if dialect.takes_parts else str
+        ):
             yield f"messages.{index}: an unknown field, or content that is not text"
         if message["role"] == "tool" and message.get("tool_call_id") in awaited:
             awaited.remove(message["tool_call_id"])
@@ -191,6 +208,8 @@ def _call_problems(message, dialect):
         yield "tool_calls must not be empty, and each needs an id of its own"
     if dialect.needs_reasoning and message.get(dialect.reasoning) != THOUGHT:
         yield "the reasoning_content of a turn with tool calls must be passed back"
+    if dialect.signs_calls and message["tool_calls"][0].get("extra_content") != SIGNATURE:
+        yield "the first function call is missing its thought_signature"
     if not all(_is_object(call["function"]["arguments"]) for call in message["tool_calls"]):
         yield "arguments must be the text of a JSON object"
 

@@ -93,7 +93,9 @@ def last_results(request):
 class FakeMessages:
     """`requests` holds every body and `headers` their headers; `rejected` says why any got a 400."""
 
-    def __init__(self, turns=()):
+    def __init__(self, turns=(), listing=None):
+        """`listing` answers a request for the list of models. Without one, there is only the messages route."""
+        self.listing = listing or Response(501, "")
         self.requests, self.headers, self.rejected = [], [], []
         self.closing = threading.Event()
         self._turns = deque(turns)
@@ -169,8 +171,8 @@ def _parameter_problems(request):
     if any({"anyOf", "oneOf", "allOf"} & set(tool["input_schema"]) for tool in tools):
         yield "input_schema cannot have anyOf, oneOf or allOf at its top level"
     blocks = _blocks(request.get("system", [])) + [b for m in request["messages"] for b in _blocks(m["content"])]
-    if any(block["type"] == "text" and not block["text"] for block in blocks):
-        yield "text blocks must not be empty"
+    if any(block["type"] == "text" and not block["text"].strip() for block in blocks):
+        yield "text blocks must not be empty or only white space"
     marked = [part for part in (request, *tools, *blocks) if "cache_control" in part]
     if len(marked) > 4 or any(part.get("type") == "thinking" for part in marked):
         yield "at most 4 blocks may have cache_control, and no thinking block"
@@ -183,6 +185,8 @@ def _message_problems(request):
         uses = _of_type("tool_use", message)
         if not blocks or any(result.get("is_error") and not result.get("content") for result in results):
             yield f"messages.{index}: content must not be empty"
+        if blocks and blocks[-1]["type"] == "thinking":
+            yield f"messages.{index}: the final block cannot be thinking"
         if sorted(result["tool_use_id"] for result in results) != sorted(awaited):
             yield f"messages.{index}: each tool_use needs one tool_result in the next message"
         if blocks[: len(results)] != results:
@@ -227,7 +231,7 @@ def _block_events(index, block):
     yield {"type": "content_block_stop", "index": index}
 
 
-def _events(message, model):
+def events_of(message, model):
     opening = {"id": "msg_1", "type": "message", "role": "assistant", "model": model, "content": []}
     events = [{"type": "message_start", "message": opening | {"usage": message.usage | {"output_tokens": 1}}}]
     for index, block in enumerate(message.blocks):
@@ -244,6 +248,9 @@ class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
+    def do_GET(self):
+        self._send(self.server.fake.listing if self.path == "/v1/models" else Response(404, ""))
+
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if self.path.partition("?")[0] == "/v1/messages":
@@ -254,11 +261,15 @@ class _Handler(BaseHTTPRequestHandler):
             if isinstance(turn, Message):
                 self._stream(turn, request["model"])
             else:
-                self._begin(turn.status, {"Content-Type": "application/json"} | turn.headers)
-                self._chunk(turn.body)
-                self._chunk("")
+                self._send(turn)
         except ConnectionError:
             pass  # the client gave up, as it does when cancelled
+
+    def _send(self, response):
+        self._begin(response.status, {"Content-Type": "application/json"} | response.headers)
+        if response.body:
+            self._chunk(response.body)
+        self._chunk("")
 
     def _stream(self, message, model):
         closing = self.server.fake.closing
@@ -266,7 +277,7 @@ class _Handler(BaseHTTPRequestHandler):
         for _ in range(message.pings):
             closing.wait(0.1)
             self._chunk('event: ping\ndata: {"type": "ping"}\n\n')
-        for event in _events(message, model):
+        for event in events_of(message, model):
             self._chunk(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n")
         if message.fault == "stall":
             closing.wait()
