@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from explorer.agent.assignments import ROOM, Assignment
 from explorer.agent.briefing import briefing, items_of
-from explorer.core.errors import ModelError
+from explorer.core.errors import ModelError, RefusalError
 from explorer.llm.calls import Consultant
 from explorer.llm.conversation import Conversation, Reply, ToolResult
 from explorer.llm.prompts import prompt
@@ -135,4 +135,4 @@ class Agent:
         reason = f"not tested: the model refused ({reply.detail or 'no reason given'})"
         for item in self._open_items:
             self._toolbox.agenda.mark(item, ItemStatus.BLOCKED, reason)
-        raise ModelError(f"The rest was {reason}. Another model may accept it.")
+        raise RefusalError(reason)

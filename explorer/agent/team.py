@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from explorer.agent.assignments import Assignment, assignments
 from explorer.agent.loop import Agent
+from explorer.core.errors import BudgetSpentError, RefusalError
 from explorer.core.text import counted, one_line
 from explorer.llm.calls import Consultant
 from explorer.records.events import LEFT_OUT, Phase
@@ -22,9 +23,21 @@ class Team:
         self._all = assignments(toolbox, explores=explores)
         self._waiting = list(self._all)
         self._working: list[Agent] = []
+        self._refusals: list[str] = []
 
     async def run(self) -> None:
-        """A spent budget ends it with BudgetSpentError."""
+        """A spent budget ends it with BudgetSpentError. RefusalError waits until the others are done."""
+        try:
+            await self._take_all()
+        except BudgetSpentError:
+            if not self._refusals or self._budget.stopped.is_set():
+                raise
+        if self._refusals:
+            part = f"{len(self._refusals)} of {len(self._all)} parts" if len(self._all) > 1 else "The rest"
+            verb = "was" if len(self._refusals) == 1 else "were"
+            raise RefusalError(f"{part} {verb} {self._refusals[0]}. `explorer resume --model ID` asks another.")
+
+    async def _take_all(self) -> None:
         workers = min(MAX_SIDE_BY_SIDE, self._toolbox.context.config.workers)
         try:
             await side_by_side(self._take, self._all, workers)
@@ -52,6 +65,11 @@ class Team:
         self._working.append(agent)
         try:
             await agent.run()
+        except RefusalError as refusal:
+            self._refusals.append(str(refusal))
+            self._toolbox.journal.notice(
+                "warning", self._toolbox.context.secrets.mask(f"{assignment.name}: {refusal}.")
+            )
         finally:
             self._working.remove(agent)
             self._consultant.has_asked.set()

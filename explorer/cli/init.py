@@ -22,14 +22,15 @@ if TYPE_CHECKING:
 @click.option("--spec", metavar="PATH|URL", help="The API's description.  [default: looked for]")
 @options.config_option
 def init(url: str | None, spec: str | None, config_file: Path | None) -> None:
-    """Write a commented config for the API at URL, and try each actor's login.
+    """Write a commented config for the API at URL, and try each actor's login and the model.
 
-    An existing config is left as it is, and its logins are tried. Exits 2 if one fails.
+    An existing config is left as it is, and its logins and models are tried. Exits 2 if one fails.
     """
     import asyncio
 
     from explorer.config.file import DEFAULT_FILE, load
     from explorer.onboarding.logins import try_logins
+    from explorer.onboarding.models import try_models
 
     path = config_file or DEFAULT_FILE
     arguments = ["--config", str(path)] if config_file else []
@@ -43,8 +44,9 @@ def init(url: str | None, spec: str | None, config_file: Path | None) -> None:
     if not config.url:
         raise click.UsageError(f"{path} has no `url`. Add one, or give it: `explorer init URL`.")
     logins = asyncio.run(try_logins(config, description, warn))
-    _report(logins, path, arguments)
-    sys.exit(2 if any(login.outcome == "failed" for login in logins) else 0)
+    models = asyncio.run(try_models(config))
+    _report(logins, models, path, arguments)
+    sys.exit(2 if any(login.outcome == "failed" for login in [*logins, *models]) else 0)
 
 
 def _write(path: Path, url: str | None, spec: str | None) -> Description:
@@ -65,11 +67,8 @@ def _write(path: Path, url: str | None, spec: str | None) -> Description:
     return description
 
 
-def _report(logins: list[Login], path: Path, arguments: list[str]) -> None:
-    width = max((len(login.actor) for login in logins), default=0)
-    for login in logins:
-        exports = "export " + " ".join(f"{name}=..." for name in login.detail.split())
-        say(f"  {login.actor:{width}}  {exports if login.outcome == 'unset' else f'{login.outcome}: {login.detail}'}")
+def _report(logins: list[Login], models: list[Login], path: Path, arguments: list[str]) -> None:
+    _list(logins)
     if not logins:
         say(f"{path} has no actors, so only anonymous requests will be sent.")
     outcomes = {login.outcome for login in logins}
@@ -77,5 +76,17 @@ def _report(logins: list[Login], path: Path, arguments: list[str]) -> None:
         say(f"Correct the credentials, or the actor in {path}.")
     if "unset" in outcomes:
         say(f"Export those variables, or delete from {path} the actors that you have no account for.")
-    again = ["init"] if outcomes & {"failed", "unset"} else []
-    say(f"Next: {shlex.join(['explorer', *again, *arguments])}" + "  # again, to try the logins" * bool(again))
+    say("Models:" if models else "No model is set, so only the probes will run.")
+    _list(models)
+    has_faults = any(login.outcome in ("failed", "unset") for login in [*logins, *models])
+    if has_faults:
+        say(f"Next: {shlex.join(['explorer', 'init', *arguments])}  # again, to try the logins")
+    else:
+        say(f"Next: {shlex.join(['explorer', *arguments])}")
+
+
+def _list(logins: list[Login]) -> None:
+    width = max((len(login.actor) for login in logins), default=0)
+    for login in logins:
+        exports = "export " + " ".join(f"{name}=..." for name in login.detail.split())
+        say(f"  {login.actor:{width}}  {exports if login.outcome == 'unset' else f'{login.outcome}: {login.detail}'}")

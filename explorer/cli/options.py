@@ -53,9 +53,10 @@ api_options = _all_of(
     click.option("--exclude", metavar="PATTERN", multiple=True, help="Never send to these, like 'POST /batch'."),
     click.option("-H", "--header", "header_lines", metavar="'NAME: VALUE'", multiple=True, help="Add a header."),
 )
+model_url_option = click.option("--model-url", metavar="URL", help="Another Messages API endpoint. It needs no key.")
 model_options = _all_of(
     click.option("--model", metavar="ID|none", help="The model.  [default: claude-sonnet-5-6, given a key]"),
-    click.option("--model-url", metavar="URL", help="Another Messages API endpoint. It needs no key."),
+    model_url_option,
     docs_option,
     click.option("--turns", type=click.IntRange(min=0), metavar="N", help="Most model calls.  [default: 45]"),
     click.option("--max-cost", type=POSITIVE, metavar="USD", help="Make no model call once this is spent."),

@@ -89,10 +89,20 @@ def start_from_form(task: Task, settings: dict[str, Any]) -> int:
 
 
 def reopen(
-    name: str | None, config_file: Path | None, *, resume: bool, headless: bool, turns: int | None = None
+    name: str | None,
+    config_file: Path | None,
+    *,
+    resume: bool,
+    headless: bool,
+    turns: int | None = None,
+    model: str | None = None,
+    model_url: str | None = None,
 ) -> int:
     with closing(Store.existing()) as store:
-        audit = Audit.reopen(store, name, load_config(config_file, url=store.session(name).config.url))
+        current = load_config(config_file, url=store.session(name).config.url, model_url=model_url)
+        audit = Audit.reopen(store, name, current)
+        if model or model_url:
+            audit.switch_model(model, current.model_url if model_url else None, current.model_key)
         if turns:
             audit.add_turns(turns)
         if resume and not audit.can_continue:

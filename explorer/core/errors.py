@@ -53,5 +53,9 @@ class ModelError(ExplorerError):
     """The model could not be used, even after retries."""
 
 
+class RefusalError(ModelError):
+    """The model refused to go on with one conversation."""
+
+
 class StoreError(ExplorerError):
     """The database could not be opened or written."""

@@ -32,7 +32,7 @@ class Login:
 
 
 async def try_logins(config: Config, description: Description | None, warn: Callable[[str], None]) -> list[Login]:
-    unset = {name: _unset(config, actor.model_dump_json()) for name, actor in config.actors.items()}
+    unset = {name: unset_variables(config, actor.model_dump_json()) for name, actor in config.actors.items()}
     ready = {name: actor for name, actor in config.actors.items() if not unset[name]}
     usable = config.model_copy(update={"actors": ready, "model_key": None})
     tried: dict[str, Login] = {}
@@ -53,7 +53,7 @@ async def check_address(config: Config, description: Description) -> None:
         await check_access(client)
 
 
-def _unset(config: Config, text: str) -> list[str]:
+def unset_variables(config: Config, text: str) -> list[str]:
     names = []
     for match in VARIABLE.finditer(text):
         try:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from contextlib import AsyncExitStack
+from functools import partial
 from typing import get_args
 
 from explorer.apimap.overlay import Overlay
@@ -17,6 +18,7 @@ from explorer.core.errors import BudgetSpentError, ExplorerError, InputError
 from explorer.discover.draft import drafted_context
 from explorer.llm.model import Model
 from explorer.llm.opening import open_model
+from explorer.llm.preflight import require_working
 from explorer.planning.checklist import read_checklist
 from explorer.planning.revisions import revisions
 from explorer.records.events import Phase
@@ -112,6 +114,15 @@ class Audit:
         self._journal.session.config.turns += count
         self._journal.record_spent(self.budget.spent)
 
+    def switch_model(self, name: str | None, url: str | None, key: str | None) -> None:
+        """Have another model take up the agent's work."""
+        session = self._journal.session
+        if not session.hosted:
+            session.config.switch_model(name, url, key)
+            session.model = session.config.model_name
+        if session.model:
+            self._reopen_agent()
+
     def allow(self, operation: str) -> None:
         """Admit an unknown write for the rest of this session, and have the probes take it up."""
         self._journal.session.config.allow.append(operation)
@@ -151,6 +162,8 @@ class Audit:
                 resources.enter_context(lease(journal.store, session))
                 models = self._open_models(resources)
                 runner = Runner(await self._connect(resources))
+                if self.budget.turns_left:
+                    await require_working(models.values(), partial(journal.notice, "warning"))
                 self._has_started, session.ending, session.reason = True, Ending.UNFINISHED, ""
                 resources.callback(asyncio.create_task(self._beat()).cancel)
                 ending, reason = await self._work(runner, models)

@@ -9,7 +9,7 @@ from pathlib import Path
 from explorer.agent import critic
 from explorer.agent.team import Team
 from explorer.config.models import Role
-from explorer.core.errors import BudgetSpentError, ScenarioError
+from explorer.core.errors import BudgetSpentError, RefusalError, ScenarioError
 from explorer.core.text import counted
 from explorer.llm.calls import Consultant
 from explorer.llm.model import Model
@@ -142,15 +142,18 @@ class Work:
             return
         has_critic = toolbox.context.config.critic
         budget.reserved = min(critic.MAX_TURNS, budget.turns_left // TURNS_PER_CRITIC_TURN) * has_critic
-        spent = None
+        ending: Exception | None = None
         try:
             await Team(agent, toolbox, explores=explores).run()
-        except BudgetSpentError as error:
-            spent = error
+        except (BudgetSpentError, RefusalError) as error:
+            ending = error
         finally:
             budget.reserved = 0
         if has_critic and budget.allows(turn=True) and not budget.stopped.is_set():
             self._journal.announce(Phase("critic"))
-            await critic.Critic(judge, toolbox).run()
-        if spent:
-            raise spent
+            try:
+                await critic.Critic(judge, toolbox).run()
+            except BudgetSpentError as error:
+                ending = ending or error
+        if ending:
+            raise ending

@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 
 from tests.support.commands import explorer, explorer_json, with_model
-from tests.support.fake_messages import FakeMessages, calls, last_results, says
+from tests.support.fake_messages import FakeMessages, calls, last_results, refuses, says
 from tests.support.servers import Api
 from tests.support.tool_calls import missing_book
 
@@ -32,6 +32,16 @@ def test_a_thousand_operations_are_split_and_what_was_left_out_is_reported():
     )
     assert max(len(json.dumps(request)) for request in fake.requests) < 100_000
     assert "The budget left out 16 of 20 parts" in result.stdout
+
+
+def test_a_refusal_costs_only_its_own_part():
+    check = ("check", {"title": "It must answer", "steps": [{"request": "GET /thing0s/part0", "status": 200}]})
+    with large_api(15) as api, FakeMessages([refuses(), calls(check)]) as fake:
+        result = explorer(api.url, "--no-probes", *with_model(fake))
+
+    assert (result.exit_code, len(conversations(fake))) == (3, 3)
+    assert "1 of 3 parts was not tested: the model refused (cyber" in result.stdout
+    assert "The budget left out" not in result.stdout
 
 
 def test_a_checklist_on_a_large_api_is_given_the_operations_that_it_mentions():
