@@ -25,6 +25,7 @@ from explorer.store.docs import Docs
 from explorer.tools import inputs, results
 from explorer.tools.agenda import Agenda
 from explorer.tools.drafts import Drafter, with_sources
+from explorer.tools.salvage import read_sound_cases
 from explorer.tools.steering import Steering
 from explorer.verify.examiner import Examined, Examiner
 
@@ -116,7 +117,8 @@ class Toolbox:
                 raise ScenarioError(f"There is no tool `{name}`.{suggestion(name, tools)}")
             if not isinstance(arguments, dict):
                 raise ScenarioError("The input must be one JSON object.")
-            output = Output(await tools[name](INPUTS[name].model_validate(arguments)))
+            draft, left_out = read_sound_cases(INPUTS[name], arguments)
+            output = Output(left_out + await tools[name](draft))
         except ValidationError as error:
             keys = [field.alias or key for key, field in INPUTS[name].model_fields.items()]
             output = Output(f"Not run. {problems(error, keys)}", is_error=True)

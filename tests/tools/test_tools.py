@@ -49,6 +49,15 @@ def test_each_variation_is_its_own_claim_with_a_control(library):
     assert [(step.id, step.control) for step in finding.scenario.steps] == [("r", False), ("control", True)]
 
 
+def test_a_stray_key_costs_only_its_case(library):
+    cases = [{"title": "Stray", "sett": {}}, {"title": "101 copies must be refused", "set": {"copies": 101}}]
+    vary = {"as": "librarian", "step": {"request": "POST /books", "body": NEW_BOOK}, "cases": cases}
+    output, [finding] = use(library(Bug.COPIES_LIMIT), ("vary", vary))
+
+    assert output.text.startswith("1 case not run, counting from 0: `cases.0.sett` is not a known key.")
+    assert finding.title.startswith("101 copies")
+
+
 def test_a_refused_variation_is_read_back(library):
     path = "/books/${book['id']}"
     vary = {
