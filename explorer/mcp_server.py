@@ -15,11 +15,14 @@ from mcp.server.stdio import stdio_server
 
 from explorer import __version__
 from explorer.core.text import printable
+from explorer.llm.tool_input import decoded_input
 from explorer.session.hosted import HostedAudit, hosted_specs, instructions
 from explorer.session.signals import on_ending_signals
 
 PROGRESS_SECONDS = 1
 MAX_CLIENT_NAME = 30
+ONLY_SHOW = ("describe", "findings", "wait")
+ONLY_NOTE = ("start", "withdraw", "skip")  # they change the session, and none of the API's data
 
 
 async def serve(audit: HostedAudit) -> None:
@@ -58,14 +61,20 @@ def _server(audit: HostedAudit) -> Server[Any]:
 
     async def list_tools(_: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
         tools = [
-            types.Tool(name=spec.name, description=spec.description, input_schema=spec.input_schema)
+            types.Tool(
+                name=spec.name,
+                description=spec.description,
+                input_schema=spec.input_schema,
+                annotations=_annotations(spec.name),
+            )
             for spec in hosted_specs()
         ]
         return types.ListToolsResult(tools=tools)
 
     async def call_tool(ctx: ServerRequestContext[Any], call: types.CallToolRequestParams) -> types.CallToolResult:
         audit.guest = _guest(ctx)
-        answer = asyncio.create_task(audit.call(call.name, call.arguments or {}))
+        arguments = decoded_input(hosted_specs(), call.name, call.arguments or {})
+        answer = asyncio.create_task(audit.call(call.name, arguments))
         try:
             for tick in itertools.count(1):  # the total is unknown, and progress must only ever grow
                 if (await asyncio.wait([answer], timeout=PROGRESS_SECONDS))[0]:
@@ -80,6 +89,11 @@ def _server(audit: HostedAudit) -> Server[Any]:
     return Server(
         "explorer", version=__version__, instructions=instructions(), on_list_tools=list_tools, on_call_tool=call_tool
     )
+
+
+def _annotations(tool: str) -> types.ToolAnnotations:
+    """Clients go by these in asking for permission. A tool that is not listed counts as one that writes to the API."""
+    return types.ToolAnnotations(read_only_hint=tool in ONLY_SHOW, destructive_hint=tool not in ONLY_SHOW + ONLY_NOTE)
 
 
 def _guest(ctx: ServerRequestContext[Any]) -> str:

@@ -25,6 +25,7 @@ from explorer.session.probed_items import run_probed_items
 from explorer.session.work import PROBES
 from explorer.tools.toolbox import Output, Toolbox, tool_specs
 
+MAX_START = 45_000  # coding agents cut a result, Claude Code at 50,000 characters
 RECAP_ROOM = 2_000  # `start` has shown the description, so `probe` repeats little of it
 
 OWN_TOOLS = {
@@ -169,7 +170,12 @@ class HostedAudit:
     def _start(self, toolbox: Toolbox) -> str:
         self._has_guide, explores = True, self._task.explores
         needs_probes = (explores or toolbox.agenda.for_probes) and PROBES not in toolbox.journal.session.finished
-        return prompt("mcp", briefing=briefing(toolbox, explores=explores), needs_probes=needs_probes)
+        room = MAX_START
+        while True:
+            text = prompt("mcp", briefing=briefing(toolbox, explores=explores, room=room), needs_probes=needs_probes)
+            if len(text) <= MAX_START or room <= RECAP_ROOM:
+                return text
+            room = room * 2 // 3
 
     async def _probe(self, toolbox: Toolbox) -> str:
         session, explores = toolbox.journal.session, self._task.explores

@@ -22,6 +22,7 @@ from explorer.store.store import Store
 from explorer.tools.toolbox import tool_specs
 from explorer.tui.app import ExplorerApp
 from tests.support.commands import explorer, explorer_json
+from tests.support.servers import Api
 from tests.support.tool_calls import BOOK, book_is_readable, missing_book
 
 pytestmark = pytest.mark.anyio
@@ -58,6 +59,8 @@ async def test_it_starts_without_the_api_and_connects_once_that_is_up(library, f
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
         assert tools.keys() == {"start", "probe", "findings", "wait", *(spec.name for spec in tool_specs())}
         assert all(tools[spec.name].input_schema == spec.input_schema for spec in tool_specs())
+        assert tools["findings"].annotations.read_only_hint
+        assert tools["check"].annotations.destructive_hint
         assert await call(client, "findings") == "No findings yet."
         assert not (folder / "sessions").exists()
         assert "No API answers" in await call(client, "start", fails=True)
@@ -67,6 +70,22 @@ async def test_it_starts_without_the_api_and_connects_once_that_is_up(library, f
     assert "POST /books" in guide
     assert "45 turns" not in guide
     assert [row["ending"] for row in explorer_json("sessions")] == ["complete"]
+
+
+async def test_start_fits_in_what_a_coding_agent_reads(folder):
+    fields = {f"field{number}": {"type": "string", "description": "Some words. " * 4} for number in range(5)}
+    paths = {}
+    for number in range(120):
+        schema = {"properties": {f"{name}of{number}": field for name, field in fields.items()}}
+        read = {"responses": {"200": {"content": {"application/json": {"schema": schema}}}}}
+        paths[f"/thing{number}s"] = {"get": read}
+    with Api({"GET /openapi.json": lambda _: (200, {"openapi": "3.1.0", "paths": paths})}) as api:
+        async with connect(api.url) as client:
+            guide = await call(client, "start")
+            described = await call(client, "describe", {"operations": '["GET /thing7s"]'})
+    assert len(guide) < 50_000
+    assert "GET /thing119s" in guide
+    assert "field0of7" in described
 
 
 async def test_an_open_ui_sees_findings_and_the_client_sees_decisions(library):
