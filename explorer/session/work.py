@@ -10,7 +10,7 @@ from pathlib import Path
 from explorer.agent import critic
 from explorer.agent.team import Team
 from explorer.config.models import Role
-from explorer.core.errors import BudgetSpentError, ExplorerError
+from explorer.core.errors import BudgetSpentError, ExplorerError, RefusalError
 from explorer.llm.calls import Consultant
 from explorer.llm.model import Model
 from explorer.planning.checklist import parse_checklist
@@ -152,18 +152,21 @@ class Work:
             return
         has_critic = toolbox.context.config.critic
         budget.reserved = min(critic.MAX_TURNS, budget.turns_left // TURNS_PER_CRITIC_TURN) * has_critic
-        ended = None
+        ending: ExplorerError | None = None
         try:
             await Team(agent, toolbox, explores=explores).run()
         except ExplorerError as error:  # the probes need no model, so they go on
-            ended = error
+            ending = error
         finally:
             budget.reserved = 0
         if toolbox.probes:
             await toolbox.probes.finish()
-        has_model = ended is None or isinstance(ended, BudgetSpentError)
+        has_model = ending is None or isinstance(ending, BudgetSpentError | RefusalError)
         if has_critic and has_model and budget.allows(turn=True) and not budget.stopped.is_set():
             self._journal.announce(Phase("critic"))
-            await critic.Critic(judge, toolbox).run()
-        if ended:
-            raise ended
+            try:
+                await critic.Critic(judge, toolbox).run()
+            except BudgetSpentError as error:
+                ending = ending or error
+        if ending:
+            raise ending
