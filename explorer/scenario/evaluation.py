@@ -5,24 +5,20 @@ from __future__ import annotations
 import ast
 import builtins
 import operator
-import reprlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
-from functools import lru_cache
-from itertools import islice
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache, partial
 from typing import Any
 
 import simpleeval
 
 from explorer.core.errors import ScenarioError
-from explorer.core.secrets import holds_a_secret, without_secrets
 from explorer.scenario import expressions, functions
+from explorer.scenario.explaining import Explainer
 from explorer.scenario.expressions import MAX_BITS, Kind, Kinds
 
 MAX_WORK = 20_000_000  # characters and items that one evaluation may build
 MAX_LENGTH = 1_000_000
 MAX_RANDOM_LENGTH = 10_000
-MAX_SHOWN_ITEMS = 20
 
 _BUILDERS = (ast.BinOp, ast.List, ast.Tuple, ast.Set, ast.Dict, ast.ListComp, ast.DictComp, ast.Call)
 
@@ -40,14 +36,7 @@ class Scope:
 
     def explain(self, source: str) -> list[str]:
         """The values that decided an expression, as lines like `loan.status_code is 201`."""
-        values: dict[str, Any] = {}
-        for node in _operands(tree := self._tree(source)):
-            with suppress(ScenarioError):  # an operand that short-circuiting skipped
-                values[ast.unparse(node)] = without_secrets(
-                    self._evaluate(source, node, {}), is_secret=_is_secret(node)
-                )
-        lines = [f"{operand} is {_brief(value)}" for operand, value in values.items()]
-        return _first_difference(*values.values()) + lines if _is_equality(tree) and len(values) == 2 else lines
+        return Explainer(partial(self._evaluate, source), {}).lines(self._tree(source))
 
     def _tree(self, source: str) -> ast.expr:
         kinds = frozenset((name, self.kinds.get(name, Kind.VALUE)) for name in expressions.names_in(source))
@@ -77,53 +66,6 @@ def _cached_plain(source: str, kinds: frozenset[tuple[str, Kind]]) -> ast.expr:
     return expressions.plain(source, dict(kinds))
 
 
-def _is_secret(node: ast.expr) -> bool:
-    """Whether it is a field with a secret's name, or a part of one."""
-    if not isinstance(node, ast.Subscript):
-        return False
-    key = node.slice.value if isinstance(node.slice, ast.Constant) else None
-    return (isinstance(key, str) and holds_a_secret(key)) or (key in (0, "value") and _is_secret(node.value))
-
-
-def _operands(node: ast.expr) -> Iterator[ast.expr]:
-    match node:
-        case ast.BoolOp(values=parts):
-            for part in parts:
-                yield from _operands(part)
-        case ast.UnaryOp(op=ast.Not(), operand=inner):
-            yield from _operands(inner)
-        case ast.Compare(left=left, comparators=rest):
-            yield from (side for side in [left, *rest] if expressions.reads_variables(side))
-        case ast.Call(ast.Name("all" | "any"), [ast.ListComp(ast.Compare(left=left), loops)]):
-            yield ast.ListComp(left, loops)
-        case ast.Attribute(value=response, attr=name) if name.startswith("is_"):
-            yield ast.Attribute(response, "status_code", ast.Load())
-        case ast.Call(ast.Name("isinstance" | "all" | "any"), [first, *_]):
-            yield first
-        case _:
-            yield node
-
-
-def _is_equality(node: ast.expr) -> bool:
-    return isinstance(node, ast.Compare) and [type(operator) for operator in node.ops] == [ast.Eq]
-
-
-def _first_difference(left: Any, right: Any) -> list[str]:
-    """Long lists are shown cut short, perhaps before the place that matters."""
-    if not (isinstance(left, list) and isinstance(right, list) and max(len(left), len(right)) > MAX_SHOWN_ITEMS):
-        return []
-    differing = ((index, pair) for index, pair in enumerate(zip(left, right, strict=False)) if pair[0] != pair[1])
-    return [f"they first differ at [{index}]: {_brief(a)} and {_brief(b)}" for index, (a, b) in islice(differing, 1)]
-
-
-def _brief(value: Any) -> str:
-    shortener = reprlib.Repr()
-    shortener.maxlist = shortener.maxtuple = shortener.maxset = shortener.maxdict = MAX_SHOWN_ITEMS
-    # Strings stay whole until they have been masked: half a secret would not be recognised.
-    shortener.maxstring = shortener.maxother = MAX_LENGTH
-    return shortener.repr(value)
-
-
 def _multiply(left: Any, right: Any) -> Any:
     for repeated, count in ((left, right), (right, left)):
         if isinstance(repeated, str | bytes | list | tuple) and len(repeated) * count > MAX_LENGTH:
@@ -143,6 +85,13 @@ def _remainder(left: Any, right: Any) -> Any:
     if isinstance(left, str | bytes):
         raise TypeError("% does not format text here")
     return left % right
+
+
+def _replace(text: Any, old: Any, new: Any, count: int = -1, /) -> Any:
+    places = text.count(old) if count < 0 else min(count, text.count(old))
+    if places * (len(new) - len(old)) > MAX_LENGTH:
+        raise ValueError("the result is too long")
+    return text.replace(old, new, count)
 
 
 def _range(*bounds: int) -> range:
@@ -212,6 +161,8 @@ class _Evaluator(simpleeval.EvalWithCompoundTypes):  # type: ignore[misc]
             self._charge(result)
         elif isinstance(node, ast.Name) and isinstance(result, str | bytes | list | tuple | range):
             self._spend(len(result))  # a loop can walk one long value again and again, building nothing
+        elif isinstance(node, ast.Attribute) and node.attr == "replace":
+            return partial(_replace, result.__self__)
         return result
 
     def _spend(self, work: int) -> None:
