@@ -150,6 +150,8 @@ async def ask_approval(scenario: Scenario) -> bool:
 def _step_line(step: Step) -> str:
     sent = {name: part for name, part in step.payload.items() if part}
     copies = f" x{step.times}" if step.times > 1 else ""
+    if step.each:
+        copies = f" for each of {step.each}"
     return f"  {', '.join(step.actors)}: {step.request} {json.dumps(sent) if sent else ''}{copies}"
 
 

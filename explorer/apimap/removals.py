@@ -31,7 +31,7 @@ def adapted(request: Undo | None, resource: Resource, step: Step) -> Undo | None
         return text
 
     data = templates.map_strings(templates.rename(request.as_data(), own_names), replaced)
-    data = templates.rename(data, {_MADE: f"{step.id}[{COPY_INDEX}]" if step.times > 1 else step.id})
+    data = templates.rename(data, {_MADE: f"{step.id}[{COPY_INDEX}]" if step.is_repeated else step.id})
     is_bound = templates.names_read(data) <= {*step.reads(), *step.binds, COPY_INDEX}
     is_repeatable = not any(functions_in(source) & FRESH_FUNCTIONS for source in templates.sources_in(data))
     return Undo.model_validate(data) if is_bound and is_repeatable else None

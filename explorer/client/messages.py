@@ -20,6 +20,7 @@ from explorer.scenario.encoding import JSON, MULTIPART, cookie_header, form_opti
 from explorer.scenario.evaluation import Scope
 from explorer.scenario.expressions import Kind
 from explorer.scenario.model import READ_METHODS, Encoding
+from explorer.scenario.request_parts import of_size
 
 # The key, among a request's extensions, of the cookies that its step added. Unlike a login's, they can be shown.
 OWN_COOKIES = "own_cookies"
@@ -96,6 +97,8 @@ class Call:
 
     def _file(self, name: str, upload: dict[str, Any]) -> tuple[str, bytes, str]:
         content = base64.b64decode(str(upload["base64"])) if "base64" in upload else str(upload["content"]).encode()
+        if "size" in upload:
+            content = of_size(content, upload["size"])
         return str(upload["name"]), content, self.encoding.type_of_file(name, str(upload["type"]))
 
 

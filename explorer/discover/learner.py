@@ -68,7 +68,7 @@ class Learner:
         for index, step in enumerate(fixture.steps):
             operation = operation_of(step, self._context.description)
             search = self._searches.get(operation.key) if operation else None
-            if search and search.name not in self._map.recipes and step.times == 1:
+            if search and search.name not in self._map.recipes and not (step.is_repeated or step.query_from):
                 given = fixture.given
                 if index:
                     name = self._map.new_name(f"before_{step.id}")

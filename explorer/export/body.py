@@ -6,14 +6,13 @@ import ast
 from typing import Any
 
 from explorer.export.layout import INDENT, assertion, call, name, wrapped
-from explorer.export.values import Values
+from explorer.export.values import Values, literal
 from explorer.scenario import expressions, templates
 from explorer.scenario.encoding import JSON, MULTIPART
 from explorer.scenario.model import COPY_INDEX, Scenario, Step, Undo, Upload
 
 _SHORTCUTS_WITH_BODY = frozenset({"POST", "PUT", "PATCH"})
 _SHORTCUTS = _SHORTCUTS_WITH_BODY | {"GET", "HEAD", "OPTIONS", "DELETE"}
-_CHANGING_FUNCTIONS = expressions.FRESH_FUNCTIONS | {"now", "today"}
 
 
 def body_lines(scenario: Scenario, values: Values) -> list[str]:
@@ -50,7 +49,7 @@ class _Body:
         for step in group:
             for variable, value in step.let.items():
                 self._add(self.values.value(value), self.values.variable(variable) if variable in self.read else "_")
-            if step.times == 1 and COPY_INDEX in step.reads():
+            if step.most_copies == 1 and COPY_INDEX in step.reads():
                 self._add(ast.Constant(0), COPY_INDEX)
 
     def _group(self, group: list[Step]) -> None:
@@ -63,7 +62,7 @@ class _Body:
             target = f"[{unpacked}]" if len(group) == 1 else unpacked
             self._add(self.values.helper("together", *map(self._held, group)), target if any(targets) else "")
         else:
-            self._add(self._sent(group[0]), targets[0] or ("_" if group[0].times > 1 else ""))
+            self._add(self._sent(group[0]), targets[0] or ("_" if group[0].most_copies > 1 else ""))
         for step in group:
             if step.undo:
                 self._add(self._undo(step, step.undo))
@@ -75,19 +74,37 @@ class _Body:
 
     def _responses(self, step: Step) -> ast.expr:
         variable = name(self.values.variable(step.id))
-        return ast.Starred(variable, ast.Load()) if step.times > 1 else variable
+        return ast.Starred(variable, ast.Load()) if step.is_repeated else variable
 
     def _sent(self, step: Step) -> ast.expr:
+        if step.follow:
+            return self._pages(step, step.follow)
         request = self._request(step)
         if step.until:
             is_ready = _lambda(self.values.expression(step.until), self.values.variable(step.id))
             return self.values.helper("until", self._deferred(request), is_ready)
-        return _copies(step, request) if step.times > 1 else request
+        return self._copies(step, request)
+
+    def _pages(self, step: Step, follow: str) -> ast.expr:
+        find_next = _lambda(self.values.expression(follow), self.values.variable(step.id))
+        path = self.values.path(step.path, step.actors[0])
+        pages = self.values.helper("follow_pages", self._client(step), ast.Constant(step.method), path, find_next)
+        pages.keywords = [ast.keyword(part, value) for part, value in self._options(step).items()]
+        return pages
+
+    def _copies(self, step: Step, request: ast.expr) -> ast.expr:
+        if step.each:
+            indexes = self.values.helper("each_index", self.values.expression(step.each))
+        elif step.times > 1:
+            indexes = call("range", ast.Constant(step.times))
+        else:
+            return request
+        index = COPY_INDEX if step.varies_by_copy or len(step.actors) > 1 else "_"
+        return ast.ListComp(request, [ast.comprehension(name(index), indexes, [], 0)])
 
     def _held(self, step: Step) -> ast.expr:
         """The step's requests, rendered but not yet sent."""
-        request = self._deferred(self._request(step))
-        return _copies(step, request) if step.times > 1 else request
+        return self._copies(step, self._deferred(self._request(step)))
 
     def _deferred(self, request: ast.Call) -> ast.Call:
         deferred = self.values.helper("partial", request.func, *request.args)
@@ -95,21 +112,25 @@ class _Body:
         return deferred
 
     def _request(self, step: Step) -> ast.Call:
-        parts = {"path": self.values.path(step.path)} | self._options(step)
+        parts = {"path": self.values.path(step.path, step.actors[0])} | self._options(step)
         if step.times > 1 and not step.varies_by_copy:
-            templates_of = {"path": step.path, "params": step.query, "headers": step.headers, "cookies": step.cookies}
+            query = [step.query_from, step.query]
+            templates_of = {"path": step.path, "params": query, "headers": step.headers, "cookies": step.cookies}
             for part, value in parts.items():
                 if _changes(templates_of.get(part, [step.body, step.form, step.payload["files"], step.text])):
                     shared = self.values.new_name(f"{self.values.variable(step.id)}_{part}")
                     self._add(value, shared)
                     parts[part] = name(shared)
+        if step.has_variable_method:
+            method = self.values.helper("checked_method", self.values.value(step.method))
+            return _http_call(self._client(step), method, parts)
         return _http_call(self._client(step), step.method, parts)
 
     def _options(self, step: Step) -> dict[str, ast.expr]:
         options: dict[str, ast.expr] = {}
         encoding = step.encoding
-        if step.query:
-            options["params"] = self._table(step.query, encoding.query)
+        if step.query or step.query_from is not None:
+            options["params"] = self._query(step)
         if headers := _implied_headers(step) | step.headers:
             options["headers"] = self._table(headers, encoding.headers)
         if step.cookies:
@@ -124,6 +145,15 @@ class _Body:
             if step.files or encoding.content_type == MULTIPART:
                 options["files"] = self._files(step)
         return options
+
+    def _query(self, step: Step) -> ast.expr:
+        styles = step.encoding.query
+        if step.query_from is None:
+            return self._table(step.query, styles)
+        whole = self.values.helper("whole_query", self.values.value(step.query_from))
+        if styles:
+            whole.args.append(literal(styles))
+        return ast.BinOp(whole, ast.BitOr(), self._table(step.query, styles)) if step.query else whole
 
     def _table(self, table: dict[str, Any], styles: dict[str, str]) -> ast.expr:
         items = {}
@@ -144,22 +174,24 @@ class _Body:
             content = self.values.text(upload.content)
         else:
             content = self.values.helper("b64decode", self.values.text(upload.base64))
+        if upload.size is not None:
+            content = self.values.helper("of_size", content, self.values.value(upload.size))
         # Only the upload's own type is a template. One from the description is plain text.
         kind = self.values.text(media_type) if media_type == upload.type else ast.Constant(media_type)
         return ast.Tuple([self.values.text(upload.name), content, kind], ast.Load())
 
     def _client(self, step: Step) -> ast.expr:
-        clients: list[ast.expr] = [name(self.values.clients[actor]) for actor in step.actors[: step.times]]
+        clients: list[ast.expr] = [name(self.values.clients[actor]) for actor in step.actors[: step.most_copies]]
         if len(clients) == 1:
             return clients[0]
         turn: ast.expr = name(COPY_INDEX)
-        if step.times > len(clients):
+        if step.most_copies > len(clients):
             turn = ast.BinOp(turn, ast.Mod(), ast.Constant(len(clients)))
         return ast.Subscript(ast.List(clients, ast.Load()), turn, ast.Load())
 
     def _undo(self, step: Step, undo: Undo) -> ast.expr:
         method, _, path = undo.request.partition(" ")
-        parts = {"path": self.values.path(path)}
+        parts = {"path": self.values.path(path, step.actors[0])}
         if undo.query:
             parts["params"] = self.values.value(undo.query)
         if undo.headers:
@@ -168,7 +200,7 @@ class _Body:
             parts["json"] = self.values.value(undo.body)
         request = _http_call(name(self.values.clients[undo.actor]) if undo.actor else self._client(step), method, parts)
         made = name(self.values.variable(step.id))
-        if step.times > 1:
+        if step.is_repeated:
             return self.values.helper("undo_each", made, _lambda(request, COPY_INDEX))
         return self.values.helper("undo", made, _lambda(request))
 
@@ -183,20 +215,17 @@ def _implied_headers(step: Step) -> dict[str, str]:
 
 def _changes(value: object) -> bool:
     """Whether rendering `value` twice may give two results."""
-    return any(expressions.functions_in(source) & _CHANGING_FUNCTIONS for source in templates.sources_in(value))
+    sources = templates.sources_in(value)
+    return any(expressions.functions_in(source) & expressions.CHANGING_FUNCTIONS for source in sources)
 
 
-def _http_call(client: ast.expr, method: str, parts: dict[str, ast.expr]) -> ast.Call:
+def _http_call(client: ast.expr, method: str | ast.expr, parts: dict[str, ast.expr]) -> ast.Call:
     keywords = [ast.keyword(part, value) for part, value in parts.items() if part != "path"]
     has_body = bool(parts.keys() - {"path", "params", "headers", "cookies"})
-    if method in (_SHORTCUTS_WITH_BODY if has_body else _SHORTCUTS):
+    if isinstance(method, str) and method in (_SHORTCUTS_WITH_BODY if has_body else _SHORTCUTS):
         return ast.Call(ast.Attribute(client, method.lower(), ast.Load()), [parts["path"]], keywords)
-    return ast.Call(ast.Attribute(client, "request", ast.Load()), [ast.Constant(method), parts["path"]], keywords)
-
-
-def _copies(step: Step, element: ast.expr) -> ast.expr:
-    index = COPY_INDEX if step.varies_by_copy or len(step.actors) > 1 else "_"
-    return ast.ListComp(element, [ast.comprehension(name(index), call("range", ast.Constant(step.times)), [], 0)])
+    verb = ast.Constant(method) if isinstance(method, str) else method
+    return ast.Call(ast.Attribute(client, "request", ast.Load()), [verb, parts["path"]], keywords)
 
 
 def _dict(items: dict[str, ast.expr]) -> ast.expr:

@@ -14,7 +14,7 @@ from explorer.config.variables import VARIABLE
 from explorer.export import lint
 from explorer.export.layout import wrapped
 from explorer.export.values import literal
-from explorer.scenario import encoding, functions
+from explorer.scenario import encoding, functions, request_parts
 
 CONFTEST = "conftest.py"
 
@@ -42,6 +42,7 @@ def support_files(config: Config, folder: Path) -> dict[str, str]:
     return files | {
         "api_support/encoding.py": inspect.getsource(encoding),
         "api_support/functions.py": inspect.getsource(functions),
+        "api_support/request_parts.py": inspect.getsource(request_parts),
         "api_settings.py": _settings(config, folder),
         CONFTEST: _CONFTEST_SOURCE,
     }

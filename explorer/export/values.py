@@ -16,8 +16,9 @@ from explorer.scenario import expressions, templates
 from explorer.scenario.model import COPY_INDEX, Scenario
 
 HELPERS = frozenset({
-    "client_fixture", "exclusive", "judges", "repeated", "require_success", "secret", "segment", "styled",
-    "succeeds_if", "together", "undo", "undo_each", "until", "xfail",
+    "checked_method", "client_fixture", "each_index", "exclusive", "follow_pages", "judges", "of_size", "path_of_link",
+    "repeated", "require_success", "secret", "segment", "styled", "succeeds_if", "together", "undo", "undo_each",
+    "until", "whole_query", "xfail",
 })  # fmt: skip
 
 _IMPORTS = frozenset({"b64decode", "partial", "sleep", "sys"})
@@ -51,7 +52,7 @@ class Values(ast.NodeTransformer):
         self._variables = {COPY_INDEX: COPY_INDEX, "_": "_"}
         for step in scenario.all_steps:
             undoers = [step.undo.actor] if step.undo and step.undo.actor else []
-            for actor in [*step.actors[: step.times], *undoers]:
+            for actor in [*step.actors[: step.most_copies], *undoers]:
                 self.clients[actor] = self.clients.get(actor) or self.new_name(actor)
 
     def new_name(self, wanted: str) -> str:
@@ -86,9 +87,13 @@ class Values(ast.NodeTransformer):
                 return call("str", self.expression(source))
         return self._template(template)
 
-    def path(self, template: str) -> ast.expr:
-        parts = templates.split(template)
-        return interpolation([part if isinstance(part, str) else self._segment(part.source) for part in parts])
+    def path(self, template: str, actor: str) -> ast.expr:
+        """A link is held against the base URL of the actor's client."""
+        parts = [part if isinstance(part, str) else self._segment(part.source) for part in templates.split(template)]
+        if template.startswith("/"):
+            return interpolation(parts)
+        base_url = ast.Attribute(name(self.clients[actor]), "base_url", ast.Load())
+        return self.helper("path_of_link", _joined(parts), base_url)
 
     def _segment(self, source: str) -> ast.expr:
         match self.expression(source):

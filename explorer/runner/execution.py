@@ -18,11 +18,13 @@ from explorer.core.errors import BlockedError, ScenarioError, StalledError
 from explorer.records.model import Exchange, Leftover, Purpose, TrailStep
 from explorer.runner.cleanup import Cleanup
 from explorer.runner.removing import Removal
+from explorer.runner.rendering import Renderer
 from explorer.runner.undoing import aids_to_removal, derived_undo, has_created, may_have_created, undo_in_place
 from explorer.scenario import templates
 from explorer.scenario.evaluation import Scope
 from explorer.scenario.expressions import Kind
-from explorer.scenario.model import DROPPED, UNTIL_INTERVAL, UNTIL_SECONDS, Step, Undo
+from explorer.scenario.model import DROPPED, READ_METHODS, UNTIL_INTERVAL, UNTIL_SECONDS, Step, Undo
+from explorer.scenario.request_parts import MAX_TIMES
 from explorer.spec.mismatches import operation_of
 from explorer.spec.model import Operation
 from explorer.spec.step_encoding import with_encoding
@@ -56,6 +58,7 @@ class Execution:
         self._kinds: dict[str, Kind] = dict(parent._kinds) if parent else {}
         self.scope = Scope(self._kinds, client.actors.field, self._note_fresh)
         self.scope.values |= parent.scope.values if parent else {}
+        self._renderer = Renderer(self.scope, self._context.config.url)
         self.answers: dict[str, list[Response]] = dict(parent.answers) if parent else {}
         self._operations: dict[str, Operation] = dict(parent._operations) if parent else {}  # by step
         self._trail: int | None = parent._trail if parent else None
@@ -82,8 +85,7 @@ class Execution:
         sends = [(step, await self._clear(call, purpose)) for step in group for call in self._calls(step)]
         trails = {step.id: self._extend_trail(step, purpose) for step in group}
         sends = [(step, replace(cleared, step=step.id, trail=trails[step.id])) for step, cleared in sends]
-        for step in group:
-            self.answers[step.id] = []
+        self._start_answers(group)
         for step, cleared in sends:
             if not step.undo and (leftover := await self._cleanup.note_change(cleared)):
                 self._made.append((step, None, leftover))
@@ -93,6 +95,8 @@ class Execution:
             else:
                 for step, cleared in sends:
                     self._take(step, await self._send(step, cleared))
+                    if step.follow:
+                        await self._follow(step, step.follow, cleared)
         finally:
             for step in group:
                 await self._note_effects(step)
@@ -110,7 +114,7 @@ class Execution:
         """Go on as if this run had performed the set-up step."""
         step = performed.step
         self.answers[step.id], self.fresh[step.id] = performed.answers, performed.fresh
-        self._kinds[step.id] = Kind.RESPONSES if step.times > 1 else Kind.RESPONSE
+        self._kinds[step.id] = step.kind
         self.scope.values |= performed.values
         self._operations |= {step.id: performed.operation} if performed.operation else {}
         self._borrowed += performed.made
@@ -144,10 +148,20 @@ class Execution:
     def with_undo(self, step: Step) -> Step:
         """The step with the undo that this run worked out for it, and the actor who was allowed to send it."""
         for made, undo, leftover in [*self._made, *self._borrowed]:
-            if made.id == step.id and undo and leftover.undo:
+            if made.id == step.id and undo and leftover.undo and (step.undo or self._called_one_operation(step)):
                 actor = None if leftover.actor in step.actors else leftover.actor
                 return step.model_copy(update={"undo": undo.model_copy(update={"actor": actor})})
         return step
+
+    def _start_answers(self, group: Sequence[Step]) -> None:
+        for step in group:
+            self.answers[step.id] = []
+            if step.each:  # its list may be empty
+                self._kinds[step.id], self.scope.values[step.id] = step.kind, []
+
+    def _called_one_operation(self, step: Step) -> bool:
+        """If not, what undoes one copy could delete what another only read."""
+        return step.names_its_operation or len({answer.exchange.operation for answer in self.answers[step.id]}) == 1
 
     async def _clear(self, call: Call, purpose: Purpose) -> Cleared:
         cleared = await self._client.clear(call, purpose)
@@ -158,7 +172,7 @@ class Execution:
     def _may_have_written(self, step: Step, cleared: Cleared) -> bool:
         answers = self.answers[step.id]
         was_refused = len(answers) == step.times and all(answer.is_client_error for answer in answers)
-        return cleared.target.facts.effect != "read" and not was_refused
+        return cleared.target.facts.effect != "read" and (bool(step.each) or not was_refused)
 
     def _tell_parents_of(self, writes: list[Step]) -> None:
         if self._parent and writes:
@@ -181,25 +195,11 @@ class Execution:
         return self._trail
 
     def _calls(self, step: Step) -> list[Call]:
-        calls = []
-        for index in range(step.times):
-            if index == 0 or step.varies_by_copy:
-                evaluate = partial(self.scope.evaluate, n=index)
-                path, payload = self._path(step.path, index), templates.render(step.payload, evaluate)
-                payload["text"] = None if step.text is None else str(payload["text"])
-            calls.append(Call(step.actors[index % len(step.actors)], step.method, path, **payload))
-        if match := self._context.description.match(step.method, calls[0].path):
+        calls = self._renderer.calls(step)
+        if calls and (match := self._context.description.match(calls[0].method, calls[0].path)):
             self._operations[step.id] = match[0]
         encoding = self._with_encoding(step).encoding
         return [replace(call, encoding=encoding, succeeds=self.succeeds, judges=self.judges) for call in calls]
-
-    def _path(self, template: str, index: int) -> str:
-        def segment(source: str) -> Any:
-            if (value := self.scope.evaluate(source, n=index)) in (None, "", ".", ".."):
-                raise BlockedError(f"`{source}` is {value!r}, so {template} would address something else")
-            return value
-
-        return str(templates.render(template, segment))
 
     async def _send(self, step: Step, cleared: Cleared) -> Response:
         deadline = time.monotonic() + UNTIL_SECONDS
@@ -220,6 +220,15 @@ class Execution:
                 self.exchanges.append(answer.exchange)
                 raise BlockedError(f"`{step.until}` did not come true within {UNTIL_SECONDS} s")
             await asyncio.sleep(UNTIL_INTERVAL)
+
+    async def _follow(self, step: Step, follow: str, first: Cleared) -> None:
+        pages, call = self.answers[step.id], first.call
+        while pages[-1].is_success and (following := self._renderer.next_page(follow, call, pages[-1])):
+            if len(pages) == MAX_TIMES:
+                raise BlockedError(f"the pages of `{step.id}` did not end within {MAX_TIMES}. Ask for larger ones")
+            call = following
+            cleared = await self._clear(call, first.purpose)
+            self._take(step, await self._send(step, replace(cleared, step=step.id, trail=first.trail)))
 
     async def _release_together(self, sends: list[tuple[Step, Cleared]]) -> None:
         await self._client.pacing.wait(self._context.budget, count=len(sends))
@@ -254,15 +263,15 @@ class Execution:
         answers = self.answers[step.id]
         answers.append(answer)
         self.exchanges.append(answer.exchange)
-        self._kinds[step.id] = Kind.RESPONSES if step.times > 1 else Kind.RESPONSE
-        self.scope.values[step.id] = answers if step.times > 1 else answer
+        kind = self._kinds[step.id] = step.kind
+        self.scope.values[step.id] = answers if kind is Kind.RESPONSES else answer
 
     async def _note_effects(self, step: Step, *, is_creation: bool = False) -> None:
         for index, answer in enumerate(self.answers[step.id]):
-            if answer.is_success and step.method == "DELETE":
+            if answer.is_success and answer.exchange.method == "DELETE":
                 self._cleanup.note_deleted(answer)
                 self._cleanup.doubt(leftover for _, _, leftover in [*self._borrowed, *self._made])
-            elif answer.is_success and not step.is_read:
+            elif answer.is_success and answer.exchange.method not in READ_METHODS:
                 self._cleanup.note_sent(answer)
             if answer.is_success and (undo := self._undo_of(step, answer)):
                 await self._note_made(step, undo, answer, index)
@@ -290,12 +299,8 @@ class Execution:
         return Removal(call, read, preparation) if call else None
 
     def _call_of(self, request: Undo, answer: Response, index: int) -> Call | None:
-        method, _, path = request.request.partition(" ")
-        parts = {"query": request.query, "headers": request.headers, "body": request.body}
         try:
-            payload = templates.render(parts, partial(self.scope.evaluate, n=index))
-            actor = request.actor or answer.exchange.actor
-            return Call(actor, method, self._path(path, index), succeeds=self.succeeds, **payload)
+            return replace(self._renderer.undo(request, answer.exchange.actor, index), succeeds=self.succeeds)
         except (ScenarioError, BlockedError):
             return None
 

@@ -19,7 +19,8 @@ MAX_DEPTH = 40
 MAX_BITS = 4096
 
 FRESH_FUNCTIONS = frozenset({"unique", "letters", "digits", "uuid"})
-OWN_FUNCTIONS = FRESH_FUNCTIONS | {"today", "now", "add_days", "timestamp", "quote"}
+CHANGING_FUNCTIONS = FRESH_FUNCTIONS | {"today", "now"}
+OWN_FUNCTIONS = CHANGING_FUNCTIONS | {"add_days", "timestamp", "quote"}
 TYPES = frozenset({"bool", "dict", "float", "int", "list", "set", "str", "tuple"})
 BUILT_INS = TYPES | {
     "abs", "all", "any", "enumerate", "isinstance", "len", "max", "min", "range", "round", "sorted", "sum", "zip",
@@ -32,7 +33,7 @@ RESPONSE_ATTRIBUTES = frozenset({
 })  # fmt: skip
 METHODS = frozenset({
     "json", "get", "keys", "values", "items", "index", "count", "lower", "upper", "casefold", "strip", "lstrip",
-    "rstrip", "startswith", "endswith", "split", "rsplit", "isdigit",
+    "rstrip", "startswith", "endswith", "split", "rsplit", "splitlines", "replace", "isdigit",
 })  # fmt: skip
 
 _NODES = (
@@ -139,6 +140,24 @@ def rename(source: str, names: Mapping[str, str]) -> str:
     for name in _free_names(tree):
         name.id = names.get(name.id, name.id)
     return ast.unparse(tree)
+
+
+def substitute(source: str, values: Mapping[str, str]) -> str:
+    """`source` with expressions in the place of variables."""
+    if not (replaced := names_in(source) & values.keys()):
+        return source
+    tree = parse(source)
+    free, called = set(_free_names(tree)), set(_function_names(tree))
+    brought = {name for variable in replaced for name in names_in(values[variable])}
+
+    class Substitution(ast.NodeTransformer):
+        def visit_Name(self, node: ast.Name) -> ast.expr:
+            if node in free:
+                return parse(values[node.id]) if node.id in replaced else node
+            would_capture = node.id in brought and node not in called  # as a loop's variable
+            return ast.Name(f"{node.id}_", node.ctx) if would_capture else node
+
+    return ast.unparse(Substitution().visit(tree))
 
 
 def _function_names(tree: ast.AST) -> list[ast.Name]:

@@ -14,6 +14,7 @@ from explorer.core.errors import ScenarioError
 from explorer.scenario import expressions, templates
 from explorer.scenario.encoding import MULTIPART, STYLES
 from explorer.scenario.expressions import Kind
+from explorer.scenario.request_parts import MAX_FILE_BYTES, MAX_TIMES
 
 ANONYMOUS = "anonymous"
 INVALID = "invalid"
@@ -23,7 +24,6 @@ DROPPED = 599  # the status given to a connection that closed without an answer
 PLAIN_TEXT = "text/plain"
 
 MAX_STEPS = 100
-MAX_TIMES = 60
 UNTIL_SECONDS = 10
 UNTIL_INTERVAL = 0.25
 
@@ -32,9 +32,26 @@ Severity = Literal["high", "medium", "low"]
 
 
 def _checked_request(request: str) -> str:
-    if not (match := re.fullmatch(r"\s*([A-Za-z]+) +(/.*?)\s*", request)):
-        raise ScenarioError(f"`{request}` is not a method and a path, like `GET /books`.")
-    return f"{match[1].upper()} {match[2]}"
+    """The method may be a slot. A target that starts with a slot is a link."""
+    line = request.strip()
+    method = templates.leading_slot(line) if line.startswith("${") else line.partition(" ")[0]
+    target = re.fullmatch(r" +((?:/|\$\{).*)", line[len(method) :])
+    is_plain = method.isascii() and method.isalpha()
+    if not (target and (is_plain or method.startswith("${"))):
+        raise ScenarioError(f"`{request}` is not a method and a path, like `GET /books` or `GET ${{page['next']}}`.")
+    return f"{method.upper() if is_plain else method} {target[1]}"
+
+
+def _checked_undo(request: str) -> str:
+    if request.startswith("${"):
+        raise ScenarioError(f"The undo `{request}` must name its method.")
+    return request
+
+
+def _checked_size(size: int | str) -> int | str:
+    if not ("${" in size if isinstance(size, str) else 0 <= size <= MAX_FILE_BYTES):
+        raise ScenarioError(f"A file's size is a number of bytes up to {MAX_FILE_BYTES}, or a ${{...}}.")
+    return size
 
 
 def is_media_type(text: str) -> bool:
@@ -70,7 +87,7 @@ class Part(BaseModel):
 class Undo(Part):
     """Removes what a step made. Sent after the scenario, last first, for each copy that succeeded."""
 
-    request: RequestLine
+    request: Annotated[RequestLine, AfterValidator(_checked_undo)]
     actor: str | None = Field(None, alias="as")
     query: dict[str, Any] = {}
     headers: dict[str, Any] = {}
@@ -87,6 +104,7 @@ class Upload(Part):
     content: str = "sample"
     type: str = PLAIN_TEXT
     base64: str | None = None  # bytes, sent instead of `content`
+    size: Annotated[int | str, AfterValidator(_checked_size)] | None = None  # the content is cut or padded to it
 
 
 class Encoding(Part):
@@ -116,6 +134,7 @@ class Step(Part):
     request: RequestLine
     let: dict[str, Any] = {}  # variables, bound once before the step is sent
     query: dict[str, Any] = {}
+    query_from: str | None = None  # a template that gives a whole query, which `query` is laid over
     headers: dict[str, Any] = {}
     cookies: dict[str, Any] = {}
     body: Any = None
@@ -124,6 +143,8 @@ class Step(Part):
     text: str | None = None
     encoding: Encoding = Encoding()
     times: int = Field(1, ge=1, le=MAX_TIMES)
+    each: str | None = None  # an expression that gives a list: a copy is sent for each index
+    follow: str | None = None  # an expression that gives the way to the next page
     until: str | None = None
     wait: float = Field(0, ge=0, le=60)
     together: bool = False
@@ -134,20 +155,58 @@ class Step(Part):
     def _is_coherent(self) -> Self:
         if sum(part is not None for part in (self.body, self.text, self.form or self.files)) > 1:
             raise ScenarioError(f"Step `{self.id}` may have only one of body, form or files, and text.")
-        if self.until and (self.times > 1 or self.together or not self.is_read):
+        if self.until and (self.is_repeated or self.together or not self.is_read):
             raise ScenarioError(f"Step `{self.id}`: `until` repeats a single read, without times or together.")
+        if self.each and self.times > 1:
+            raise ScenarioError(f"Step `{self.id}` may have only one of `each` and `times`.")
+        if self.follow:
+            self._check_follow(self.follow)
         return self
+
+    def _check_follow(self, follow: str) -> None:
+        if self.times > 1 or self.each or self.together or self.undo or not self.is_read:
+            raise ScenarioError(f"Step `{self.id}`: `follow` repeats a single read, without times, each or together.")
+        if re.search(rf"(?<![\w.'\"]){re.escape(self.id)}(\.|\[['\"])", follow):
+            raise ScenarioError(f"In `follow`, `{self.id}` lists the pages so far. The latest is {self.id}[-1].")
 
     @property
     def method(self) -> str:
-        return self.request.partition(" ")[0]
+        """A template, if it is variable."""
+        return templates.leading_slot(self.request) if self.request[0] == "$" else self.request.partition(" ")[0]
 
     @property
     def path(self) -> str:
-        return self.request.partition(" ")[2]
+        return self.request[len(self.method) + 1 :] if self.request[0] == "$" else self.request.partition(" ")[2]
+
+    @property
+    def has_variable_method(self) -> bool:
+        return self.request[0] == "$"
+
+    @property
+    def is_link(self) -> bool:
+        return self.path[0] == "$"
+
+    @property
+    def names_its_operation(self) -> bool:
+        """If not, only a run shows what it calls."""
+        return not (self.has_variable_method or self.is_link)
+
+    @property
+    def is_repeated(self) -> bool:
+        """Whether its id names a list of responses."""
+        return self.times > 1 or bool(self.each or self.follow)
+
+    @property
+    def most_copies(self) -> int:
+        return MAX_TIMES if self.each else self.times
+
+    @property
+    def kind(self) -> Kind:
+        return Kind.RESPONSES if self.is_repeated else Kind.RESPONSE
 
     @property
     def is_read(self) -> bool:
+        """A variable method counts as a write."""
         return self.method in READ_METHODS
 
     @property
@@ -173,13 +232,17 @@ class Step(Part):
         files = {}
         for field, uploads in self.uploads.items():
             files[field] = [upload.model_dump(exclude_none=True) for upload in uploads]
-        parts = {"query": self.query, "headers": self.headers, "cookies": self.cookies}
+        parts: dict[str, Any] = {"query": self.query, "headers": self.headers, "cookies": self.cookies}
+        if self.query_from is not None:
+            parts["query_from"] = self.query_from
         return parts | {"form": self.form, "files": files or None, "body": self.body, "text": self.text}
 
     @property
     def varies_by_copy(self) -> bool:
-        """Copies share one rendering, fresh values included, unless the step uses the index."""
-        sources = templates.sources_in([self.path, self.payload])
+        """Copies share one rendering, fresh values included, unless the step uses the index or `each`."""
+        if self.each:
+            return True
+        sources = templates.sources_in([self.request, self.payload])
         return any(COPY_INDEX in expressions.names_in(source) for source in sources)
 
     @property
@@ -192,8 +255,8 @@ class Step(Part):
     @cached_property
     def _sources(self) -> list[str]:
         undo = [self.undo.as_data()] if self.undo else []
-        found = list(templates.sources_in([self.let, self.path, self.payload, undo]))
-        return [*found, self.until] if self.until else found
+        found = list(templates.sources_in([self.let, self.request, self.payload, undo]))
+        return [*found, *filter(None, (self.each, self.follow, self.until))]
 
     def reads(self) -> set[str]:
         return {name for source in self.sources() for name in expressions.names_in(source)}
@@ -209,13 +272,16 @@ class Step(Part):
         return Step.model_validate(dict(self) | changes)
 
     def renamed(self, names: Mapping[str, str]) -> Step:
-        data = templates.rename(self.model_dump(exclude={"let", "until", "encoding"}, exclude_unset=True), names)
+        apart = {"let", "each", "follow", "until", "encoding"}
+        data = templates.rename(self.model_dump(exclude=apart, exclude_unset=True), names)
         return Step.model_validate(
             data
             | {
                 "id": names.get(self.id, self.id),
                 "let": {names.get(name, name): templates.rename(value, names) for name, value in self.let.items()},
                 "encoding": self.encoding,
+                "each": self.each and expressions.rename(self.each, names),
+                "follow": self.follow and expressions.rename(self.follow, names),
                 "until": self.until and expressions.rename(self.until, names),
             }
         )
@@ -245,10 +311,14 @@ class Scenario(Part):
                 for name, value in step.let.items():
                     _require(list(templates.sources_in(value)), bound, f"`let` of step `{step.id}`")
                     _bind(name, bound)
-                sent = templates.sources_in([step.path, step.payload])
+                if step.each:
+                    _require([step.each], bound, f"`each` of step `{step.id}`")
+                sent = templates.sources_in([step.request, step.payload])
                 _require(list(sent), bound | {COPY_INDEX}, f"Step `{step.id}`")
             for step in group:
                 _bind(step.id, bound)
+                if step.follow:
+                    _require([step.follow], bound, f"`follow` of step `{step.id}`")
                 _require(step.sources(), bound | {COPY_INDEX}, f"Step `{step.id}`")
         _require([expectation.holds for expectation in self.expect], bound, "An expectation")
         for expectation in self.expect:
@@ -268,7 +338,7 @@ class Scenario(Part):
 
     @property
     def kinds(self) -> dict[str, Kind]:
-        return {step.id: Kind.RESPONSES if step.times > 1 else Kind.RESPONSE for step in self.all_steps}
+        return {step.id: step.kind for step in self.all_steps}
 
     def sources(self) -> list[str]:
         return [s for step in self.all_steps for s in step.sources()] + [e.holds for e in self.expect]

@@ -91,11 +91,34 @@ def render(value: Any, evaluate: Callable[[str], Any]) -> Any:
 
 def rename(value: Any, names: Mapping[str, str]) -> Any:
     """A JSON value with the variables in its slots renamed."""
+    return map_slots(value, lambda source: expressions.rename(source, names))
+
+
+def map_slots(value: Any, change: Callable[[str], str]) -> Any:
+    """A JSON value with the expression of each slot rewritten."""
 
     def rewrite(text: str) -> str:
-        return "".join(
-            escape(part) if isinstance(part, str) else f"${{{expressions.rename(part.source, names)}}}"
-            for part in split(text)
-        )
+        return "".join(escape(part) if isinstance(part, str) else f"${{{change(part.source)}}}" for part in split(text))
 
     return map_strings(value, rewrite)
+
+
+def as_expression(value: Any) -> str:
+    """An expression that gives what a JSON value renders as."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key!r}: {as_expression(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(as_expression, value)) + "]"
+    if not (isinstance(value, str) and value):
+        return repr(value)
+    match split(value):
+        case (Slot(source),):
+            return f"({source})"
+        case parts:
+            terms = [repr(part) if isinstance(part, str) else f"str(({part.source}))" for part in parts]
+            return f"({' + '.join(terms)})"
+
+
+def leading_slot(text: str) -> str:
+    """The `${...}` with which `text` starts, as it is written."""
+    return text[: _closing_brace(text, 2) + 1]

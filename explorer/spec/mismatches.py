@@ -32,6 +32,8 @@ class Mismatch:
 
 
 def operation_of(step: Step, description: Description) -> Operation | None:
+    if not step.names_its_operation:
+        return None
     path = _plain_path(step)
     match = description.match(step.method, path)
     if match and any(value.startswith(f"{_ANY_VALUE}/") for value in match[1].values()):
@@ -71,6 +73,8 @@ def objects_sent(step: Step) -> list[tuple[str, dict[str, Any]]]:
 
 
 def _of_step(step: Step, description: Description) -> Iterator[Mismatch]:
+    if not step.names_its_operation:
+        return
     if not (operation := operation_of(step, description)):
         yield Mismatch(step.id, "calls", step.request)
         return

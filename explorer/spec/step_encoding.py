@@ -21,7 +21,7 @@ def with_encoding(step: Step, operation: Operation | None, common_headers: Itera
     if "content-type" in headers and content_type != MULTIPART:
         content_type = ""
     encoding = Encoding(
-        query=_parameter_styles(step.query, operation, "query") | stated.query,
+        query=_parameter_styles(_possible_query(step, operation), operation, "query") | stated.query,
         headers=_parameter_styles(step.headers, operation, "header") | stated.headers,
         cookies=_parameter_styles(step.cookies, operation, "cookie") | stated.cookies,
         form=(_field_styles(step, body) | _file_types(step, body) if body else {}) | stated.form,
@@ -29,6 +29,13 @@ def with_encoding(step: Step, operation: Operation | None, common_headers: Itera
         accept=stated.accept or ("" if "accept" in headers else _accept(operation)),
     )
     return step if encoding == stated else step.model_copy(update={"encoding": encoding})
+
+
+def _possible_query(step: Step, operation: Operation) -> Mapping[str, Any]:
+    """A whole query from an expression may hold a list under any name."""
+    if step.query_from is None:
+        return step.query
+    return {parameter.name: [] for parameter in operation.parameters} | step.query
 
 
 def _parameter_styles(values: Mapping[str, Any], operation: Operation, location: str) -> dict[str, str]:

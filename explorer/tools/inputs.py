@@ -70,6 +70,7 @@ class Claiming(Staged):
 class CheckCase(Input):
     title: str = Field(description="This case's rule, with 'must'")
     let: dict[str, Any]
+    expect: Expect = []
 
 
 class CheckScenario(Claiming):
@@ -97,10 +98,10 @@ class Variation(Input):
     request: str | None = None
     body: Any = Field(None, description="Replaces the body")
     text: str | None = None
-    status: Annotated[Any, WithJsonSchema({"description": "As for a step. The default is '4xx', without `holds`"})] = (
-        None
-    )
+    files: dict[str, Any] = {}
+    status: Annotated[Any, WithJsonSchema({"description": "As for a step. '4xx' if nothing else is expected"})] = None
     holds: str | None = Field(None, description="An expression about the response, which is called r")
+    expect: Expect = []
     item: int | None = None
     severity: Severity | None = None
 
@@ -110,6 +111,7 @@ class Vary(Claiming):
 
     step: dict[str, Any] = Field(description="The valid request, as a step")
     unchanged: str | None = Field(None, description="'GET /path' to read before and after each refused case")
+    expect: Annotated[Expect, _explained("Expectations of every case")] = []
     cases: list[Variation] = Field(min_length=1, max_length=MAX_CASES)
 
 

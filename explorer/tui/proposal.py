@@ -29,7 +29,7 @@ def _step(step: Step) -> Iterator[Line]:
     manner = [f"as {', '.join(step.actors)}", *[f"{step.times} times"] * (step.times > 1), *["at once"] * step.together]
     text = plain(step.request, "" if step.is_read else "bold") + plain(f"  {step.id}, {', '.join(manner)}", MUTED)
     yield Line(text, cell("read", 7, MUTED) if step.is_read else cell("WRITE", 7, f"bold {DOUBTFUL}"))
-    parts: dict[str, Any] = {"let": step.let, **step.payload}
+    parts: dict[str, Any] = {"let": step.let, "each": step.each, "follow": step.follow, **step.payload}
     if step.undo:
         parts["undo"] = step.undo.model_dump(exclude_none=True)
     for name, value in parts.items():

@@ -12,11 +12,11 @@ NO_CRASH = "The server does not fail"
 
 def does_not_crash(step: Step, crashes: str | None) -> str:
     """`crashes` is the map's rule for a server error that comes with a 2xx."""
-    name = "each" if step.times > 1 else step.id
+    name = "each" if step.is_repeated else step.id
     failed = f"{name}.is_server_error"
     if crashes:
         failed = f"({failed} or {expressions.rename(crashes, {'response': name})})"
-    return f"not any([{failed} for each in {step.id}])" if step.times > 1 else f"not {failed}"
+    return f"not any([{failed} for each in {step.id}])" if step.is_repeated else f"not {failed}"
 
 
 def with_crash_guard(scenario: Scenario, first: Outcome, crashes: str | None) -> list[Expectation]:

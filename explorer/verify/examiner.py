@@ -218,4 +218,6 @@ def _title(outcome: Outcome) -> str:
     exchange = trial.decisive(scenario, run)
     if not exchange or scenario.is_race or not trial.is_about_status(run.violations[0].expectation):
         return scenario.title
+    if any(step.id == exchange.step and (step.each or step.follow) for step in scenario.steps):
+        return scenario.title  # the status of its first request may not be the wrong one
     return f"{scenario.title.rstrip('.')} (got {'no answer' if exchange.status == DROPPED else exchange.status})"

@@ -27,5 +27,5 @@ def shrink(scenario: Scenario, judged: list[Expectation]) -> Scenario:
 
 def _is_idle(step: Step, scenario: Scenario) -> bool:
     """A plain read among the steps. One in set-up may be there to prove that the thing was readable."""
-    has_role = step.control or step.until or step.wait or step.together or step.times > 1 or step in scenario.setup
+    has_role = step.control or step.until or step.wait or step.together or step.is_repeated or step in scenario.setup
     return step.is_read and not has_role

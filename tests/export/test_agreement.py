@@ -52,13 +52,14 @@ steps = st.fixed_dictionaries(
         "as": st.sampled_from(["alice", "class", "anonymous", "invalid", ["alice", "class"]]),
         "request": st.builds(
             "{} /echo/{}".format,
-            st.sampled_from(["POST", "GET", "DELETE", "QUERY"]),
+            st.sampled_from(["POST", "GET", "DELETE", "QUERY", "${'post' if n else 'GET'}"]),
             st.sampled_from(["x", "x?a=1", "${n}", "${$first['id']}", "${$first['none']}", "${quote('\"')}"]),
         ),
         "times": st.integers(1, 3),
     },
     optional={
         "query": tables,
+        "query_from": st.sampled_from(["${$first.json()}", "a=1&a=${n}", "${$first['id']}"]),
         "headers": st.sampled_from([{"X-A": "${$first['id']}"}, {"content-type": "a/b"}, {"Authorization": "No"}]),
         "together": st.booleans(),
         "control": st.booleans(),

@@ -52,6 +52,7 @@ def scope():
         ("sum([r['tags'], ['c']], [])", ["a", "b", "c"]),
         ("len(sum([[1]] * 100000, []))", 100000),
         ("actor.alice.name", "alice-name"),
+        ("'a-b-c'.replace('-', '\\n', 1).splitlines()", ["a", "b-c"]),
     ],
 )
 def test_values(source, value):
@@ -86,6 +87,7 @@ def test_what_is_not_listed_cannot_hide_in_what_is(form, outside, other):
         "9 ** 9 ** 9",
         "'a' * 10 ** 9",
         "range(10 ** 9)",
+        "('a' * 999999).replace('a', 'b' * 999999)",
         "letters(10 ** 8)",
         "'%999999999d' % 1",
         "round(1, -10 ** 9)",
@@ -134,6 +136,16 @@ def test_any_text_survives_escaping_and_fails_only_as_a_scenario_error(text):
 
 def test_renaming_spares_literals_and_loop_variables():
     assert templates.rename("$${a} ${[a for a in a]}", {"a": "b"}) == "$${a} ${[a for a in b]}"
+
+
+def test_a_substituted_expression_keeps_its_meaning():
+    source = expressions.substitute("[x + total for x in [1]] + [total * 2]", {"total": "x + 1"})
+    assert scope().evaluate(source) == [5, 8]
+
+
+@pytest.mark.parametrize("value", [{"a": ["${x}", "${x, 1}!$${", "", None, 2.5]}, "${r['id']}/${x}", True])
+def test_a_template_as_an_expression_gives_what_it_renders_as(value):
+    assert scope().evaluate(templates.as_expression(value)) == templates.render(value, scope().evaluate)
 
 
 def test_an_explanation_skips_constants_and_points_into_long_lists():

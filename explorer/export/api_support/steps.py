@@ -56,6 +56,8 @@ def until(send: Send, is_ready: Callable[[httpx.Response], object]) -> httpx.Res
 def together(*steps: Send | list[Send]) -> list[Any]:
     """Connects every request, then releases them at once. The responses have the shape of the arguments."""
     sends = [send for step in steps for send in (step if isinstance(step, list) else [step])]
+    if not sends:
+        return [[] for _ in steps]
     barrier = Barrier(len(sends))
 
     def hold(event: str, details: dict[str, Any]) -> None:
