@@ -22,7 +22,7 @@ from explorer.session.signals import on_ending_signals
 PROGRESS_SECONDS = 1
 MAX_CLIENT_NAME = 30
 ONLY_SHOW = ("describe", "findings", "wait")
-ONLY_NOTE = ("start", "withdraw", "skip")  # they change the session, and none of the API's data
+ONLY_NOTE = ("start", "amend", "withdraw", "skip", "ask")  # they change the session, and none of the API's data
 
 
 async def serve(audit: HostedAudit) -> None:

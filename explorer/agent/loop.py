@@ -97,7 +97,7 @@ class Agent:
         return self._begin()
 
     async def _run_calls(self, reply: Reply) -> list[ToolResult]:
-        results, claims = [], self._toolbox.claims_made
+        results, claims = [], len(self._toolbox.claims)
         probes = self._toolbox.probes
         for call in reply.calls:
             if probes and call.name != "teach":
@@ -106,7 +106,7 @@ class Agent:
             results.append(ToolResult(call_id=call.id, text=output.text, is_error=output.is_error))
         if probes:
             await probes.release()
-        self._idle_turns = self._idle_turns + 1 if self._toolbox.claims_made == claims else 0
+        self._idle_turns = self._idle_turns + 1 if len(self._toolbox.claims) == claims else 0
         # Inside the last result: text after the results makes models end their turn empty-handed.
         news = self._toolbox.news.take({operation.key for operation in self._assignment.operations})
         parts = filter(None, [results[-1].text, news, self._status()])
@@ -114,7 +114,8 @@ class Agent:
         return results
 
     def _status(self) -> str:
-        unjudged, self._toolbox.unjudged = self._toolbox.unjudged, []
+        claims = self._toolbox.claims
+        unjudged, claims.unjudged = claims.unjudged, []
         return prompt(
             "status",
             left=self._budget.describe_left(self.turns_left),
@@ -125,7 +126,7 @@ class Agent:
         )
 
     def _nudge(self, conversation: Conversation) -> bool:
-        has_done_nothing = self._assignment.explores and not self._toolbox.claims_made
+        has_done_nothing = self._assignment.explores and not self._toolbox.claims
         if not (self._open_items or has_done_nothing) or self._nudges == MAX_NUDGES or not self.turns_left:
             return False
         self._nudges += 1

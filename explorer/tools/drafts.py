@@ -15,7 +15,7 @@ from explorer.scenario.fixture import Fixture, expand, merged
 from explorer.scenario.model import Basis, Expectation, Scenario, Step
 from explorer.store.docs import Docs
 from explorer.tools.inputs import CheckCase, CheckScenario, Claiming, DefineFixture, Staged, Variation, Vary
-from explorer.tools.step_drafts import StepList, joined_lets, read_steps, require_clear_copies, with_variables_inlined
+from explorer.tools.step_drafts import StepList, joined_lets, read_steps, with_variables_inlined
 from explorer.verify.crashing import NO_CRASH, does_not_crash
 
 RESPONSE = "r"
@@ -83,7 +83,6 @@ class Drafter:
     def variation(self, draft: Vary, case: Variation) -> Scenario:
         (setup, valid), basis = self._valid_request(draft), _basis(draft)
         tried = _varied(valid, case)
-        require_clear_copies(tried)
         entries = [*filter(None, [case.holds]), *case.expect, *draft.expect]
         stated = [_expectation(entry, case.title, basis) for entry in entries]
         # A case that says what it expects is held to no status that it does not name.

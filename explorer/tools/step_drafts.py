@@ -79,7 +79,6 @@ def _step(fields: dict[str, Any]) -> Step:
         step = Step.model_validate(data)
     except ValidationError as error:
         raise ScenarioError(f"Step `{data['id']}`: {problems(error, STEP_KEYS)}") from None
-    require_clear_copies(step)
     return step
 
 

@@ -33,7 +33,7 @@ FEE_CHECK = ("check", {"title": "Two kilos must cost 6", "steps": [NEW_SACK], "e
 class Mill(Service):
     def __init__(self, rate=3):
         super().__init__((), ())
-        self.rate, self.sacks = rate, {}
+        self.rate, self.sacks, self.tables = rate, {}, {}
 
     def authenticate(self, request):
         return request.headers.get("authorization") in ("Bearer ida-test-key", "Bearer root-test-key")
@@ -64,7 +64,7 @@ class Mill(Service):
     def remove_sack(self, request):
         del self.sacks[str(self.read_sack(request)["id"])]
 
-    @Operation("POST /stamps", "Add a stamp", 201, STAMPED, record("title", title=text()))
+    @Operation("POST /stamps", "Add a stamp", 201, STAMPED, record("title", title=text(40)))
     def add_stamp(self, request):
         require(request.data["title"].startswith("open sesame"), 400, "no")
         return {"id": next(self.numbers)} | request.data

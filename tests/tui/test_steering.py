@@ -104,3 +104,14 @@ async def test_one_key_allows_a_write_that_was_not_sent(store, using):
             await person.press("A", "1")
             await person.until(lambda: api.sent("POST") and not person.app.state.running)
     assert store.session().config.allow == ["POST /crates/tidy"]
+
+
+@pytest.mark.parametrize(("key", "allowed"), [("y", ["POST /books"]), ("n", [])])
+async def test_the_agent_can_ask_for_a_write_to_be_allowed(audit_of, using, key, allowed):
+    audit = audit_of(script=[calls(("ask", {"operation": "POST /books", "why": "To stock [/up]"}))])
+    async with using(audit) as person:
+        await person.sees("The agent says: To stock [/up]")
+        await person.until(lambda: person.app.screen.listening)
+        await person.press(key)
+        await person.until(lambda: not person.app.state.running)
+    assert audit.review.session.config.allow == allowed
