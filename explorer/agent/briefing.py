@@ -10,7 +10,7 @@ from explorer.apimap.api_map import ApiMap
 from explorer.core.text import one_line
 from explorer.llm.prompts import prompt
 from explorer.records.model import Check, Gap, Item, Verdict
-from explorer.scenario.fixture import Fixture
+from explorer.scenario.fixture import Fixture, Use
 from explorer.spec.mismatches import operation_of
 from explorer.spec.outline import index, outline
 from explorer.store.checks import KeptChecks
@@ -55,6 +55,7 @@ def briefing(
         rejected=[describe(r) for r in toolbox.examiner.memory.rulings if r.status == "rejected"][:MAX_FINDINGS],
         held=list(dict.fromkeys([*kept, *held]))[-MAX_EARLIER_CHECKS:],
         people={actor: _identity(api_map, actor) for actor in context.config.actors},
+        succeeds=api_map.succeeds,
         can_teach=toolbox.probes is not None,
         resources=[name for name, resource in api_map.resources.items() if not resource.is_borrowed][:MAX_FIXTURES],
         moves=[key for key, move in api_map.moves.items() if move.operation.key in keys],
@@ -103,9 +104,13 @@ def _fixtures(toolbox: Toolbox, keys: set[str]) -> list[Fixture]:
 
 
 def _fixture_line(fixture: Fixture) -> str:
-    needs = f" (given {', '.join(use.id or use.use for use in fixture.given)})" if fixture.given else ""
+    needs = f" (given {', '.join(map(_use_text, fixture.given))})" if fixture.given else ""
     steps = [f"{step.id} = {step.actors[0]} {step.request} {_compact(step.data)}".rstrip() for step in fixture.steps]
     return one_line(f"{fixture.name}{needs}: {'; '.join(steps)}", 700)
+
+
+def _use_text(use: Use) -> str:
+    return f"a second {use.use} called {use.id}" if use.id else use.use
 
 
 def _compact(body: object) -> str:

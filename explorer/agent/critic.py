@@ -153,7 +153,7 @@ def _is_weak(proof: Proof, exchanges: list[Exchange], outline: Outline) -> bool:
     reads = any(step.is_read for step in scenario.steps) or any(each and each.effect == "read" for each in facts)
     is_refusal = any(exchange.refused or (exchange.status or 0) >= 400 for exchange in exchanges)
     is_status_alone = all(trial.is_about_status(each) and "['" not in each.holds for each in scenario.expect)
-    return is_refusal and is_status_alone and not reads
+    return is_refusal and is_status_alone and not (reads or scenario.is_race)
 
 
 def _stake(proof: Proof) -> tuple[int, int]:

@@ -133,6 +133,11 @@ class Audit:
         self._reopen(PROBES, *PASSES)
         self._journal.record_spent(self.budget.spent)
 
+    async def _allow_if(self, permit: Permit, operation: str, why: str) -> bool:
+        if is_allowed := await permit(operation, why):
+            self.allow(operation)
+        return is_allowed
+
     def add_item(self, text: str) -> None:
         self._agenda.add_own(text)
         self._reopen(KEPT, AGENT)
@@ -214,7 +219,7 @@ class Audit:
 
     async def _work(self, runner: Runner, models: dict[Role, Model]) -> tuple[Ending, str]:
         self._steering.approve = self.approve if self.task.approve_writes else None
-        self._steering.permit = self.permit
+        self._steering.permit = partial(self._allow_if, self.permit) if self.permit else None
         try:
             self._introduce(runner.context)
             self._take_checklist()

@@ -22,7 +22,6 @@ from explorer.records.model import Ending, Finding
 from explorer.session.audit import Audit, Task
 from explorer.session.probing import Probing
 from explorer.session.work import PROBES
-from explorer.tools.teaching import Probes
 from explorer.tools.toolbox import Output, Toolbox, tool_specs
 
 MAX_START = 45_000  # coding agents cut a result, Claude Code at 50,000 characters
@@ -144,18 +143,18 @@ class HostedAudit:
         """Stands where the agent would, and keeps the audit open until the guest leaves or the budget is spent."""
         self._toolbox, budget = toolbox, toolbox.context.budget
         if self._task.explores:
-            toolbox.probes = self._probing(toolbox)
+            toolbox.probes = self._new_probing(toolbox)
         budget.pause()
         self._settled.set()
         await self._leaving.wait()
         await asyncio.gather(*self._calls)
         budget.check()
 
-    def _probing(self, toolbox: Toolbox) -> Probes:
+    def _new_probing(self, toolbox: Toolbox) -> Probing:
         async def note_finished() -> None:
             toolbox.journal.session.finished.append(PROBES)
 
-        return toolbox.probes or Probing(toolbox, note_finished, patience=None)
+        return Probing(toolbox, note_finished, patience=None)
 
     def _follow(self, event: Event) -> None:
         if isinstance(event, Phase):
@@ -190,7 +189,11 @@ class HostedAudit:
         if not (explores or toolbox.agenda.for_probes):
             return "No item of the checklist is left for the probes."
         try:
-            await self._probing(toolbox).finish()
+            if PROBES not in session.finished:
+                await (toolbox.probes or self._new_probing(toolbox)).finish()
+        except ExplorerError:
+            toolbox.probes = toolbox.probes and self._new_probing(toolbox)  # so that the guest can call it again
+            raise
         finally:
             session.probes = True  # no sooner, or `explorer open` would offer to resume them while they run
         toolbox.news.catch_up()  # the briefing tells it all

@@ -123,8 +123,9 @@ class Work:
         if self._task.only_maps or not (session.explores or toolbox.agenda.for_probes):
             session.finished.append(PROBES)
             return
-        if not toolbox.context.api_map.recipes:
-            toolbox.fixtures.clear()  # an interrupted audit tries its stored recipes again, under the same names
+        api_map = toolbox.context.api_map
+        if not api_map.recipes:
+            api_map.fixtures.clear()  # an interrupted audit tries its stored recipes again, under the same names
         probing = Probing(toolbox, partial(self._after_probes, list(session.config.allow)))
         toolbox.probes = probing if session.explores else None
         try:

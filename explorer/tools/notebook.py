@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from explorer.client.context import Context
-from explorer.core.naming import collection_of
 from explorer.core.text import counted
 from explorer.records.model import Item
 from explorer.scenario.templates import map_strings
@@ -36,18 +35,25 @@ class Notebook:
 
     def save(self, items: list[Item]) -> None:
         """The files are read again, as someone may have edited them during the audit."""
+        if not (self._new or self._dropped):
+            return
         journal = self._context.journal
         kept, rewritten = KeptChecks(journal.session.api), {result.claim.item for result in self._new} - {None}
         replaced = {result.check.title for result in self._broken if result.claim.item in rewritten}
         kept.remove(lambda check: check.title in self._dropped | replaced)
         sections = {item.key: "".join(item.headings[-1:]) or "checklist" for item in items}
         for result in self._new:
-            resource = collection_of((result.check.operation or "").partition(" ")[2])
-            kept.add(self._check_of(result), sections.get(result.claim.item or "", resource))
+            group = sections.get(result.claim.item or "") or self._resource_of(result)
+            kept.add(self._check_of(result), group)
         kept.save()
         if self._new:
             journal.notice("info", f"{counted(len(self._new), 'check')} kept in {FOLDER}/ for later audits.")
         self._new = []
+
+    def _resource_of(self, result: Examined) -> str:
+        facts = self._context.api_map.outline.facts.get(result.check.operation or "")
+        kinds = next(iter(facts.path_kinds), facts.kinds) if facts else []
+        return kinds[-1] if kinds else "other"
 
     def _check_of(self, result: Examined) -> KeptCheck:
         check = KeptCheck.of(result.claim).as_data() | {"succeeds": result.outcome.scenario.succeeds}

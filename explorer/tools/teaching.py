@@ -17,9 +17,11 @@ from explorer.core.errors import ScenarioError
 from explorer.core.text import counted, one_line, problems, suggestion
 from explorer.records.model import Finding
 from explorer.scenario.fixture import Fixture
+from explorer.scenario.model import Scenario, Step
 from explorer.spec.outline import outline
 from explorer.store.docs import MIN_QUOTE, Docs, plain_words
 from explorer.tools import inputs
+from explorer.tools.steering import Steering
 
 # Not `does`: whether a write is safe to send is for a person to say.
 _RECIPE_KEYS = {"as", "given", "request", "let", "query", "headers", "cookies", "body", "form", "files", "text"}
@@ -41,10 +43,11 @@ class Probes(Protocol):
 
 
 class Teacher:
-    def __init__(self, context: Context, docs: Docs) -> None:
+    def __init__(self, context: Context, docs: Docs, steering: Steering) -> None:
         self._context = context
         self._map = context.api_map
         self._docs = docs
+        self._steering = steering
         self._has_changed = False
 
     async def teach(self, lesson: inputs.Teach, probes: Probes) -> str:
@@ -98,12 +101,17 @@ class Teacher:
             return f"a recipe has no `{min(unknown)}`. It takes {', '.join(sorted(_RECIPE_KEYS))}."
         try:
             entry = OperationEntry.model_validate(request)
-            self._map.setup(entry.given)
+            await self._steering.clear(self._as_scenario(operation, entry))
         except ValidationError as error:
             return problems(error, _RECIPE_KEYS)
         except ScenarioError as error:
             return str(error)
         return await probes.try_recipe(operation, entry)
+
+    def _as_scenario(self, operation: str, entry: OperationEntry) -> Scenario:
+        parts = {"id": "recipe", "as": self._context.config.default_actor, "request": operation}
+        step = Step.model_validate(parts | entry.step_parts())
+        return Scenario(title=f"A request for {operation}", setup=self._map.setup(entry.given), steps=[step])
 
     def _promises_in(self, data: dict[str, Any]) -> Iterator[Promise]:
         """One for each operation, where it gives a list of them."""

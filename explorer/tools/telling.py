@@ -30,14 +30,13 @@ async def amend_finding(toolbox: Toolbox, change: inputs.Amend) -> str:
 
 async def skip(toolbox: Toolbox, draft: inputs.Skip) -> str:
     item = None if draft.item is None else toolbox.agenda.numbered(draft.item)
-    if draft.part:
-        check = Check(title=draft.part, verdict=Verdict.BLOCKED, origin="agent", kind="rule", reason=draft.reason)
+    if draft.part or not item:
+        title = draft.part or "What the agent could not test"
+        check = Check(title=title, verdict=Verdict.BLOCKED, origin="agent", kind="rule", reason=draft.reason)
         check.operation, check.item = toolbox.operation_named(draft.operation), item.key if item else None
         toolbox.journal.record(check)
         toolbox.agenda.skip_part(check)
         return "It is recorded as not tested."
-    if not item:
-        raise ScenarioError("Give an `item`, or say in `part` what you could not test.")
     if not item.is_owed:
         return f"Item {item.number} stays {item.status}. If a part of it is untested, name that in `part`."
     toolbox.agenda.mark(item, ItemStatus.SKIPPED, draft.reason)

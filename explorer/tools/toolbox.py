@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import inspect
 from collections import ChainMap
-from collections.abc import Awaitable, Callable, MutableMapping
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -73,17 +73,17 @@ class Toolbox:
         self.operations = self.context.description.covered_by(self.context.config)
         self._shared_fixtures = self.context.api_map.fixtures
         self._shared_fixtures.update((fixture.name, fixture) for fixture in self.journal.entries(Fixture))
-        self.fixtures: MutableMapping[str, Fixture] = self._shared_fixtures
+        self.fixtures = ChainMap({}, self._shared_fixtures)
         self.probes: Probes | None = None
         self.late_results: list[str] = []  # of the probes' jobs that were not waited for
-        self.teacher = Teacher(self.context, self.docs)
+        self.teacher = Teacher(self.context, self.docs, self.steering)
         self.notebook = Notebook(self.context)
         self.news = News(self)
         self.claims = Claims(self)
         self._results: list[Examined] = []  # of every conversation, and of kept checks
 
     def beside(self) -> Toolbox:
-        """For another conversation. It sees the shared fixtures, but one that it redefines stays its own."""
+        """For another conversation."""
         other = copy.copy(self)
         other.fixtures = ChainMap({}, self._shared_fixtures)
         other.claims, other.news = Claims(other), News(other)
@@ -101,9 +101,12 @@ class Toolbox:
         return result
 
     def define(self, fixture: Fixture) -> None:
-        self.fixtures[fixture.name] = fixture
-        if self._shared_fixtures.setdefault(fixture.name, fixture) is fixture:
-            self.journal.put(fixture, key=fixture.name)
+        """A fixture of the probes or of another conversation is replaced for this one alone."""
+        name = fixture.name
+        if name not in self._shared_fixtures or self._shared_fixtures[name] is self.fixtures.maps[0].get(name):
+            self._shared_fixtures[name] = fixture
+            self.journal.put(fixture, key=name)
+        self.fixtures[name] = fixture
 
     def retract(self, finding: Finding, reason: str, instead: Finding | None = None) -> None:
         self.examiner.withdraw(finding, reason)

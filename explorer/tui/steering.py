@@ -222,8 +222,6 @@ class Steering:
         lines = [paragraph(operation, "bold"), paragraph(f"The agent says: {why}"), paragraph(_RISK)]
         async with self._asking:
             consent = await self._interrupt_with("Allow a write for this session?", lines, PERMITS)
-        if consent == "yes":
-            self._audit.allow(operation)
         return consent == "yes"
 
     async def _interrupt_with(self, title: str, lines: list[Line], choices: list[Choice[Consent]]) -> Consent | None:

@@ -1,5 +1,6 @@
 """The model adds to the map, the probes test that, and later audits need no model for it."""
 
+import asyncio
 import json
 import shutil
 from pathlib import Path
@@ -7,11 +8,15 @@ from pathlib import Path
 import pytest
 import yaml
 
+from explorer.config.file import load
+from explorer.session.audit import Audit, Task
 from explorer.session.review import Review
 from explorer.store.store import Store
 from tests.support.apis.service import INTEGER, Operation, Service, array, between, config_of, record, require, text
+from tests.support.apis.styled import CONFIG, Racks, Style
 from tests.support.commands import explorer, explorer_json, with_model
 from tests.support.fake_messages import FakeMessages, calls, fails, last_results, says
+from tests.support.probing import config_for
 
 MAP, CHECKS = Path("explorer-map.yaml"), Path("explorer-checks")
 ORDERED = record("title kilos", title=text(40), kilos=between(1, 9))
@@ -198,3 +203,30 @@ def test_a_damaged_file_of_checks_is_named_before_anything_is_sent(content, caus
 def test_the_probes_finish_although_the_model_fails():
     audit(Mill(), [fails(400, "invalid_request_error")])
     assert "probes" in Review.open(Store()).session.finished
+
+
+def test_a_fixture_that_the_model_redefines_stays_as_it_was_for_the_probes():
+    stamp = {"id": "sack", "request": "GET /stamps"}
+    audit(Mill(rate=4), [calls(("fixture", {"name": "sack", "steps": [stamp]})), calls(teach(FEE, RESERVED))])
+    assert sorted(title[:15] for title in titles()) == ["A sack breaks t", "An ordinary use"]
+
+
+def test_a_recipe_is_not_sent_if_the_person_declines_its_writes():
+    Path("explorer.toml").write_text(config_of(["ida"]))
+    with Mill().as_api() as api, FakeMessages([calls(teach(**{"POST /stamps": STAMP}))]) as fake:
+        audit = Audit(load(None, {"url": api.url, "model_url": fake.url}), Task(approve_writes=True), Store())
+        audit.approve = lambda _: asyncio.sleep(0, result=False)
+        asyncio.run(audit.run())
+    assert "declined" in heard(fake, 1)
+    assert not any(b"open sesame" in request.body for request in api.requests)
+
+
+def test_a_write_that_the_person_allows_midway_is_taken_up_by_the_probes():
+    script = [calls(("ask", {"operation": "POST /crates/tidy", "why": "To test it"}))]
+    with Racks(Style(has_bulk_action=True)) as api, FakeMessages(script) as fake:
+        audit = Audit(config_for(api.url, f'model_url = "{fake.url}"\n{CONFIG}'), Task(), Store())
+        audit.permit = lambda *_: asyncio.sleep(0, result=True)
+        asyncio.run(audit.run())
+    assert "POST /crates/tidy" in audit.review.reach().reached
+    assert [note.text for note in audit.review.notices() if "fault in explorer" in note.text] == []
+    assert audit.review.findings() == []
