@@ -32,6 +32,7 @@ class Agent:
         self._briefed: set[str] = set()  # the items that there were when the conversation began
         self._taken_on: set[str] = set()  # those added since
         self._nudges = 0
+        self._was_instructed = False  # words may then be all that is wanted
         self._broken = 0
 
     @property
@@ -86,6 +87,7 @@ class Agent:
             news = prompt("steering", instructions=self._toolbox.steering.instructions, items=self._new_items)
             conversation.say(self._toolbox.context.secrets.mask(news))
             self._taken_on.update(item.key for item in self._new_items)
+            self._was_instructed |= bool(self._toolbox.steering.instructions)
             self._toolbox.steering.instructions.clear()
 
     def _begin_again(self, full: Conversation) -> Conversation:
@@ -126,7 +128,7 @@ class Agent:
         )
 
     def _nudge(self, conversation: Conversation) -> bool:
-        has_done_nothing = self._assignment.explores and not self._toolbox.claims
+        has_done_nothing = self._assignment.explores and not (self._toolbox.claims or self._was_instructed)
         if not (self._open_items or has_done_nothing) or self._nudges == MAX_NUDGES or not self.turns_left:
             return False
         self._nudges += 1

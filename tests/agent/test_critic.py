@@ -63,3 +63,13 @@ def test_it_has_its_turn_within_the_budget_and_its_own_model(library):
         )
         fake = explore(*[calls(missing_book())] * 9, options=("--turns", 5))
     assert (len(fake.requests), [request["model"] for request in judge.requests]) == (4, ["wise"])
+
+
+def test_it_sees_what_was_sent_and_what_was_read_back(library):
+    library()
+    rename = {"id": "patch", "as": "librarian", "request": f"PATCH {PATH}", "body": {"title": "Renamed"}}
+    steps = [rename, {"id": "after", "request": f"GET {PATH}"}]
+    wrong = {"title": "A title must stay", "given": ["book"], "steps": steps, "expect": ["after['title'] == 'Old'"]}
+    case = str(explore(calls(BOOK, ("check", wrong)), says("Done.")).requests[2]["messages"])
+    assert 'patch sent {"title":"Renamed"}' in case
+    assert "after: alice GET /books/" in case

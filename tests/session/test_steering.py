@@ -104,3 +104,20 @@ def test_plan_edits_are_stored_and_a_dropped_item_is_not_owed(library):
     assert audit.exit_code == 0
     with pytest.raises(InputError, match="no model"):
         audit.instruct("Anything")
+
+
+def test_a_question_after_a_checklist_run_has_its_results_and_gets_an_answer(library):
+    library(Bug.MISSING_BOOK)
+    Path("plan.md").write_text("- Unknown books give 404")
+
+    async def ask_afterwards(audit):
+        await audit.run()
+        audit.instruct("Which item failed?")
+        await audit.run()
+
+    with FakeMessages([calls(missing_book(item=1)), says("Done."), says("Fine."), says("The first.")]) as fake:
+        audit = audit_with(fake, Task(checklist=Path("plan.md"), explores=False))
+        asyncio.run(ask_afterwards(audit))
+    assert "1. Unknown books give 404: violated F-1" in json.dumps(fake.requests[3]["messages"])
+    assert "You told the agent: Which item failed?" in [notice.text for notice in audit.review.notices()]
+    assert [turn.text for turn in audit.review.journal.entries(Turn) if turn.role == "agent"][-1] == "The first."
