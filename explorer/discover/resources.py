@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import re
 from dataclasses import replace
+from http import HTTPStatus
 
 from explorer.apimap.answers import echoes, record_path
 from explorer.apimap.handles import handles_in, with_tails
@@ -113,7 +114,9 @@ def _settle_in(known: Knowledge, trial: Trial, resource: Resource, homes: list[H
         if remover and not resource.removal and not (remover.body and remover.body.required):
             request = fill(remover, _templates(home.address))
             resource.removal = Undo(request=request, **carried_inputs(remover, recipe.step))
-    if first.lag and (reader := known.layout.at(first.prefix, "GET")):
+    # After a 202, one read that came late enough does not show that the next one will.
+    may_lag = first.lag or (first.origin == "trial" and trial.response.status_code == HTTPStatus.ACCEPTED)
+    if may_lag and (reader := known.layout.at(first.prefix, "GET")):
         name, request = f"{recipe.name}_ready", fill(reader, _templates(first.address))
         step = Step(id=name, actor=recipe.actor, request=request, **carried_inputs(reader, recipe.step))
         recipe.settling = [step.changed(until=f"{name}.is_success")]

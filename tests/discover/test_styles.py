@@ -26,8 +26,9 @@ def test_an_api_renamed_to_nonsense_is_reached_as_far(envelope, key):
     assert set(learnt(nonsense).recipes) == set(map(nonsense.line, plain.recipes))
 
 
-def test_a_record_that_arrives_late_is_waited_for():
-    api_map = learnt(Racks(Style(is_delayed=True)))
+@pytest.mark.parametrize("delay", [0, 0.05])
+def test_a_record_that_may_arrive_late_is_waited_for(delay):
+    api_map = learnt(Racks(Style(is_delayed=True), delay=delay))
     assert api_map.gaps == {}
     assert api_map.recipes["POST /racks"].settling
 

@@ -15,7 +15,6 @@ CONFIG = '[actors.ida]\nauth = { type = "bearer", token = "ida-test-key" }\n'
 ENVELOPES = ["none", "data", "code", "always 200"]
 KEYS = ["number", "uuid", "chosen", "bare", "location"]
 SEEDED = 3
-DELAY = 0.05
 
 
 @dataclass(frozen=True)
@@ -41,10 +40,10 @@ class RefusedError(Exception):
 
 
 class Racks(Api):
-    def __init__(self, style, unlimited=None):
+    def __init__(self, style, unlimited=None, delay=0.05):
         """The upper limit of the field `unlimited` is not enforced, which is a bug."""
         super().__init__()
-        self.style, self.unlimited = style, unlimited
+        self.style, self.unlimited, self.delay = style, unlimited, delay
         self.lock = threading.Lock()
         self.paths = {}
         self.rows = {"racks": {}, "crates": {}}
@@ -176,7 +175,7 @@ class Racks(Api):
         row = same[0] if same else self.store(kind, data)
         row |= {name: value for name, value in data.items() if name != "id"}
         if self.style.is_delayed and not same:
-            self.arrivals[kind, str(row["id"])] = time.monotonic() + DELAY
+            self.arrivals[kind, str(row["id"])] = time.monotonic() + self.delay
         if self.style.stores_and_crashes and data.get("weight") == 99:
             raise RefusedError(500, "weight")
         status = 202 if self.style.is_delayed else 201
