@@ -1,4 +1,5 @@
 import asyncio
+import shutil
 from contextlib import closing
 
 import pytest
@@ -26,6 +27,7 @@ def hosted_session(model, *calls, **changes):
     with closing(Store()) as store:
         asyncio.run(run(store))
         store.save_session(Session.model_validate(dict(store.session()) | changes))
+    shutil.rmtree("explorer-checks", ignore_errors=True)  # or the next session would find the same by them
 
 
 def refused_member(title, email):

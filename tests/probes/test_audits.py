@@ -112,11 +112,12 @@ def test_a_fixture_of_the_agents_opens_an_operation_to_the_probes(folder):
 
 def test_the_agent_is_told_what_the_probes_did(library):
     url = library(Bug.INVALID_EMAIL)
-    with FakeMessages([says("Done.")]) as fake:
+    with FakeMessages([calls(("describe", {"operations": ["POST /members"]})), says("Done.")]) as fake:
         explorer(url, *with_model(fake), "--include", "* /members*")
-    briefing = str(fake.requests[0]["messages"])
-    for known in ("member = librarian POST /members", "F-1 ", "Repeat none"):
-        assert known in briefing
+    assert "member = librarian POST /members" in str(fake.requests[0]["messages"])
+    news = str(fake.requests[1]["messages"][-1])
+    for known in ("F-1 ", "The probes have finished", "store what it is sent"):
+        assert known in news
 
 
 def test_a_described_body_that_an_action_never_reads_is_no_finding():
