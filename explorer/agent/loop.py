@@ -6,16 +6,23 @@ from explorer.agent.assignments import ROOM, Assignment
 from explorer.agent.briefing import briefing, items_of
 from explorer.core.errors import ModelError, RefusalError
 from explorer.llm.calls import Consultant
-from explorer.llm.conversation import Conversation, Reply, ToolResult
+from explorer.llm.conversation import Conversation, Reply, ToolResult, ToolSpec
 from explorer.llm.prompts import prompt
 from explorer.records.model import Item, ItemStatus
-from explorer.tools.toolbox import Toolbox, tool_specs
+from explorer.tools.toolbox import Output, Toolbox, tool_specs
 
 MAX_NUDGES = 2
 MAX_BROKEN_REPLIES = 3
 MAX_IDLE_TURNS = 2
 MAX_TOKENS = 150_000  # a longer conversation costs more for each turn than a new briefing does
 MIN_ROOM = 2_000
+
+# A reply with no call ends the work too, but that takes a turn of its own, which costs the whole conversation again.
+FINISH = ToolSpec(
+    name="finish",
+    description="End your work with this turn. You get another only if a claim in it does not hold, or there is news.",
+    input_schema={"type": "object", "properties": {}},
+)
 
 
 class Agent:
@@ -55,7 +62,10 @@ class Agent:
             self._broken = self._broken + 1 if reply.stop in ("cut_off", "invalid") else 0
             match reply.stop:
                 case "tools":
-                    conversation.answer(await self._run_calls(reply))
+                    results, has_surprises = await self._run_calls(reply)
+                    if any(call.name == FINISH.name for call in reply.calls) and not (has_surprises or self._is_owed):
+                        return
+                    conversation.answer(results)
                     conversation = self._begin_again(conversation) if reply.usage.total > MAX_TOKENS else conversation
                 case "done" if not (self._has_news or self._nudge(conversation)):
                     return
@@ -67,7 +77,7 @@ class Agent:
                     self._give_up(reply)
 
     def _begin(self) -> Conversation:
-        conversation = Conversation(system=prompt("agent"), tools=tuple(tool_specs()))
+        conversation = Conversation(system=prompt("agent"), tools=(*tool_specs(), FINISH))
         work, left = self._assignment, self._budget.describe_left(self.turns_left)
         conversation.say(briefing(self._toolbox, explores=work.explores, room=self._room, assignment=work, left=left))
         self._briefed = {item.key for item in self._toolbox.agenda.items}
@@ -76,6 +86,14 @@ class Agent:
     @property
     def _has_news(self) -> bool:
         return bool(self._toolbox.steering.instructions or self._new_items)
+
+    @property
+    def _has_done_nothing(self) -> bool:
+        return self._assignment.explores and not (self._toolbox.claims or self._was_instructed)
+
+    @property
+    def _is_owed(self) -> bool:
+        return bool(self._has_news or self._open_items or self._has_done_nothing)
 
     @property
     def _new_items(self) -> list[Item]:
@@ -98,13 +116,17 @@ class Agent:
         self._journal.notice("info", "The model's context is full, so it starts afresh from what is known.")
         return self._begin()
 
-    async def _run_calls(self, reply: Reply) -> list[ToolResult]:
-        results, claims = [], len(self._toolbox.claims)
+    async def _run_calls(self, reply: Reply) -> tuple[list[ToolResult], bool]:
+        """The results, and whether they hold anything that the model did not expect."""
+        results, claims, unheld = [], len(self._toolbox.claims), self._toolbox.claims.unheld
         probes = self._toolbox.probes
         for call in reply.calls:
             if probes and call.name != "teach":
                 await probes.release()
-            output = await self._toolbox.call(call.name, call.input)
+            if call.name == FINISH.name:
+                output = Output("Not yet: see what else this turn brought, then `finish` again.")
+            else:
+                output = await self._toolbox.call(call.name, call.input)
             results.append(ToolResult(call_id=call.id, text=output.text, is_error=output.is_error))
         if probes:
             await probes.release()
@@ -113,7 +135,8 @@ class Agent:
         news = self._toolbox.news.take({operation.key for operation in self._assignment.operations})
         parts = filter(None, [results[-1].text, news, self._status()])
         results[-1] = results[-1].model_copy(update={"text": "\n\n".join(parts)})
-        return results
+        has_failed = any(result.is_error for result in results) or self._toolbox.claims.unheld > unheld
+        return results, has_failed or bool(news)
 
     def _status(self) -> str:
         claims = self._toolbox.claims
@@ -128,8 +151,7 @@ class Agent:
         )
 
     def _nudge(self, conversation: Conversation) -> bool:
-        has_done_nothing = self._assignment.explores and not (self._toolbox.claims or self._was_instructed)
-        if not (self._open_items or has_done_nothing) or self._nudges == MAX_NUDGES or not self.turns_left:
+        if not (self._open_items or self._has_done_nothing) or self._nudges == MAX_NUDGES or not self.turns_left:
             return False
         self._nudges += 1
         conversation.say(prompt("nudge", items=self._open_items))

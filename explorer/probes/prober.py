@@ -133,7 +133,7 @@ class Prober:
                 if isinstance(check, Skip):
                     judge.record_skip(recipe.operation.key, check.must, check.missing)
                 elif failed := next((other for other in check.after if not held.get(other)), None):
-                    judge.skip(check, f"it rests on a check that did not hold ({failed.must})")
+                    judge.skip(check, f"it rests on a check that failed or was not judged ({failed.must})")
                 elif not self._is_known_race(check):
                     held[check] = self._held[gist] = await self._judge(judge, check, stage)
         return list(held)

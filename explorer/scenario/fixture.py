@@ -29,11 +29,15 @@ class Use(Part):
 
 
 class Fixture(Part):
-    """Steps that make one thing. The step whose id is the fixture's name stands for it."""
+    """Steps that make one thing. The step whose id is the fixture's name stands for it, or else the last."""
 
     name: str
     given: list[Use] = []
     steps: list[Step] = Field(min_length=1)
+
+    @property
+    def principal(self) -> Step:
+        return next((step for step in self.steps if step.id == self.name), self.steps[-1])
 
 
 def expand(given: Sequence[Use], fixtures: Mapping[str, Fixture]) -> list[Step]:
@@ -67,14 +71,16 @@ def expand(given: Sequence[Use], fixtures: Mapping[str, Fixture]) -> list[Step]:
 def _instance(fixture: Fixture, use: Use, name: str, taken: set[str]) -> list[Step]:
     own = [bound for step in fixture.steps for bound in step.binds]
     names = {bound: f"{name}_{bound}" for bound in own if bound in taken or name != fixture.name}
-    names |= use.using | {fixture.name: name}
-    owner = next((step.actor for step in fixture.steps if step.id == fixture.name), None)
+    principal = fixture.principal
+    names |= use.using
+    if name != fixture.name or principal.id == name:
+        names[principal.id] = name
     steps = []
     for step in fixture.steps:
         made = step.renamed(names) if any(old != new for old, new in names.items()) else step
-        if use.actor and step.actor == owner:
+        if use.actor and step.actor == principal.actor:
             made = made.changed(actor=use.actor)
-        if use.changes and step.id == fixture.name:
+        if use.changes and step is principal:
             made = made.with_data(merged(made.data, use.changes))
         steps.append(made)
     return steps

@@ -36,6 +36,7 @@ class Claimed:
 class Claims:
     def __init__(self, toolbox: Toolbox) -> None:
         self.unjudged: list[str] = []  # those that got no verdict, until the model has been reminded of them
+        self.unheld = 0  # how many were violated, got no verdict or could not be run
         self._toolbox = toolbox
         self._journal = toolbox.journal
         self._by_label: dict[str, Claimed] = {}
@@ -70,6 +71,7 @@ class Claims:
         try:
             return await self._claim(draft, build, title, fields)
         except (ScenarioError, ValidationError) as error:
+            self.unheld += 1
             fault = problems(error) if isinstance(error, ValidationError) else error
             return f"Not run: {one_line(title, 60)}. {fault}"
 
@@ -91,6 +93,8 @@ class Claims:
         result = await self._toolbox.examine(claim)
         label = f"C{len(self._by_label) + 1}"
         self._by_label[label] = Claimed(draft, result)
+        if result.check.verdict is not Verdict.HELD:
+            self.unheld += 1
         if result.finding:
             self._toolbox.news.note_own(result.finding)
         if not result.is_judged:

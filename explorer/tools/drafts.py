@@ -36,9 +36,7 @@ class Drafter:
         raw = list(draft.steps)
         _require_a_request_last(raw)
         if not any(step.get("id") == draft.name for step in raw):
-            if "id" in raw[-1]:
-                raise ScenarioError(f"One step must have the id `{draft.name}`, to stand for the fixture.")
-            raw[-1] = raw[-1] | {"id": draft.name}
+            raw[-1] = {"id": draft.name} | raw[-1]
         return Fixture(name=draft.name, given=draft.given, steps=self._read(raw, draft, f"{draft.name}_step").steps)
 
     def look(self, draft: Staged, raw: list[dict[str, Any]]) -> Scenario:

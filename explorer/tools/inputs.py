@@ -47,24 +47,24 @@ class Staged(Input):
 
 class DefineFixture(Staged):
     """Define named set-up for `given`, run it once and show the responses. The step with the fixture's name as
-    its id (the last step, by default) stands for it. Defining a name again replaces it."""
+    its id, or else the last, stands for it. Defining a name again replaces it."""
 
     name: str
     steps: Steps = Field(min_length=1)
 
 
 class Send(Staged):
-    """Send requests and show the responses, making no claim. Or `show` the responses behind earlier claims."""
+    """Send requests and show the responses, making no claim. Or `show` the responses behind claims and findings."""
 
     steps: Steps = []
-    show: Annotated[list[str], BeforeValidator(_listed)] = Field([], description="Claim ids such as C7")
+    show: Annotated[list[str], BeforeValidator(_listed)] = Field([], description="Such as C7 or F-3")
 
 
 class Claiming(Staged):
     item: int | None = Field(None, description="The number of the checklist item that this tests")
     severity: Severity = Field("medium", description="If violated")
     operation: str = Field("", description="The one at fault if violated, unless that is the last write")
-    basis: Basis | None = None
+    basis: Basis | None = Field(None, description="By default, checklist with an `item` and assumption without")
     because: str = Field("", description="The words of the description or the docs that it rests on")
     setup: Steps = []
 

@@ -60,8 +60,11 @@ async def define_fixture(toolbox: Toolbox, draft: inputs.DefineFixture) -> str:
 async def send(toolbox: Toolbox, draft: inputs.Send) -> str:
     lines = []
     for label in draft.show:
-        exchanges = toolbox.claims.labelled(label).result.outcome.run.exchanges
-        lines += [label, *results.exchange_lines(exchanges, results.LONG_BODY)]
+        if label.startswith("F"):
+            shown = toolbox.journal.store.finding(label).evidence
+        else:
+            shown = toolbox.claims.labelled(label).result.outcome.run
+        lines += [label, *results.exchange_lines(shown.exchanges, results.LONG_BODY)]
     if draft.steps or not draft.show:
         run = await toolbox.run(toolbox.drafter.look(draft, draft.steps))
         own = [exchange for exchange in run.exchanges if exchange.purpose == "step"]

@@ -114,12 +114,18 @@ def _gist(result: Examined) -> str:
     """The status, and the start of a refusal, so that one given for the wrong reason can be noticed."""
     if result.check.reason:
         return f" ({result.check.reason})"
-    refusals = (e for e in result.outcome.run.exchanges if e.purpose == "step" and (e.status or 0) >= 400)
+    refusals = (e for e in result.outcome.run.exchanges if e.purpose == "step" and _is_refusal(e))
     exchange = next(refusals, None) or trial.decisive(result.claim.scenario, result.outcome.run)
     if not exchange or not exchange.status:
         return ""
+    if exchange.refused:
+        return f" (refused: {one_line(exchange.response_body, 90)})"
     message = _message(exchange.response_body) if exchange.status in (400, 409, 422) else ""
     return f" ({exchange.status} {message})" if message else f" ({exchange.status})"
+
+
+def _is_refusal(exchange: Exchange) -> bool:
+    return exchange.refused or (exchange.status or 0) >= 400
 
 
 def _message(body: str) -> str:

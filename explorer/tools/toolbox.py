@@ -141,6 +141,8 @@ class Toolbox:
             if not isinstance(arguments, dict):
                 raise ScenarioError("The input must be one JSON object.")
             draft, left_out = read_sound_cases(INPUTS[name], arguments)
+            if left_out:
+                self.claims.unheld += 1
             output = Output(left_out + await tools[name](draft))
         except ValidationError as error:
             keys = [field.alias or key for key, field in INPUTS[name].model_fields.items()]

@@ -2,6 +2,7 @@ import json
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +11,8 @@ from explorer.demo.kit import TOKENS
 from explorer.records.model import Turn
 from explorer.session.review import Review
 from explorer.store.store import Store
+from tests.support.apis import styled
+from tests.support.apis.styled import Racks, Style
 from tests.support.commands import explorer, explorer_json, with_model
 from tests.support.fake_messages import FakeMessages, calls, cut_off, fails, last_results, refuses, says, too_long
 from tests.support.tool_calls import BOOK, book_is_readable, missing_book
@@ -36,6 +39,26 @@ def test_a_violation_becomes_a_finding_and_every_turn_is_stored(library):
     turns = review.journal.entries(Turn)
     assert [(turn.role, turn.stop) for turn in turns] == [("agent", "tools"), ("agent", "done"), ("critic", "done")]
     assert review.session.spent.cost == sum(turn.cost for turn in turns) > 0
+
+
+FINISH = ("finish", {})
+
+
+def test_finishing_with_the_last_claims_saves_the_closing_turn(library):
+    library()
+    _, fake = explore([calls(missing_book(), FINISH), says("Never asked for.")])
+    assert len(fake.requests) == 1
+
+
+@pytest.mark.parametrize(
+    "first",
+    [[], [missing_book()], [BOOK, book_is_readable(), missing_book(given=["shelf"])]],
+    ids=["nothing tested", "a violation", "a malformed claim"],
+)
+def test_a_model_cannot_finish_past_what_it_has_yet_to_see(library, first):
+    library(Bug.MISSING_BOOK)
+    explore([calls(*first, FINISH), calls(BOOK, book_is_readable(), FINISH), says("Done.")])
+    assert [turn.role for turn in Review.open(Store()).journal.entries(Turn)].count("agent") == 2
 
 
 def test_a_model_cannot_report_a_bug_in_words(library):
@@ -138,3 +161,11 @@ def test_no_secret_reaches_the_model_or_the_disk(library, folder):
     for token in TOKENS.values():
         assert token not in json.dumps(fake.requests)
         assert token.encode() not in written
+
+
+def test_a_refusal_sent_with_200_is_shown_in_its_own_words(folder):
+    refusal = {"title": "A rack must have a title", "steps": [{"request": "POST /racks", "body": {}, "status": "4xx"}]}
+    Path("explorer.toml").write_text(styled.CONFIG)
+    with Racks(Style("always 200")) as api, FakeMessages([calls(("check", refusal)), says("Done.")]) as fake:
+        explorer(api.url, *with_model(fake), "--include", "* /racks*")
+    assert 'C1 held (refused: {"code": 400, "problem": "bad title"})' in str(last_results(fake.requests[1]))

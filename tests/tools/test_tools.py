@@ -34,6 +34,20 @@ def test_a_held_claim_costs_one_line_and_its_responses_can_be_shown(library):
     assert '"author":"Anonymous"' in use(url, BOOK, book_is_readable(), ("send", {"show": "C1"}))[0].text
 
 
+def test_the_responses_behind_a_finding_can_be_shown(library):
+    output, _ = use(library(Bug.MISSING_BOOK), missing_book(), ("send", {"show": "F-1"}))
+    assert "-> 500" in output.text
+
+
+def test_the_last_step_stands_for_a_fixture_whatever_its_id(library):
+    stocked = {"id": "first", "as": "librarian", "request": "POST /books", "body": NEW_BOOK}
+    given = [{"use": "stock", "with": {"copies": 7}}, {"use": "stock", "id": "second", "with": {"copies": 8}}]
+    check = {"title": "Copies must be kept", "given": given, "steps": [{"request": "GET /books/${first['id']}"}]}
+    check["expect"] = ["(first['copies'], second['copies']) == (7, 8)"]
+    output, _ = use(library(), ("fixture", {"name": "stock", "steps": [stocked]}), ("check", check))
+    assert output.text == "C1 held (200): Copies must be kept"
+
+
 def test_each_variation_is_its_own_claim_with_a_control(library):
     cases = [
         {"title": "101 copies must be refused", "set": {"copies": 101}},

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from explorer.apimap.api_map import ApiMap
-from explorer.apimap.behaviour import Meter
 from explorer.apimap.model import Field, Recipe, Resource, merge_needs
 from explorer.apimap.promises import Reference, of_recipe
 from explorer.apimap.steps import bound_by, changed, copied, joined, remembering, step_of
@@ -145,7 +144,7 @@ def _let_go(recipe: Recipe, child: Resource, old: View, new: View, path: JsonPat
     return Rule(
         f"The old {old.label}'s `{last_name(path)}` is as it was without the {child.label}",
         f"{old.value('after', path)} == {old.value('before', path)} or {refused('response')}",
-        f"A moved {child.label} still holds {Meter(old, path).label.replace('the ', 'the old ', 1)}",
+        f"The old {old.label}'s `{last_name(path)}` is not given back when its {child.label} is moved",
         f"state let go {recipe.operation.key}",
         severity="high",
         only_if=[accepted("response"), Premise(took_hold, f"it does not take hold of the new {new.label}")],
