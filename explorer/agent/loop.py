@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from explorer.agent.assignments import ROOM, Assignment
 from explorer.agent.briefing import briefing, items_of
+from explorer.agent.waiting import WaitingCalls
 from explorer.core.errors import ModelError, RefusalError
 from explorer.llm.calls import Consultant
 from explorer.llm.conversation import Conversation, Reply, ToolResult, ToolSpec
@@ -30,6 +31,7 @@ class Agent:
         """`share` is the number of turns that it may take, where there are other conversations."""
         self._consultant = consultant
         self._toolbox = toolbox
+        self._calls = WaitingCalls(toolbox)
         self._assignment = assignment
         self._share = share
         self._budget = toolbox.context.budget
@@ -126,7 +128,7 @@ class Agent:
             if call.name == FINISH.name:
                 output = Output("Not yet: see what else this turn brought, then `finish` again.")
             else:
-                output = await self._toolbox.call(call.name, call.input)
+                output = await self._calls.call(call.name, call.input)
             results.append(ToolResult(call_id=call.id, text=output.text, is_error=output.is_error))
         if probes:
             await probes.release()

@@ -33,7 +33,8 @@ RESPONSE_ATTRIBUTES = frozenset({
 })  # fmt: skip
 METHODS = frozenset({
     "json", "get", "keys", "values", "items", "index", "count", "lower", "upper", "casefold", "strip", "lstrip",
-    "rstrip", "startswith", "endswith", "split", "rsplit", "splitlines", "replace", "isdigit",
+    "rstrip", "startswith", "endswith", "split", "rsplit", "splitlines", "replace", "isdigit", "isalpha", "isalnum",
+    "isascii", "islower", "isupper",
 })  # fmt: skip
 
 _NODES = (

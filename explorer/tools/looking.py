@@ -61,10 +61,10 @@ async def send(toolbox: Toolbox, draft: inputs.Send) -> str:
     lines = []
     for label in draft.show:
         if label.startswith("F"):
-            shown = toolbox.journal.store.finding(label).evidence
+            lines += results.finding_lines(toolbox.journal.store.finding(label))
         else:
-            shown = toolbox.claims.labelled(label).result.outcome.run
-        lines += [label, *results.exchange_lines(shown.exchanges, results.LONG_BODY)]
+            exchanges = toolbox.claims.labelled(label).result.outcome.run.exchanges
+            lines += [label, *results.exchange_lines(exchanges, results.LONG_BODY)]
     if draft.steps or not draft.show:
         run = await toolbox.run(toolbox.drafter.look(draft, draft.steps))
         own = [exchange for exchange in run.exchanges if exchange.purpose == "step"]

@@ -10,7 +10,7 @@ from typing import Any
 
 from explorer.core.text import one_line, printable
 from explorer.records import trial
-from explorer.records.model import Exchange, Verdict
+from explorer.records.model import Exchange, Finding, Verdict
 from explorer.scenario.expressions import names_in
 from explorer.spec.model import Description
 from explorer.verify.examiner import Examined
@@ -45,6 +45,16 @@ def result_text(label: str, result: Examined, description: Description) -> str:
         focus = focus_of([violation.expectation.holds for violation in run.violations], result.claim.fields)
         lines += exchange_lines([e for e in run.exchanges if e.step in on_trial], SHORT_BODY, focus, description)
     return "\n".join(lines)
+
+
+def finding_lines(finding: Finding) -> list[str]:
+    """For a finding that the model may not have written, and whose request it therefore does not know."""
+    tried = [exchange for exchange in finding.evidence.exchanges if exchange.purpose == "step"]
+    lines = [finding.id, *exchange_lines(tried, LONG_BODY)]
+    decisive = trial.decisive(finding.scenario, finding.evidence)
+    if decisive and decisive.request_body:
+        lines.append(f"  {decisive.step} sent: {brief_body(decisive.request_body, LONG_BODY)}")
+    return lines
 
 
 def focus_of(expressions: Iterable[str], fields: Iterable[str] = ()) -> set[str]:

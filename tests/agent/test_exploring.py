@@ -61,6 +61,18 @@ def test_a_model_cannot_finish_past_what_it_has_yet_to_see(library, first):
     assert [turn.role for turn in Review.open(Store()).journal.entries(Turn)].count("agent") == 2
 
 
+def test_calls_that_need_a_failed_fixture_run_once_it_is_mended(library):
+    library()
+    broken = ("fixture", BOOK[1] | {"as": "alice"})
+    seen = ("fixture", {"name": "seen", "given": ["book"], "steps": [{"request": "GET /books/${book['id']}"}]})
+    claims = [book_is_readable(), book_is_readable(given=["seen"], title="A book must be readable twice")]
+    _, fake = explore([calls(broken, seen, *claims), calls(BOOK), says("Done.")])
+
+    assert json.dumps(last_results(fake.requests[1])).count("Waiting") == 3
+    mended = json.dumps(last_results(fake.requests[2]))
+    assert all(words in mended for words in ("`seen` works", "C1 held", "C2 held"))
+
+
 def test_a_model_cannot_report_a_bug_in_words(library):
     library()
     result, _ = explore([calls(missing_book()), says("I found a serious bug: missing books give 500.")])

@@ -52,6 +52,7 @@ def scope():
         ("sum([r['tags'], ['c']], [])", ["a", "b", "c"]),
         ("len(sum([[1]] * 100000, []))", 100000),
         ("actor.alice.name", "alice-name"),
+        ("['a1'.isalpha(), 'a1'.isalnum(), 'é'.isascii(), 'a1'.islower()]", [False, True, False, True]),
         ("'a-b-c'.replace('-', '\\n', 1).splitlines()", ["a", "b-c"]),
     ],
 )

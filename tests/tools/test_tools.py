@@ -35,8 +35,12 @@ def test_a_held_claim_costs_one_line_and_its_responses_can_be_shown(library):
 
 
 def test_the_responses_behind_a_finding_can_be_shown(library):
-    output, _ = use(library(Bug.MISSING_BOOK), missing_book(), ("send", {"show": "F-1"}))
-    assert "-> 500" in output.text
+    step = {"as": "librarian", "request": "POST /books", "body": NEW_BOOK | {"copies": 101}, "status": "4xx"}
+    check = ("check", {"title": "101 copies must be refused", "steps": [step]})
+    output, _ = use(library(Bug.COPIES_LIMIT), check, ("send", {"show": "F-1"}))
+    answered, sent = output.text.splitlines()[1:]
+    assert "POST /books -> 201" in answered
+    assert '"copies":101' in sent
 
 
 def test_the_last_step_stands_for_a_fixture_whatever_its_id(library):
