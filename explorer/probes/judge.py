@@ -39,7 +39,8 @@ class Judge:
             return self.skip(experiment, "reads are cached, so a change may not show")
         outcome = await self._first_run(experiment, stage)
         await self._follow_clean_up(outcome, stage)
-        if crashed := crashes.first_crash(self._map, experiment, outcome):
+        crashed = crashes.first_crash(self._map, experiment, outcome)
+        if crashed and not await self._shows_its_effect(experiment, outcome, crashed[0]):
             await self._report_crash(experiment, outcome, crashed)
             return False
         rules = self._rules(experiment, outcome)
@@ -132,6 +133,16 @@ class Judge:
         at_once = self._scenario(experiment)
         outcome = await self._examiner.run(at_once.changed(steps=_in_turn(at_once.steps)), is_replay=True)
         return bool(outcome.value(rule.holds))
+
+    async def _shows_its_effect(self, experiment: Experiment, outcome: Outcome, culprit: Step) -> bool:
+        """A read that crashes after an accepted write, as it does after the rightful one, must not hide that write."""
+        plain = experiment.plain
+        if not plain or plain.is_read or not culprit.is_read:
+            return False
+        if not any(answer.is_success for answer in outcome.answers.get(plain.id, ())):
+            return False
+        steps = experiment.steps[: experiment.steps.index(culprit) + 1]
+        return await self._crashes_anyway(experiment, steps, outcome.scenario.judges)
 
     async def _report_crash(self, experiment: Experiment, outcome: Outcome, crashed: crashes.Crashed) -> None:
         """The audit's own load can crash a server, so a crash has to happen again with nothing else going on."""

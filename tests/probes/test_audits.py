@@ -56,9 +56,19 @@ def test_each_bug_is_found_by_a_check_that_passes_once_it_is_fixed(style):
 def test_the_demo_gives_up_its_bugs_to_probes_alone(library):
     explorer(library(*Bug), "--model", "none")
     findings = explorer_json("findings")
-    assert any("`email`" in finding["title"] for finding in findings)
     assert [finding["operation"] for finding in findings if finding["kind"] == "race"] == ["POST /loans"]
-    assert 8 <= len(findings) <= len(Bug)
+    assert sorted(finding["title"].partition(" (")[0] for finding in findings if finding["kind"] != "race") == [
+        "A book is deleted while a loan still refers to it",
+        "A book whose `copies` is 0 can be drawn on",
+        "An `isbn` that is taken is accepted",
+        "Another user can act on a loan",
+        "Anyone without a login can delete a book",  # although reading the deleted book crashes
+        "Crash on an unknown book_id",
+        "`copies` = 101, above its maximum is stored",
+        "`email` set to an invalid email is stored",
+        "`starts_on` after `due_on` is accepted",
+        "`title` at its maximum length of 120 is refused",
+    ]
 
 
 def test_the_clean_demo_is_clean_and_nothing_is_left(library):
