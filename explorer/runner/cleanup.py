@@ -55,6 +55,11 @@ class _Held:
     trusted_until: float
     is_stray: bool = False  # it may not exist, or its key is not known
 
+    @property
+    def is_early(self) -> bool:
+        """Ask before sending, since the record may arrive while a 404 is on its way."""
+        return time.monotonic() < self.arrives_by
+
 
 class Cleanup:
     def __init__(self, client: Client) -> None:
@@ -178,7 +183,7 @@ class Cleanup:
     def _note_stuck(self, leftover: Leftover) -> None:
         """Unless it has gone, may not have arrived, or lies below a record whose delete is still to come."""
         held = self._held.get(leftover.number)
-        if not held or time.monotonic() < held.arrives_by:
+        if not held or held.is_early:
             return
         for path in _paths_above(held.made.exchange.target):
             above = (self._pending.get(number) for number in self._under[path])
@@ -201,13 +206,14 @@ class Cleanup:
             held.removal = await self._cleared(leftover, held.made, removal) or held.removal
 
     async def _seek(self, leftover: Leftover, held: _Held) -> None:
+        is_early = held.is_early
         search = await strays.seek(self._client, held.made, leftover.signs)
         if search.removal:
             held.removal = await self._cleared(leftover, held.made, Removal(search.removal))
         elif search.exists:
             leftover.reason, held.is_stray = self._why_it_stays(held.made), False
             self._save(leftover)
-        elif search.exists is False and time.monotonic() > held.arrives_by:
+        elif search.exists is False and not is_early:
             self.forget(leftover.number)
 
     async def _cleared(self, leftover: Leftover, made: Response, removal: Removal | None) -> Removal | None:
@@ -251,8 +257,8 @@ class Cleanup:
             return []
         if not await self._is_still_ours(leftover, held, call):
             return []
+        is_early = held is not None and held.is_early
         answer = await send_removal(self._client, removal)
-        is_early = held is not None and time.monotonic() < held.arrives_by
         is_gone = answer.status_code in GONE_STATUSES
         if answer.is_refused and not is_early:  # a refusal with 200 does not say whether the record is there
             is_gone = await sight(self._client, leftover, call) is Sighting.GONE
@@ -271,10 +277,11 @@ class Cleanup:
         """Where it cannot be read, the process that made it goes by its memory, and a later one leaves it."""
         if leftover.restores or not may_be_reused(call) or (held and time.monotonic() < held.trusted_until):
             return True
+        is_early = held is not None and held.is_early
         sighting = await sight(self._client, leftover, call)
         if sighting is Sighting.OURS or (sighting is Sighting.UNKNOWN and held):
             return True
-        if sighting is Sighting.GONE and held and time.monotonic() < held.arrives_by:
+        if sighting is Sighting.GONE and is_early:
             return False
         if sighting is Sighting.GONE or (sighting is Sighting.ANOTHER and not held):
             self.forget(leftover.number)

@@ -1,13 +1,20 @@
 """What is removed, what is put back, and what is listed instead."""
 
+import asyncio
+import time
 from pathlib import Path
 
 import pytest
 
+from explorer.config.settings import Config
+from explorer.runner.cleanup import ARRIVAL_SECONDS
+from explorer.scenario.model import Scenario
 from tests.support.apis import studio
 from tests.support.apis.service import BOOLEAN, INTEGER, STRING, record, text
 from tests.support.apis.styled import CONFIG, Racks, RefusedError, Style
 from tests.support.commands import explorer
+from tests.support.live import open_runner
+from tests.support.things import Things, scenario, step
 
 
 def audit(api, *options, config=CONFIG):
@@ -103,3 +110,23 @@ def test_a_record_that_a_link_answers_with_is_not_taken_for_a_new_one():
         audit(api, "--exclude", "* /crates*")
     assert "7" in users
     assert any(path.endswith("/users") for path in api.sent("POST"))
+
+
+def test_a_record_that_arrives_while_a_404_is_on_its_way_is_still_removed():
+    async def create_and_clean_up(api):
+        creation = scenario(step("book", "POST /books", body={"title": "${unique()}"}))
+        async with open_runner(Config(url=api.url), api.description) as runner:
+            await runner.run(Scenario.model_validate(creation))
+            await runner.cleanup.sweep()
+
+    with Things(created=202) as api:
+        remove = api.routes["DELETE /books/{id}"]
+
+        def miss_slowly(_):
+            api.routes["DELETE /books/{id}"] = remove
+            time.sleep(ARRIVAL_SECONDS)
+            return 404
+
+        api.routes["DELETE /books/{id}"] = miss_slowly
+        asyncio.run(create_and_clean_up(api))
+    assert list(api.rows["books"]) == ["1"]
