@@ -10,6 +10,7 @@ import pytest
 from explorer.cli import main
 from explorer.config.auth import Table
 from explorer.config.price import Price
+from explorer.config.settings import Config
 from explorer.demo.bugs import Bug
 from explorer.demo.kit import TOKENS
 from tests.support.commands import explorer
@@ -40,7 +41,7 @@ def test_every_command_and_option_is_documented():
 
 def test_every_config_key_is_documented():
     manual = page("docs/configuration.md") + page("docs/models.md")
-    keys = {field.alias or name for table in (Price, *tables()) for name, field in table.model_fields.items()}
+    keys = {field.alias or name for table in (Config, Price, *tables()) for name, field in table.model_fields.items()}
     assert {"url", "token", "cache_read", "effort"} <= keys
     assert [key for key in keys if not re.search(rf"`{key}`|\b{key} = ", manual)] == []
 
