@@ -18,10 +18,11 @@ def confirm(finding_ids: tuple[str, ...], everything: bool, session: str | None)
         raise click.UsageError("Name the findings, as in `explorer confirm F-1 F-2`, or give --all.")
     if everything:
         review = options.open_review(session)
-        chosen = [(review, finding) for finding in review.findings() if finding.status == "open"]
+        batches = [(review, [finding for finding in review.findings() if finding.status == "open"])]
     else:
-        chosen = options.open_findings(*finding_ids)
-    for review, finding in chosen:
-        say(f"{finding.id} confirmed: {saved_text(review.confirm(finding))}")
-    if not chosen:
-        say("No finding is open.")
+        batches = [(review, [finding]) for review, finding in options.open_findings(*finding_ids)]
+    for review, findings in batches:
+        for finding, saved in zip(findings, review.confirm(*findings), strict=True):
+            say(f"{finding.id} confirmed: {saved_text(saved)}")
+        if not findings:
+            say("No finding is open.")

@@ -8,14 +8,15 @@ from collections import defaultdict, deque
 from contextlib import suppress
 from typing import Any
 
-from explorer.client.credentials import Credential, basic
-from explorer.client.signing_in import AskForToken, LogIn, SignIn, revealed
-from explorer.config.auth import WRONG, BasicAuth, HeaderAuth, LoginAuth, QueryAuth, TokenAuth
+from explorer.client.signing_in import AskForToken, LogIn, SignIn, as_input_errors
+from explorer.config.auth import LoginAuth, TokenAuth
 from explorer.config.settings import Config
 from explorer.core.errors import InputError, ScenarioError
 from explorer.core.secrets import Secrets
 from explorer.core.text import suggestion
 from explorer.scenario.model import ANONYMOUS, INVALID
+from explorer.signin.credential import Credential, wrong_credential
+from explorer.signin.login import CookieCredential, with_numbers
 
 MAX_SIGN_INS, SIGN_IN_WINDOW = 10, 20  # for one actor, in so many seconds
 
@@ -24,6 +25,7 @@ class Actors:
     def __init__(self, config: Config, secrets: Secrets, log_in: LogIn, ask: AskForToken) -> None:
         self._config = config
         self._sign_ins = {actor: SignIn(actor, config, secrets, log_in, ask) for actor in config.actors}
+        self.dead: set[Credential] = set()  # those that the API no longer takes
         self._held = {ANONYMOUS: Credential()}
         self._signing_in: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._attempts: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=MAX_SIGN_INS))
@@ -45,7 +47,8 @@ class Actors:
         fields = {"name": actor} | self._config.actors[actor].fields
         if name not in fields:
             raise ScenarioError(f"The actor {actor} has no `{name}`, only {', '.join(fields)}.")
-        return revealed(self._config, {name: fields[name]}, self._config.actors[actor].numbers)[name]
+        with as_input_errors():
+            return with_numbers(self._config.reveal(fields[name]), self._config.actors[actor].numbers, name)
 
     def can_renew(self, actor: str) -> bool:
         return actor in self._config.actors and isinstance(self._config.actors[actor].auth, TokenAuth)
@@ -59,7 +62,9 @@ class Actors:
         return self._held[actor]
 
     def _needs_one(self, actor: str) -> bool:
-        return actor not in self._held or (self._held[actor].is_due and self.can_renew(actor))
+        if not (held := self._held.get(actor)):
+            return True
+        return self.can_renew(actor) and (held in self.dead or time.time() >= held.due)
 
     async def _sign_in(self, actor: str) -> Credential:
         """A refused sign-in is never repeated, since that is how accounts get locked."""
@@ -77,24 +82,14 @@ class Actors:
             raise
 
     async def _wrong(self) -> Credential:
-        """A credential of the default actor's kind that cannot lock any real account."""
-        model = self._config.actors.get(self._config.default_actor)
-        match model and model.auth:
-            case BasicAuth():
-                return Credential({"Authorization": f"Basic {basic('no-such-user', WRONG)}"})
-            case HeaderAuth(name=name, value=value):
-                return Credential({name: value.partition("${")[0] + WRONG})
-            case QueryAuth(name=name):
-                return Credential(query={name: WRONG})
-            case LoginAuth(token=None, csrf=csrf):
-                # The CSRF token stays right, so that a refusal is about the session.
-                real = await self.credential(self._config.default_actor)
-                kept = csrf and csrf.from_cookie
-                cookies = {name: value if name == kept else WRONG for name, value in (real.cookies or {}).items()}
-                return Credential(Credential(cookies=cookies, csrf=csrf, csrf_token=real.csrf_token).headers)
-            case TokenAuth(header=header, prefix=prefix):
-                return Credential({header: f"{prefix}{WRONG}"})
-        return Credential({"Authorization": f"Bearer {WRONG}"})
+        """A credential of the default actor's kind. Only a real login tells the names of its cookies."""
+        name = self._config.default_actor
+        model = self._config.actors.get(name)
+        if model and isinstance(model.auth, LoginAuth) and not model.auth.token:
+            real = await self.credential(name)
+            assert isinstance(real, CookieCredential)
+            return real.spoilt()
+        return wrong_credential(model.auth_table if model else {"type": "bearer"})
 
     def _require(self, actor: str) -> None:
         if actor not in self._config.actors:

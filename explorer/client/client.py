@@ -13,7 +13,6 @@ import httpx
 from explorer import __version__
 from explorer.client.actors import Actors
 from explorer.client.context import Context
-from explorer.client.credentials import Credential, sendable
 from explorer.client.expiry import Expiry
 from explorer.client.guard import Guard
 from explorer.client.health import OUTAGE_STATUSES, THROTTLED, Health
@@ -22,6 +21,7 @@ from explorer.client.messages import Call, Response
 from explorer.client.ownership import Ownership
 from explorer.client.pacing import Pacing
 from explorer.client.recording import Recorder
+from explorer.client.signing_in import as_input_errors
 from explorer.client.targets import Match, Target, target_of
 from explorer.client.watch import Watch
 from explorer.client.wire import MAX_RESPONSE_BYTES, Gate, Wire
@@ -30,6 +30,7 @@ from explorer.core.errors import ApiDownError, BlockedError, NotSentError, Stall
 from explorer.records.model import Exchange, Purpose
 from explorer.scenario.encoding import ACCEPT
 from explorer.scenario.model import ANONYMOUS, DROPPED, READ_METHODS
+from explorer.signin.credential import Credential, sendable
 from explorer.spec.model import Operation
 
 STANDARD_HEADERS = {"Accept": ACCEPT, "Accept-Encoding": "gzip, deflate", "User-Agent": f"explorer/{__version__}"}
@@ -75,7 +76,8 @@ class Client:
 
     @cached_property
     def _headers(self) -> dict[str, str]:
-        return STANDARD_HEADERS | sendable(self.context.config.reveal(self.context.config.headers), "`headers`")
+        with as_input_errors():
+            return STANDARD_HEADERS | sendable(self.context.config.reveal(self.context.config.headers), "`headers`")
 
     async def aclose(self) -> None:
         await self._wire.aclose()

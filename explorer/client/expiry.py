@@ -17,7 +17,6 @@ from dataclasses import dataclass, field
 from http import HTTPStatus
 
 from explorer.client.actors import Actors
-from explorer.client.credentials import Credential
 from explorer.client.messages import Call, Response
 from explorer.config.auth import BearerAuth, HeaderAuth
 from explorer.config.settings import Config
@@ -25,6 +24,7 @@ from explorer.core.errors import BlockedError, InputError
 from explorer.core.naming import SELF, collection_of
 from explorer.records.model import Purpose
 from explorer.scenario.model import ANONYMOUS
+from explorer.signin.credential import Credential
 from explorer.spec.model import Description
 
 MAX_READS = 6
@@ -132,19 +132,20 @@ class Expiry:
 
     async def _has_died(self, actor: str, credential: Credential, operations: set[str]) -> bool:
         async with self._examining[actor]:
-            if not credential.is_dead:
+            if credential not in self._actors.dead:
                 is_alive = False if credential.has_expired else await self._is_alive(actor, credential)
                 if is_alive is None:
                     await self._renew_in_doubt(actor, credential, operations)
-                credential.is_dead |= is_alive is False
-            return credential.is_dead
+                elif not is_alive:
+                    self._actors.dead.add(credential)
+            return credential in self._actors.dead
 
     async def _renew_in_doubt(self, actor: str, credential: Credential, operations: set[str]) -> None:
         """With no read to go by, only a new credential can tell. An operation that refuses that too is believed."""
         now, doubts = time.monotonic(), [(actor, operation) for operation in operations]
         if self._actors.can_renew(actor) and any(self._doubted.get(doubt, now) <= now for doubt in doubts):
             self._doubted |= dict.fromkeys(doubts, now + DOUBT_SECONDS)
-            credential.is_dead = True
+            self._actors.dead.add(credential)
             with suppress(BlockedError):
                 await self._is_alive(actor, await self._actors.credential(actor))  # finds a read for next time
 

@@ -16,11 +16,12 @@ from explorer.apimap.model import Handle
 from explorer.client.decoding import parse_json
 from explorer.core.errors import ScenarioError
 from explorer.records.model import Exchange
-from explorer.scenario.encoding import JSON, MULTIPART, cookie_header, form_options, header_texts, query_texts, styled
+from explorer.scenario.encoding import JSON, MULTIPART, cookie_header, form_options, header_texts, query_texts
 from explorer.scenario.evaluation import Scope
 from explorer.scenario.expressions import Kind
 from explorer.scenario.model import READ_METHODS, Encoding
 from explorer.scenario.request_parts import of_size
+from explorer.scenario.styles import styled
 
 # The key, among a request's extensions, of the cookies that its step added. Unlike a login's, they can be shown.
 OWN_COOKIES = "own_cookies"

@@ -9,10 +9,9 @@ from urllib.parse import quote
 
 import httpx
 
-from explorer.client.credentials import cookies_of
 from explorer.client.decoding import parse_json
 from explorer.client.messages import OWN_COOKIES, Response
-from explorer.config.auth import WRONG, HeaderAuth, LoginAuth, QueryAuth, TokenAuth, keys_of
+from explorer.config.auth import HeaderAuth, LoginAuth, QueryAuth, TokenAuth, keys_of
 from explorer.config.settings import Config
 from explorer.core.failures import failure_in
 from explorer.core.json_paths import value_at
@@ -20,6 +19,8 @@ from explorer.core.secrets import MASK, Secrets, credentials_in, is_secret_name,
 from explorer.records.model import Exchange
 from explorer.scenario.encoding import ACCEPT
 from explorer.scenario.model import INVALID
+from explorer.signin.credential import WRONG
+from explorer.signin.login import cookies_of
 
 MAX_STORED_BODY = 64_000
 

@@ -1,11 +1,10 @@
-"""URLs as people type them: the API's, and a proxy's."""
+"""The API's URL, as people type it."""
 
 from __future__ import annotations
 
 import ipaddress
-import re
 from functools import lru_cache
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 
 def base_url(text: str) -> str:
@@ -29,19 +28,6 @@ def is_loopback(url: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host == "localhost" or host.endswith(".localhost")
-
-
-def split_proxy(proxy: str) -> tuple[str, tuple[str, str] | None]:
-    """A proxy's URL, and its user and password. The password may hold any character."""
-    scheme, login, host = proxy_parts(proxy)
-    user, _, password = login.partition(":")
-    return f"{scheme or 'http://'}{host}", (unquote(user), unquote(password)) if login else None
-
-
-def proxy_parts(proxy: str) -> tuple[str, str, str]:
-    rest = re.sub(r"^\w+://", "", proxy := proxy.strip())
-    login, _, host = rest.rpartition("@")
-    return proxy.removesuffix(rest), login, host
 
 
 def origin_of(url: str) -> str:

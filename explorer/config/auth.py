@@ -9,8 +9,6 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 
 from explorer.core.text import suggestion
 
-WRONG = "not-a-valid-credential"  # what the actor `invalid` sends
-
 HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9!#%&'*+.^_|~-]+$")]
 JsonPath = Annotated[str, Field(pattern=r"^\$(\.[^.\[\]]+|\[\d+\])+$")]
 
@@ -154,6 +152,23 @@ class ActorConfig(Table):
             return _leaves(self.auth.json_body or self.auth.form or {})
         readable = {"token", "username", "password", "value", "client_id", "client_secret", "scope"}
         return self.auth.model_dump(include=readable, exclude_none=True)
+
+    @property
+    def auth_table(self) -> dict[str, Any]:
+        """As `signin` takes it and api_settings.py holds it: each JSON path is a list of keys."""
+        auth = self.auth
+        table: dict[str, Any] = {"type": auth.type} | auth.model_dump(exclude_none=True)
+        if not isinstance(auth, LoginAuth):
+            return table
+        if auth.token:
+            table["token"] = auth.token_path
+        else:
+            del table["header"], table["prefix"]
+        if auth.csrf and auth.csrf.from_field:
+            table["csrf"]["from_field"] = keys_of(auth.csrf.from_field)
+        if not auth.numbers:
+            del table["numbers"]
+        return table
 
     @property
     def numbers(self) -> list[str]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import json
 import os
 import re
@@ -12,7 +11,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, PrivateAttr, field_validator, model_validator
 
-from explorer.config.addresses import base_url, is_loopback, split_proxy
+from explorer.config.addresses import base_url, is_loopback
 from explorer.config.auth import ActorConfig, Table
 from explorer.config.models import Models, ModelSettings, Role, has_anthropic_credentials
 from explorer.config.patterns import checked_pattern, matches
@@ -20,6 +19,7 @@ from explorer.config.price import Price
 from explorer.config.variables import VARIABLE, expand, secret_places
 from explorer.core.errors import InputError
 from explorer.scenario.model import ANONYMOUS, INVALID
+from explorer.signin.connections import proxy_login
 
 DEFAULT_MODEL = "claude-sonnet-5-6"
 CERTIFICATE_KEYS = ("ca_bundle", "client_cert", "client_key")
@@ -164,9 +164,10 @@ class Config(Table):
             for text in (table[key], *(match[0] for match in VARIABLE.finditer(table[key]))):
                 with suppress(InputError):
                     yield self.reveal(text)
+        of_proxy: list[str] = []
         with suppress(InputError):
-            if self.proxy and (login := split_proxy(self.reveal(self.proxy))[1]):
-                yield from (login[1] or login[0], base64.b64encode(":".join(login).encode()).decode())
+            proxy_login(self.reveal(self.proxy or ""), of_proxy.append)
+        yield from of_proxy
 
     def with_secrets_of(self, other: Config) -> Config:
         """A stored config, able to use the secrets that are written out in today's file."""

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from typing import Any
 
-from explorer.config.addresses import proxy_parts
 from explorer.core.errors import InputError
 from explorer.core.secrets import is_secret_name
 from explorer.scenario.templates import map_strings
+from explorer.signin.connections import proxy_parts
 
 VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import hashlib
 import re
+from collections.abc import Callable
 
 STAMP_PATTERN = re.compile(r"^# Written by explorer, .*\((?P<key>\w+) (?P<checksum>\w+)\)\n", re.MULTILINE)
 
-_STAMP = "# Written by explorer, which leaves this file alone once it is edited. ({key} {checksum})\n"
+_STAMP = "# Written by explorer, and left alone once it is edited. ({key} {checksum})\n"
 
 
-def stamped(source: str, key: str) -> str:
-    return _STAMP.format(key=key, checksum=digest(source)) + source
+def stamped(source: str, key: str, meaning: str | None = None) -> str:
+    """`meaning` is the part of the source that an edit would change. By default that is all of it."""
+    return _STAMP.format(key=key, checksum=digest(meaning or source)) + source
 
 
-def is_unedited(text: str) -> bool:
+def is_unedited(text: str, meaning_of: Callable[[str], str] = str) -> bool:
     stamp = STAMP_PATTERN.match(text)
-    return stamp is not None and stamp["checksum"] == digest(text[stamp.end() :])
+    return stamp is not None and stamp["checksum"] == digest(meaning_of(text[stamp.end() :]))
 
 
 def digest(text: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import sys
 from typing import Any
 
 import yaml
@@ -30,6 +31,19 @@ def parse_yaml(text: str, what: str) -> Any:
         raise InputError(f"Cannot read {what}: {cause}.") from None
 
 
-def as_yaml(data: Any) -> str:
+class _OneLineItems(yaml.SafeDumper):
+    """As the manual writes the steps of a scenario."""
+
+    def represent_sequence(self, tag: str, sequence: Any, flow_style: bool | None = None) -> yaml.SequenceNode:
+        node = super().represent_sequence(tag, sequence)
+        tables = [item for item in node.value if isinstance(item, yaml.MappingNode)]
+        for table in tables:
+            table.flow_style = True
+        node.flow_style = not tables
+        return node
+
+
+def as_yaml(data: Any, *, one_line_items: bool = False) -> str:
     """In ASCII, since YAML would fold some Unicode line breaks, and through JSON, which leaves nothing to alias."""
-    return yaml.safe_dump(json.loads(json.dumps(data, default=str)), sort_keys=False, width=120)
+    dumper, width = (_OneLineItems, sys.maxsize) if one_line_items else (yaml.SafeDumper, 120)
+    return yaml.dump(json.loads(json.dumps(data, default=str)), Dumper=dumper, sort_keys=False, width=width)

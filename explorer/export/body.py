@@ -5,8 +5,8 @@ from __future__ import annotations
 import ast
 from typing import Any
 
-from explorer.export.layout import INDENT, assertion, call, name, wrapped
-from explorer.export.values import Values, literal
+from explorer.export.syntax import INDENT, call, literal, name
+from explorer.export.values import Values
 from explorer.scenario import expressions, templates
 from explorer.scenario.encoding import JSON, MULTIPART
 from explorer.scenario.model import COPY_INDEX, Scenario, Step, Undo, Upload
@@ -15,8 +15,13 @@ _SHORTCUTS_WITH_BODY = frozenset({"POST", "PUT", "PATCH"})
 _SHORTCUTS = _SHORTCUTS_WITH_BODY | {"GET", "HEAD", "OPTIONS", "DELETE"}
 
 
-def body_lines(scenario: Scenario, values: Values) -> list[str]:
-    return _Body(scenario, values).write()
+def body_lines(scenario: Scenario, values: Values, given: int = 0) -> list[str]:
+    """The test's statements, after its first `given` set-up steps, which are fixtures."""
+    return _Body(scenario, values).write_test(given)
+
+
+def fixture_lines(scenario: Scenario, values: Values, step: Step) -> list[str]:
+    return _Body(scenario, values).write_fixture(step)
 
 
 class _Body:
@@ -26,48 +31,62 @@ class _Body:
         self.lines: list[str] = []
         self.read = {variable for source in scenario.sources() for variable in expressions.names_in(source)}
 
-    def write(self) -> list[str]:
-        if self.scenario.succeeds:
-            rule = expressions.plain(self.scenario.succeeds, {"response": expressions.Kind.RESPONSE})
-            self._add(self.values.helper("succeeds_if", _lambda(rule, "response")))
-        if self.scenario.judges:
-            self._add(self.values.helper("judges", *map(ast.Constant, self.scenario.judges)))
-        for group, due in self.scenario.stages():
+    def write_test(self, given: int) -> list[str]:
+        self._state_outcomes()
+        for group, due in list(self.scenario.stages())[given:]:
             if self.lines and self.lines[-1] and group[0] is self.scenario.steps[0]:
                 self.lines.append("")
-            self._group(group)
+            self._send(group)
+            self._require(group)
             for expectation in due:
-                self.lines += assertion(self.values.expression(expectation.holds), expectation.says, INDENT)
-            if due:
-                self.lines.append("")
-        return self.lines if self.lines[-1] else self.lines[:-1]
+                message = ast.Constant(expectation.says) if expectation.says else None
+                self.lines.append(INDENT + ast.unparse(ast.Assert(self.values.expression(expectation.holds), message)))
+        return self.lines
+
+    def write_fixture(self, step: Step) -> list[str]:
+        """`setup_fixture` requires the success."""
+        self._state_outcomes()
+        if not step.undo:
+            self._prepare([step])
+            return [*self.lines, f"{INDENT}return {ast.unparse(self._sent(step))}"]
+        self._send([step])
+        return [*self.lines, f"{INDENT}return {self.values.variable(step.id)}"]
+
+    def _state_outcomes(self) -> None:
+        if self.scenario.succeeds:
+            rule = expressions.plain(self.scenario.succeeds, {"response": expressions.Kind.RESPONSE})
+            self._add(call("succeeds_if", _lambda(rule, "response")))
+        if self.scenario.judges:
+            self._add(call("judges", *map(ast.Constant, self.scenario.judges)))
 
     def _add(self, value: ast.expr, target: str = "") -> None:
-        self.lines += wrapped(value, INDENT, target and f"{target} = ")
+        self.lines.append(f"{INDENT}{target and f'{target} = '}{ast.unparse(value)}")
 
-    def _bind(self, group: list[Step]) -> None:
+    def _prepare(self, group: list[Step]) -> None:
         for step in group:
             for variable, value in step.let.items():
                 self._add(self.values.value(value), self.values.variable(variable) if variable in self.read else "_")
             if step.most_copies == 1 and COPY_INDEX in step.reads():
                 self._add(ast.Constant(0), COPY_INDEX)
-
-    def _group(self, group: list[Step]) -> None:
-        self._bind(group)
         if wait := max(step.wait for step in group):
-            self._add(self.values.helper("sleep", ast.Constant(wait)))
+            self._add(call("sleep", ast.Constant(wait)))
+
+    def _send(self, group: list[Step]) -> None:
+        self._prepare(group)
         targets = [self.values.variable(step.id) if self._is_needed(step) else "" for step in group]
         if group[0].together:
             unpacked = ", ".join(target or "_" for target in targets)
             target = f"[{unpacked}]" if len(group) == 1 else unpacked
-            self._add(self.values.helper("together", *map(self._held, group)), target if any(targets) else "")
+            self._add(call("together", *map(self._held, group)), target if any(targets) else "")
         else:
             self._add(self._sent(group[0]), targets[0] or ("_" if group[0].most_copies > 1 else ""))
         for step in group:
             if step.undo:
                 self._add(self._undo(step, step.undo))
+
+    def _require(self, group: list[Step]) -> None:
         if required := [self._responses(step) for step in group if self.scenario.must_succeed(step)]:
-            self._add(self.values.helper("require_success", *required))
+            self._add(call("require_success", *required))
 
     def _is_needed(self, step: Step) -> bool:
         return step.id in self.read or step.undo is not None or self.scenario.must_succeed(step)
@@ -82,19 +101,19 @@ class _Body:
         request = self._request(step)
         if step.until:
             is_ready = _lambda(self.values.expression(step.until), self.values.variable(step.id))
-            return self.values.helper("until", self._deferred(request), is_ready)
+            return call("until", self._deferred(request), is_ready)
         return self._copies(step, request)
 
     def _pages(self, step: Step, follow: str) -> ast.expr:
         find_next = _lambda(self.values.expression(follow), self.values.variable(step.id))
         path = self.values.path(step.path, step.actors[0])
-        pages = self.values.helper("follow_pages", self._client(step), ast.Constant(step.method), path, find_next)
+        pages = call("follow_pages", self._client(step), ast.Constant(step.method), path, find_next)
         pages.keywords = [ast.keyword(part, value) for part, value in self._options(step).items()]
         return pages
 
     def _copies(self, step: Step, request: ast.expr) -> ast.expr:
         if step.each:
-            indexes = self.values.helper("each_index", self.values.expression(step.each))
+            indexes = call("each_index", self.values.expression(step.each))
         elif step.times > 1:
             indexes = call("range", ast.Constant(step.times))
         else:
@@ -107,7 +126,7 @@ class _Body:
         return self._copies(step, self._deferred(self._request(step)))
 
     def _deferred(self, request: ast.Call) -> ast.Call:
-        deferred = self.values.helper("partial", request.func, *request.args)
+        deferred = call("partial", request.func, *request.args)
         deferred.keywords = request.keywords
         return deferred
 
@@ -122,7 +141,7 @@ class _Body:
                     self._add(value, shared)
                     parts[part] = name(shared)
         if step.has_variable_method:
-            method = self.values.helper("checked_method", self.values.value(step.method))
+            method = call("checked_method", self.values.value(step.method))
             return _http_call(self._client(step), method, parts)
         return _http_call(self._client(step), step.method, parts)
 
@@ -150,7 +169,7 @@ class _Body:
         styles = step.encoding.query
         if step.query_from is None:
             return self._table(step.query, styles)
-        whole = self.values.helper("whole_query", self.values.value(step.query_from))
+        whole = call("whole_query", self.values.value(step.query_from))
         if styles:
             whole.args.append(literal(styles))
         return ast.BinOp(whole, ast.BitOr(), self._table(step.query, styles)) if step.query else whole
@@ -159,7 +178,7 @@ class _Body:
         items = {}
         for key, template in table.items():
             value = self.values.value(template)
-            items[key] = self.values.helper("styled", value, ast.Constant(styles[key])) if key in styles else value
+            items[key] = call("styled", value, ast.Constant(styles[key])) if key in styles else value
         return _dict(items)
 
     def _files(self, step: Step) -> ast.expr:
@@ -173,9 +192,9 @@ class _Body:
         if upload.base64 is None:
             content = self.values.text(upload.content)
         else:
-            content = self.values.helper("b64decode", self.values.text(upload.base64))
+            content = call("b64decode", self.values.text(upload.base64))
         if upload.size is not None:
-            content = self.values.helper("of_size", content, self.values.value(upload.size))
+            content = call("of_size", content, self.values.value(upload.size))
         # Only the upload's own type is a template. One from the description is plain text.
         kind = self.values.text(media_type) if media_type == upload.type else ast.Constant(media_type)
         return ast.Tuple([self.values.text(upload.name), content, kind], ast.Load())
@@ -201,8 +220,8 @@ class _Body:
         request = _http_call(name(self.values.clients[undo.actor]) if undo.actor else self._client(step), method, parts)
         made = name(self.values.variable(step.id))
         if step.is_repeated:
-            return self.values.helper("undo_each", made, _lambda(request, COPY_INDEX))
-        return self.values.helper("undo", made, _lambda(request))
+            return call("undo_each", made, _lambda(request, COPY_INDEX))
+        return call("undo", made, _lambda(request))
 
 
 def _implied_headers(step: Step) -> dict[str, str]:

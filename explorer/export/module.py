@@ -6,17 +6,21 @@ import ast
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 
 from explorer.config.settings import Config
-from explorer.export import lint
 from explorer.export.body import body_lines
-from explorer.export.layout import INDENT, WIDTH, docstring, wrapped
-from explorer.export.values import HELPERS, Values
-from explorer.records.model import Finding
+from explorer.export.fixtures import Definition, actor_fixtures, arguments_for, names_used, setup_fixtures
+from explorer.export.scenario_files import ScenarioFile
+from explorer.export.support import CORE, EXTRAS, FUNCTIONS
+from explorer.export.syntax import docstring
+from explorer.export.values import CORE_HELPERS, EXTRA_HELPERS, Values
+from explorer.records.titles import meaning_of
 from explorer.scenario import expressions
 from explorer.scenario.model import Scenario
 
+PASSING_RACE_ROUNDS = 3
 MIN_ROUNDS = 5
 MAX_ROUNDS = 60
 MISS_CHANCE = 0.001
@@ -26,42 +30,59 @@ _LOOSE_END = re.compile(r"(_(a|an|the|to|of|on|in|for|by|with|that|is|and|or|whe
 _CONFIDENCE = 1.645  # standard deviations; the true rate is at least our bound 95 times in 100
 
 
-def render_module(finding: Finding, config: Config, xfail: bool = False, *, sets_path: bool = False) -> str:
-    """The regression test for a finding."""
-    shows_by_chance = finding.scenario.is_race or finding.seen < finding.rounds
-    return render_scenario(
-        finding.scenario,
-        config,
-        f"Regression test for {finding.operation}.\n\nWhat was wrong: {finding.title}",
-        rounds=rounds_to_show(finding.seen, finding.rounds) if shows_by_chance else 1,
-        xfail=finding.title if xfail else None,
-        sets_path=sets_path,
-    )
+_FINDING_HELPERS = "import sys\nfrom pathlib import Path\n\nsys.path.insert(0, str(Path(__file__).parent))\n"
+_IMPORTS = {
+    "base64": {"b64decode"},
+    "functools": {"partial"},
+    "time": {"sleep"},
+    EXTRAS: EXTRA_HELPERS,
+    FUNCTIONS: expressions.OWN_FUNCTIONS,
+    CORE: CORE_HELPERS,
+}
 
 
-def render_scenario(
-    scenario: Scenario, config: Config, about: str, rounds: int = 1, xfail: str | None = None, sets_path: bool = False
-) -> str:
-    """A test file whose docstring is `about`. `xfail` is the reason for which it is expected to fail.
+@dataclass(frozen=True)
+class Draft:
+    """A test function, and the fixtures that it needs."""
 
-    With `sets_path` the file finds api_support by itself, for a folder whose conftest.py is not ours.
-    """
-    values = Values(scenario, config)
-    body = body_lines(scenario, values)
-    test = [
-        *_decorators(values, scenario, rounds, xfail),
-        *_listed(f"def {values.new_name(name_for(scenario))}", values.clients.values(), ":"),
-        *docstring(_sentence(scenario.title), INDENT),
-        *body,
+    function: str
+    fixtures: list[Definition]
+
+    def module(self, shared: Collection[str] = (), *, sets_path: bool = False) -> str:
+        """It defines the fixtures that are not `shared`. With `sets_path` it needs no conftest.py of ours."""
+        own = [each.source for each in self.fixtures if each.name not in shared]
+        plugin = [f"pytest_plugins = [{CORE!r}]"] if sets_path else []
+        return with_imports([*plugin, *own, self.function], sets_path=sets_path)
+
+
+def draft_test(
+    file: ScenarioFile, config: Config, known: Mapping[str, str] | None = None, foreign: Collection[str] = ()
+) -> Draft:
+    """`known` has the names of the folder's fixtures by their keys, and `foreign` those of the project's own."""
+    scenario = file.scenario
+    values = Values(scenario, config, foreign)
+    setups = setup_fixtures(scenario, config, values, known or {}, foreign)
+    body = "\n".join(body_lines(scenario, values, given=len(setups)))
+    clients = names_used(body, list(values.clients.values()))
+    given = arguments_for(names_used(body, [each.name for each in setups]), setups)
+    lines = [
+        *_decorators(file),
+        f"def {values.new_name(name_for(scenario))}({', '.join([*clients, *given])}):",
+        *docstring(f"Bug: {meaning_of(file.title, file.operation)}" if file.fingerprint else scenario.title),
+        body,
     ]
-    fixtures = [
-        line
-        for actor, variable in values.clients.items()
-        for line in wrapped(values.helper("client_fixture", ast.Constant(actor)), before=f"{variable} = ")
-    ]
-    blocks = [docstring(about), *_imports(values.used, sets_path), [*fixtures, ""], test]
-    source = "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
-    return "\n".join([*lint.waiver(source), source])
+    return Draft("\n".join(lines), [*actor_fixtures(values), *setups])
+
+
+def with_imports(blocks: list[str], *, sets_path: bool = False, hooks: Collection[str] = ()) -> str:
+    """A module of these blocks. It also imports the `hooks`, for pytest to find."""
+    body = "\n\n".join(blocks)
+    used = {node.id for node in ast.walk(ast.parse(body)) if isinstance(node, ast.Name)}
+    lines = [_FINDING_HELPERS] if sets_path else []
+    for module, offered in _IMPORTS.items():
+        if names := sorted(used & offered | set(hooks if module == CORE else ())):
+            lines.append(f"from {module} import {', '.join(names)}")
+    return "\n".join([*lines, "", body, ""])
 
 
 def name_for(scenario: Scenario) -> str:
@@ -83,46 +104,14 @@ def rounds_to_show(seen: int, rounds: int) -> int:
     return min(MAX_ROUNDS, max(MIN_ROUNDS, math.ceil(math.log(MISS_CHANCE) / math.log(1 - rate))))
 
 
-def _sentence(title: str) -> str:
-    line = " ".join(title.split())
-    return f"{line}." if line[-1:].isalnum() else line or "An untitled scenario."
-
-
-def _decorators(values: Values, scenario: Scenario, rounds: int, xfail: str | None) -> list[str]:
-    lines = []
-    if xfail is not None:
-        lines += wrapped(values.helper("xfail", ast.Constant(xfail)), before="@")
+def _decorators(file: ScenarioFile) -> list[str]:
+    scenario, lines = file.scenario, ["@api_test"]
+    if file.xfail:
+        lines.append(f"@xfail({file.title!r})")
     if scenario.exclusive or scenario.is_race:
-        values.used.add("exclusive")
         lines.append("@exclusive")
-    if rounds > 1:
-        values.used.add("repeated")
-        lines.append(f"@repeated(rounds={rounds})")
+    if file.fingerprint and (scenario.is_race or file.seen < file.rounds):
+        lines.append(f"@repeated(rounds={rounds_to_show(file.seen, file.rounds)})")
+    elif scenario.is_race:
+        lines.append(f"@repeated(rounds={PASSING_RACE_ROUNDS})")
     return lines
-
-
-def _imports(used: set[str], sets_path: bool) -> list[list[str]]:
-    standard = [
-        ("import sys", sets_path),
-        ("from base64 import b64decode", "b64decode" in used),
-        ("from functools import partial", "partial" in used),
-        ("from pathlib import Path", sets_path),
-        ("from time import sleep", "sleep" in used),
-    ]
-    own = _import("api_support", used & HELPERS) + _import("api_support.functions", used & expressions.OWN_FUNCTIONS)
-    path = ["sys.path.insert(0, str(Path(__file__).parent))"] if sets_path else []
-    return [[line for line, is_needed in standard if is_needed], path, own]
-
-
-def _import(module: str, names: set[str]) -> list[str]:
-    # One name a line once it is long: import sorters leave that form alone at any line length.
-    if len(line := f"from {module} import {', '.join(sorted(names))}") <= 88:
-        return [line] if names else []
-    return [f"from {module} import (", *(f"{INDENT}{name}," for name in sorted(names)), ")"]
-
-
-def _listed(before: str, names: Iterable[str], after: str) -> list[str]:
-    names = list(names)
-    if len(line := f"{before}({', '.join(names)}){after}") <= WIDTH:
-        return [line]
-    return [f"{before}(", *(f"{INDENT}{name}," for name in names), f"){after}"]

@@ -12,7 +12,6 @@ from explorer.core.errors import InputError
 from explorer.core.files import MEGABYTE, read_text
 from explorer.core.text import one_line, problems
 from explorer.core.yaml_text import as_yaml, parse_yaml
-from explorer.records.model import Finding, Run, Verdict
 from explorer.scenario.model import Scenario
 from explorer.spec.drift import Snapshot
 
@@ -46,13 +45,8 @@ class ScenarioFile(BaseModel):
     deliberate: list[str] | None = None  # see spec.mismatches
     scenario: Scenario
 
-    def as_finding(self) -> Finding:
-        """With as much as a test is written from, so without evidence."""
-        known = {name: getattr(self, name) for name in Finding.model_fields.keys() & ScenarioFile.model_fields.keys()}
-        return Finding(**known, severity="medium", origin="person", evidence=Run(verdict=Verdict.VIOLATED))
-
     def text(self) -> str:
-        return as_yaml(self.model_dump(exclude_defaults=True))
+        return as_yaml(self.model_dump(exclude_defaults=True), one_line_items=True)
 
 
 class SnapshotFile(BaseModel):
@@ -61,7 +55,10 @@ class SnapshotFile(BaseModel):
     operations: Snapshot
 
     def text(self) -> str:
-        return json.dumps(self.model_dump(), indent=1) + "\n"
+        """A line for each operation, so that a diff names those that changed."""
+        head = f'{{"version": {self.version}, "api": {json.dumps(self.api)}, "operations": {{'
+        lines = [f" {json.dumps(key)}: {json.dumps(fields)}" for key, fields in self.operations.items()]
+        return "\n".join([head, ",\n".join(lines), "}}", ""])
 
 
 def read_scenario_files(folder: Path) -> dict[Path, ScenarioFile]:

@@ -1,54 +1,71 @@
-"""The files that the tests of one folder share."""
+"""The files that the tests of one folder share, joined from the modules that explorer runs itself."""
 
 from __future__ import annotations
 
-import inspect
+import ast
 import os
+from functools import cache
 from importlib import resources
 from pathlib import Path
-from typing import Any
 
-from explorer.config.auth import ActorConfig, LoginAuth, keys_of
 from explorer.config.settings import CERTIFICATE_KEYS, Config
 from explorer.config.variables import VARIABLE
-from explorer.export import lint
-from explorer.export.layout import wrapped
-from explorer.export.values import literal
-from explorer.scenario import encoding, functions, request_parts
+from explorer.export.syntax import literal
 
-CONFTEST = "conftest.py"
+CORE, EXTRAS, FUNCTIONS = "api_helpers", "api_extras", "api_functions"
+SETTINGS = "api_settings.py"
+RELEASED = "api_support"  # the name under which the helpers were first offered
 
-_CONFTEST_SOURCE = '''\
-"""Lets the tests import api_support, whichever way pytest imports the tests."""
-
-import sys
-from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).parent))
-'''
-_SETTINGS_DOCSTRING = '''\
-"""Where the API is, and how each actor signs in.
-
-EXPLORER_BASE_URL overrides `url`, and `${NAME}` reads the environment. Paths are relative to this folder.
-"""
-'''
-
-
-def support_files(config: Config, folder: Path) -> dict[str, str]:
-    """The text of each file, by its path in the folder."""
-    # Read as text, not imported: api_support needs pytest, and explorer does not.
-    package = resources.files("explorer.export") / "api_support"
-    files = {f"api_support/{f.name}": f.read_text("utf-8") for f in package.iterdir() if f.name.endswith(".py")}
-    return files | {
-        "api_support/encoding.py": inspect.getsource(encoding),
-        "api_support/functions.py": inspect.getsource(functions),
-        "api_support/request_parts.py": inspect.getsource(request_parts),
-        "api_settings.py": _settings(config, folder),
-        CONFTEST: _CONFTEST_SOURCE,
-    }
+_OWN = "export.helpers"
+_CORE_MODULES = [
+    f"{_OWN}.state", f"{_OWN}.secrets", "scenario.encoding", "signin.credential", "signin.advice",
+    "signin.connections", f"{_OWN}.client", f"{_OWN}.steps", f"{_OWN}.fixtures", f"{_OWN}.hooks",
+]  # fmt: skip
+# Each file is the same in every folder, since one pytest run imports it only once.
+_FILES = {
+    CORE: ("What every API test needs. PYTEST_DONT_REWRITE", _CORE_MODULES),
+    FUNCTIONS: ("Fresh values and times.", ["scenario.functions"]),
+    EXTRAS: (
+        "Styles, links, pages, and refusals that come with a 2xx.",
+        ["scenario.styles", "scenario.request_parts", f"{_OWN}.outcomes", f"{_OWN}.queries"],
+    ),
+    **{
+        f"api_{way}": (
+            f"Signs in an actor of the type `{way}`.",
+            ["signin.tokens", f"signin.{way}", f"{_OWN}.signing_in"],
+        )
+        for way in ("login", "oauth2", "command")
+    },
+}
+ALIASES = {
+    f"{RELEASED}/__init__.py": f"from {CORE} import *\n",
+    f"{RELEASED}/functions.py": f"from {FUNCTIONS} import *\n",
+}
 
 
-def _settings(config: Config, folder: Path) -> str:
+@cache
+def joined(name: str) -> str:
+    """The source of one shared file. Its modules are read as text: they need pytest, and explorer does not."""
+    about, modules = _FILES[name]
+    imports: list[str] = []
+    bodies = []
+    for module in modules:
+        source = resources.files("explorer").joinpath(f"{module.replace('.', '/')}.py").read_text("utf-8")
+        statements = [node for node in ast.parse(source).body if isinstance(node, ast.Import | ast.ImportFrom)]
+        imports += filter(None, (_import_line(statement, modules) for statement in statements))
+        bodies.append("\n".join(source.splitlines()[statements[-1].end_lineno :]))
+    return "\n".join([f'"""{about}"""', *dict.fromkeys(imports), *bodies, ""])
+
+
+def _import_line(statement: ast.Import | ast.ImportFrom, joined_modules: list[str]) -> str:
+    if isinstance(statement, ast.ImportFrom) and statement.module and statement.module.startswith("explorer."):
+        if statement.module.removeprefix("explorer.") in joined_modules:
+            return ""
+        statement.module = CORE
+    return ast.unparse(statement)
+
+
+def settings_source(config: Config, folder: Path) -> str:
     settings = {
         "url": config.url,
         "timeout": config.timeout,
@@ -56,10 +73,15 @@ def _settings(config: Config, folder: Path) -> str:
         **{key: _portable(key, file, folder) for key in CERTIFICATE_KEYS if (file := getattr(config, key))},
         **({"proxy": config.proxy} if config.proxy else {}),
         "default_actor": config.default_actor,
-        "actors": {name: _auth(actor) for name, actor in config.actors.items()},
+        "actors": {name: actor.auth_table for name, actor in config.actors.items()},
     }
-    source = "\n".join([_SETTINGS_DOCSTRING, *wrapped(literal(settings), before="SETTINGS = "), ""])
-    return "\n".join([*lint.waiver(source), source])
+    about = '"""EXPLORER_BASE_URL overrides `url`, and `${NAME}` reads the environment."""'
+    return f"{about}\n\nSETTINGS = {ast.unparse(literal(settings))}\n"
+
+
+def ways_named_in(settings: str) -> list[str]:
+    """The files for signing in that these settings need, whoever wrote them."""
+    return [f"api_{way}" for way in ("login", "oauth2", "command") if f'"type": "{way}"' in settings.replace("'", '"')]
 
 
 def _portable(key: str, file: str, folder: Path) -> str:
@@ -70,16 +92,3 @@ def _portable(key: str, file: str, folder: Path) -> str:
     if path.is_relative_to(Path.cwd()) and start.is_relative_to(Path.cwd()) and not VARIABLE.search(file):
         return Path(os.path.relpath(path, start)).as_posix()
     return f"${{EXPLORER_{key.upper()}}}"
-
-
-def _auth(actor: ActorConfig) -> dict[str, Any]:
-    auth = actor.auth
-    table: dict[str, Any] = {"type": auth.type} | auth.model_dump(exclude_none=True)
-    if not isinstance(auth, LoginAuth):
-        return table
-    if auth.token:
-        table["token"] = auth.token_path
-    if auth.csrf and auth.csrf.from_field:
-        table["csrf"]["from_field"] = keys_of(auth.csrf.from_field)
-    unused = ["header", "prefix"] * (not auth.token) + ["numbers"] * (not auth.numbers)
-    return {key: value for key, value in table.items() if key not in unused}

@@ -3,74 +3,72 @@
 from __future__ import annotations
 
 import ast
+import itertools
 import keyword
-from collections.abc import Callable
+from collections.abc import Collection
 from typing import Any
 
 from explorer.config.settings import Config
 from explorer.config.variables import VARIABLE
 from explorer.core.errors import ScenarioError
 from explorer.core.text import words
-from explorer.export.layout import call, interpolation, name
+from explorer.export.syntax import call, interpolation, literal, name
 from explorer.scenario import expressions, templates
 from explorer.scenario.model import COPY_INDEX, Scenario
 
-HELPERS = frozenset({
-    "checked_method", "client_fixture", "each_index", "exclusive", "follow_pages", "judges", "of_size", "path_of_link",
-    "repeated", "require_success", "secret", "segment", "styled", "succeeds_if", "together", "undo", "undo_each",
-    "until", "whole_query", "xfail",
+CORE_HELPERS = frozenset({
+    "api_test", "client_fixture", "exclusive", "repeated", "require_success", "secret", "segment", "setup_fixture",
+    "together", "undo", "undo_each", "until", "xfail",
+})  # fmt: skip
+EXTRA_HELPERS = frozenset({
+    "checked_method", "each_index", "follow_pages", "judges", "of_size", "path_of_link", "styled", "succeeds_if",
+    "whole_query",
 })  # fmt: skip
 
 _IMPORTS = frozenset({"b64decode", "partial", "sleep", "sys"})
+# The last ones are fixtures of pytest and pytest-django, which a record of that name would hide.
 _SPECIAL_TO_PYTEST = frozenset({
     "request", "pytest_plugins", "pytestmark", "setup_function", "setup_module", "teardown_function",
-    "teardown_module", "tmp_path_factory",
+    "teardown_module", "tmp_path_factory", "cache", "client", "db", "settings",
 })  # fmt: skip
-_RESERVED = HELPERS | _IMPORTS | _SPECIAL_TO_PYTEST | expressions.FUNCTIONS | {*keyword.kwlist, COPY_INDEX, "l"}
-
-
-def literal(value: Any, text: Callable[[str], ast.expr] = ast.Constant) -> ast.expr:
-    """A JSON value as Python. `text` translates its strings, other than keys."""
-    if isinstance(value, str):
-        return text(value)
-    if isinstance(value, dict):
-        return ast.Dict([ast.Constant(key) for key in value], [literal(item, text) for item in value.values()])
-    if isinstance(value, list | tuple):
-        return ast.List([literal(item, text) for item in value], ast.Load())
-    return ast.Constant(value if isinstance(value, int | float | None) else str(value))
+_BUILT_IN = CORE_HELPERS | EXTRA_HELPERS | _IMPORTS | _SPECIAL_TO_PYTEST | expressions.FUNCTIONS
+_RESERVED = _BUILT_IN | {*keyword.kwlist, COPY_INDEX, "l"}
 
 
 class Values(ast.NodeTransformer):
-    """Translates for one test, and remembers which actors and helpers that test has come to need."""
+    """Translates for one test or fixture."""
 
-    def __init__(self, scenario: Scenario, config: Config) -> None:
-        self.used: set[str] = set()
+    def __init__(self, scenario: Scenario, config: Config, foreign: Collection[str] = ()) -> None:
+        """`foreign` are the names of the project's own fixtures."""
         self.clients: dict[str, str] = {}
         self._kinds = scenario.kinds
         self._config = config
-        self._taken = set(_RESERVED)
+        self._taken = {*_RESERVED, *foreign}
         self._variables = {COPY_INDEX: COPY_INDEX, "_": "_"}
         for step in scenario.all_steps:
             undoers = [step.undo.actor] if step.undo and step.undo.actor else []
             for actor in [*step.actors[: step.most_copies], *undoers]:
                 self.clients[actor] = self.clients.get(actor) or self.new_name(actor)
 
-    def new_name(self, wanted: str) -> str:
+    def new_name(self, wanted: str, avoiding: Collection[str] = ()) -> str:
         stem = wanted if wanted.islower() and wanted.isascii() else "_".join(["", *words(wanted)]).lstrip("_0123456789")
-        candidate = stem or "value"
-        while candidate in self._taken:
-            candidate += "_"
+        candidate, numbers = stem or "value", itertools.count(2)
+        while candidate in self._taken or candidate in avoiding:
+            candidate = f"{stem or 'value'}_{next(numbers)}"
         self._taken.add(candidate)
         return candidate
+
+    def rename(self, original: str, variable: str) -> None:
+        self._variables[original] = variable
+        self._taken.add(variable)
+
+    def is_free(self, variable: str) -> bool:
+        return variable not in self._taken
 
     def variable(self, original: str) -> str:
         if original not in self._variables:
             self._variables[original] = self.new_name(original)
         return self._variables[original]
-
-    def helper(self, function: str, *arguments: ast.expr) -> ast.Call:
-        self.used.add(function)
-        return call(function, *arguments)
 
     def expression(self, source: str) -> ast.expr:
         tree: ast.expr = self.visit(expressions.plain(source, self._kinds))
@@ -93,14 +91,14 @@ class Values(ast.NodeTransformer):
         if template.startswith("/"):
             return interpolation(parts)
         base_url = ast.Attribute(name(self.clients[actor]), "base_url", ast.Load())
-        return self.helper("path_of_link", _joined(parts), base_url)
+        return call("path_of_link", _joined(parts), base_url)
 
     def _segment(self, source: str) -> ast.expr:
         match self.expression(source):
             case ast.Call(ast.Name("unique" | "uuid")) as never_empty:
                 return never_empty
             case value:
-                return self.helper("segment", value)
+                return call("segment", value)
 
     def _template(self, template: str) -> ast.expr:
         return _joined([p if isinstance(p, str) else self.expression(p.source) for p in templates.split(template)])
@@ -108,7 +106,7 @@ class Values(ast.NodeTransformer):
     def _setting(self, text: str) -> ast.expr:
         # With one group in the pattern, every second piece is a variable's name.
         pieces = enumerate(VARIABLE.split(text))
-        return _joined([self.helper("secret", ast.Constant(p)) if i % 2 else p for i, p in pieces if p])
+        return _joined([call("secret", ast.Constant(p)) if i % 2 else p for i, p in pieces if p])
 
     def visit_Name(self, node: ast.Name) -> ast.expr:
         return name(self.variable(node.id))
@@ -129,8 +127,7 @@ class Values(ast.NodeTransformer):
                 return self.generic_visit(ast.SetComp(element, loops))
             case ast.Call(ast.Name("isinstance"), [subject, types]):
                 node.args = [self.visit(subject), self._types(types)]
-            case ast.Call(ast.Name(function), arguments, keywords):
-                self.used.add(function)
+            case ast.Call(ast.Name(), arguments, keywords):
                 node.args = [self.visit(argument) for argument in arguments]
                 node.keywords = [self.visit(argument) for argument in keywords]
             case _:

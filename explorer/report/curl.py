@@ -8,13 +8,14 @@ import string
 from collections.abc import Iterator
 from urllib.parse import parse_qs, quote
 
-from explorer.config.auth import WRONG, Auth, BasicAuth, BearerAuth, HeaderAuth, LoginAuth, QueryAuth, TokenAuth
+from explorer.config.auth import Auth, BasicAuth, BearerAuth, HeaderAuth, LoginAuth, QueryAuth, TokenAuth
 from explorer.config.settings import Config
 from explorer.config.variables import VARIABLE
 from explorer.core.secrets import MASK
 from explorer.records.model import Exchange
 from explorer.scenario.encoding import ACCEPT
 from explorer.scenario.model import INVALID
+from explorer.signin.credential import WRONG
 
 _NOT_TOKEN = re.compile(r"[^\w!#$%&'*+.^`|~-]", re.ASCII)
 _URL_PUNCTUATION = string.punctuation.replace("#", "")

@@ -12,9 +12,10 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 
 from explorer.core.errors import ScenarioError
 from explorer.scenario import expressions, templates
-from explorer.scenario.encoding import MULTIPART, STYLES
+from explorer.scenario.encoding import MULTIPART
 from explorer.scenario.expressions import Kind
 from explorer.scenario.request_parts import MAX_FILE_BYTES, MAX_TIMES
+from explorer.scenario.styles import STYLES
 
 ANONYMOUS = "anonymous"
 INVALID = "invalid"

@@ -11,7 +11,6 @@ from typing import Any
 from explorer.apimap.document import MapDocument, StoredMap
 from explorer.core.errors import InputError
 from explorer.core.text import counted
-from explorer.export.module import render_module
 from explorer.export.suite import TESTS_FOLDER, Saved, Suite
 from explorer.records.events import Event, Notice
 from explorer.records.model import (
@@ -146,14 +145,12 @@ class Review:
         return ""
 
     def test_source(self, finding: Finding) -> str:
-        """The test as `confirm` would save it."""
-        return render_module(finding, self.session.config)
+        return Suite(self.tests, self.session.config).source(finding)
 
-    def confirm(self, finding: Finding) -> Saved:
-        """Record the decision, then save the regression test."""
-        if finding.status is not Status.CONFIRMED:
-            finding = self._decide(finding, Status.CONFIRMED)
-        return self._suite(self.tests).save(finding)
+    def confirm(self, *findings: Finding) -> list[Saved]:
+        """Record the decisions, then save the regression tests."""
+        confirmed = [f if f.status is Status.CONFIRMED else self._decide(f, Status.CONFIRMED) for f in findings]
+        return self._suite(self.tests).save_all(confirmed)
 
     def reject(self, finding: Finding, reason: str) -> None:
         """Record the decision, and take back the saved test and the kept check unless someone has edited them."""
@@ -236,9 +233,9 @@ class Review:
             self._suite(self.tests).remove(finding)
 
     def export(self, folder: Path | None = None, *, xfail: bool = False, passing: bool = False) -> list[Saved]:
-        suite = self._suite(folder or self.tests)
-        saved = [suite.save(finding, xfail=xfail) for finding in self.findings() if finding.status is Status.CONFIRMED]
-        saved += [suite.save_passing(proof.claim) for proof in self.journal.entries(Proof)] if passing else []
+        confirmed = [finding for finding in self.findings() if finding.status is Status.CONFIRMED]
+        held = [proof.claim for proof in self.journal.entries(Proof)] if passing else []
+        saved = self._suite(folder or self.tests).save_all(confirmed, held, xfail=xfail)
         return list({file.path: file for file in saved}.values())
 
     @property

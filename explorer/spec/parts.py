@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from explorer.scenario.encoding import MULTIPART, is_json
+from explorer.scenario.encoding import MULTIPART
+from explorer.scenario.styles import is_json
 from explorer.spec.schemas import Schema
 
 FORM = "application/x-www-form-urlencoded"
@@ -15,7 +16,7 @@ Security = Literal["required", "optional", "public", "undeclared"]
 
 @dataclass(frozen=True, eq=False)
 class Parameter:
-    """`style` is one of `scenario.encoding`, or a media type. It is empty for the default of its location."""
+    """`style` is one of `scenario.styles`, or a media type. It is empty for the default of its location."""
 
     name: str
     location: Location

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from explorer.scenario import templates
-from explorer.scenario.encoding import JSON, MULTIPART, STYLES
+from explorer.scenario.encoding import JSON, MULTIPART
 from explorer.scenario.model import PLAIN_TEXT, Encoding, Step, is_media_type
+from explorer.scenario.styles import STYLES
 from explorer.spec.media import concrete, preferred
 from explorer.spec.model import Body, Operation
 from explorer.spec.parts import FORM, kind_of

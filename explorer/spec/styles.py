@@ -1,4 +1,4 @@
-"""Reading `style`, `explode` and `collectionFormat` as the styles of `scenario.encoding`.
+"""Reading `style`, `explode` and `collectionFormat` as those of `scenario.styles`.
 
 An empty style is the one that the serialiser uses unasked in that place.
 """

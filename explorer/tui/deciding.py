@@ -42,18 +42,17 @@ class Deciding:
         self._review = review
 
     def confirm(self) -> None:
-        chosen, kept = self._chosen(), 0
-        for finding in chosen:
-            try:
-                saved = self._review.confirm(finding)
-            except ExplorerError as fault:
-                self._state.say(plain(f"No test was saved for {finding.id}. {fault}", BAD))
-                return
-            self._state.saved[finding.number] = saved.path
-            kept += saved.state == "kept"
+        chosen = self._chosen()
+        try:
+            saved = self._review.confirm(*chosen)
+        except ExplorerError as fault:
+            self._state.say(plain(f"No test was saved for {_named(chosen)}. {fault}", BAD))
+            return
+        self._state.saved |= {finding.number: test.path for finding, test in zip(chosen, saved, strict=True)}
+        kept = sum(test.state == "kept" for test in saved)
         if len(chosen) == 1:
             outcome = plain("Kept your edited ", DOUBTFUL) if kept else plain("Saved ", GOOD)
-            outcome += plain(str(saved.path))
+            outcome += plain(str(saved[0].path))
         else:
             outcome = self._written(len(chosen), kept)
         self._move_on(chosen, plain(f"✓ {_named(chosen)} ", GOOD) + outcome)

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from explorer.core.secrets import Secrets, without_secrets
-from explorer.export.api_support import secrets as exported
+from explorer.export.helpers import secrets as exported
 from tests.support.commands import explorer
 from tests.support.servers import Api
 

@@ -4,16 +4,19 @@ import inspect
 import re
 import sys
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from explorer.config.settings import Config
-from explorer.export.module import render_module
-from explorer.export.suite import Suite
+from explorer.export import support
+from explorer.export.module import draft_test
+from explorer.export.suite import file_for_finding
 from explorer.records.model import Verdict
 from explorer.scenario import templates
+from explorer.spec.model import Description
 from tests.support.exported import finding_for
 from tests.support.live import run_scenario
 from tests.support.servers import Api
@@ -93,44 +96,50 @@ def api():
 
 @pytest.fixture(scope="module")
 def config(api, tmp_path_factory):
-    """Also puts an exported api_support within reach of `import`."""
+    """Also puts the exported helpers within reach of `import`."""
     actors = {name: {"auth": {"type": "bearer", "token": f"{name}-${{TOKEN}}"}} for name in ("alice", "class")}
     config = Config(url=f"{api.url}/v1", writes="any", actors=actors)
     folder = tmp_path_factory.mktemp("exported")
-    Suite(folder, config).save(finding_for({"title": "Any", "steps": [{"id": "r", "request": "GET /"}]}))
+    helpers = (support.CORE, support.EXTRAS, support.FUNCTIONS)
+    for name in helpers:
+        (folder / f"{name}.py").write_text(support.joined(name))
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(folder)
         patch.setenv("TOKEN", "0123456789")
         patch.delenv("EXPLORER_BASE_URL", raising=False)
         yield config
-    for name in [name for name in sys.modules if name.partition(".")[0] == "api_support"]:
-        del sys.modules[name]
+    for name in helpers:
+        sys.modules.pop(name, None)
 
 
 def run_export(scenario, config):
     """One round of the exported test, in this process: a subprocess for each example would take minutes."""
-    from api_support.client import Client
-    from api_support.signing_in import sign_in, sign_in_wrongly
-    from api_support.steps import clean_up
+    import api_helpers
 
-    source = render_module(finding_for(scenario), config)
-    exec(source, module := {})
-    (test,) = (inspect.unwrap(value) for name, value in module.items() if name.startswith("test_"))
+    draft = draft_test(file_for_finding(finding_for(scenario), Description.empty(), ""), config)
+    exec(support.settings_source(config, Path()) + draft.module(), module := {})
+    test = next(name for name in module if name.startswith("test_"))
+    made = {}
+
+    def call(name):
+        function = inspect.unwrap(module[name])
+        return function(**{need: made[need] for need in inspect.signature(function).parameters})
+
     with ExitStack() as stack:
-        clients = {}
-        for variable, actor in re.findall(r'^(\w+) = client_fixture\("(\w+)"\)$', source, re.MULTILINE):
-            clients[variable] = stack.enter_context(Client({"url": config.url, "headers": {}, "timeout": 10}))
-            if actor == "invalid":
-                clients[variable].credential = sign_in_wrongly({}, {"type": "bearer"})
-            elif actor != "anonymous":
-                clients[variable].credential = sign_in({}, config.actors[actor].auth.model_dump())
-        stack.callback(clean_up)
+        api_helpers.current.reset()
         try:
-            test(**clients)
+            for fixture in draft.fixtures:
+                if fixture.source.startswith("@"):
+                    made[fixture.name] = call(fixture.name)
+                else:
+                    made[fixture.name] = stack.enter_context(api_helpers.Client(module["SETTINGS"], fixture.key))
+            call(test)
         except AssertionError:
             return Verdict.VIOLATED
         except Exception:
             return Verdict.ERROR
+        finally:
+            api_helpers.clean_up()
     return Verdict.HELD
 
 

@@ -1,4 +1,6 @@
 import ast
+import re
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -6,7 +8,8 @@ from hypothesis import strategies as st
 
 from explorer.config.settings import Config
 from explorer.core.errors import ScenarioError
-from explorer.export.module import render_module, rounds_to_show
+from explorer.export.module import rounds_to_show
+from explorer.export.suite import Suite
 from explorer.scenario import templates
 from tests.support.exported import finding_for, ruff_complaints
 
@@ -19,7 +22,7 @@ HOSTILE = st.lists(st.sampled_from([*"\"'\\{}#\n\r\0\x1b\u202e\u2028é本 ", '""
 
 def rendered(steps=(READ,), holds="r.is_success", says="It holds", **fields):
     scenario = {"title": "A rule", "steps": steps, "expect": [{"says": says, "holds": holds}]}
-    return render_module(finding_for(scenario | fields), CONFIG)
+    return Suite(Path(), CONFIG).source(finding_for(scenario | fields))
 
 
 def test_a_plain_scenario_reads_like_a_written_test():
@@ -27,17 +30,17 @@ def test_a_plain_scenario_reads_like_a_written_test():
     setup["undo"] = "DELETE /books/${book['id']}"
     read = {"id": "read", "as": "bob", "request": "GET /books/${book['id']}"}
     source = rendered([read], "read.status_code == 404", "Bob is refused", title="Books are private", setup=[setup])
-    assert source.endswith('''
-alice = client_fixture("alice")
-bob = client_fixture("bob")
+    assert re.sub(r"# \w{8}\n", "# KEY\n", source).endswith('''
+@setup_fixture  # KEY
+def book(alice):
+    made = alice.post("/books", json={"title": unique()})
+    undo(made, lambda: alice.delete(f"/books/{segment(made.json()['id'])}"))
+    return made
 
 
-def test_books_are_private(alice, bob):
-    """Books are private."""
-    book = alice.post("/books", json={"title": unique()})
-    undo(book, lambda: alice.delete(f"/books/{segment(book.json()['id'])}"))
-    require_success(book)
-
+@api_test
+def test_books_are_private(bob, book):
+    """Bug: It does not hold"""
     read = bob.get(f"/books/{segment(book.json()['id'])}")
     assert read.status_code == 404, "Bob is refused"
 ''')
@@ -55,16 +58,19 @@ def test_copies_share_a_fresh_value_unless_they_use_the_index():
 def test_hostile_text_stays_text(text):
     step = READ | {"body": {text: templates.escape(text + "\ud800")}}
     scenario = {"title": text[:300] or "?", "steps": [step], "expect": [{"says": f"{text}!", "holds": "r.text"}]}
-    source = render_module(finding_for(scenario, title=text), CONFIG, xfail=True)
+    source = Suite(Path(), CONFIG).source(finding_for(scenario, title=text))
     tree = ast.parse(source)
     assert source.replace("\n", "").isprintable()
-    assert [type(node) for node in tree.body] == [ast.Expr, ast.ImportFrom, ast.Assign, ast.FunctionDef]
+    assert [type(node) for node in tree.body] == [ast.ImportFrom, ast.Assign, ast.FunctionDef]
     assert [type(node) for node in tree.body[-1].body] == [ast.Expr, ast.Assign, ast.Assert]
     constants = {node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)}
     assert {text, f"{text}!", text + "\ud800"} <= constants
 
 
-def test_expectations_as_models_write_them_pass_ruff(tmp_path):
+@pytest.mark.parametrize(
+    "settings", ["", 'line-length = 100\nformat.quote-style = "single"\nlint.select = ["E", "F", "I", "B", "SIM", "S"]']
+)
+def test_expectations_as_models_write_them_pass_ruff_under_the_projects_settings(tmp_path, settings):
     expectations = [
         "r['a'] == true and r['b'] != null",
         "not 'a' in r and not r['b'] == 1",
@@ -80,9 +86,13 @@ def test_expectations_as_models_write_them_pass_ruff(tmp_path):
         " and ".join(f"r['a rather long key number {i}'] == {i}" for i in range(5)),
     ]
     long = {"id": "Unused", "request": "PUT /a/${'#'}", "body": {"a": "x" * 300, "b": ["many words " * 20, 1e100]}}
-    for index, holds in enumerate(expectations):
-        source = rendered([long, READ], holds, "It holds " * index * 2, title="A long rule " * 20)
-        (tmp_path / f"test_{index}.py").write_text(source)
+    scenario = {"title": "A long rule " * 20, "steps": [long, READ]}
+    findings = [
+        finding_for(scenario | {"expect": [{"says": "It holds " * index * 2, "holds": holds}]}, fingerprint=holds)
+        for index, holds in enumerate(expectations)
+    ]
+    (tmp_path / "ruff.toml").write_text(settings)
+    Suite(tmp_path / "tests", CONFIG).save_all(findings)
     assert ruff_complaints(tmp_path) == ""
 
 

@@ -1,16 +1,17 @@
 """What exported tests report, and what they send, when things go wrong. One subprocess runs them all."""
 
 import itertools
+import re
 import threading
 import time
 
 import pytest
 
 from explorer.config.settings import Config
-from explorer.export import api_support
-from explorer.export.api_support import client, steps
+from explorer.export import support
+from explorer.export.helpers import client, steps
 from explorer.export.suite import Suite
-from explorer.export.values import HELPERS
+from explorer.export.values import CORE_HELPERS, EXTRA_HELPERS
 from explorer.scenario import model as limits
 from tests.support.exported import finding_for, run_exported
 from tests.support.servers import DROP, Api
@@ -73,9 +74,7 @@ def api():
 @pytest.fixture(scope="module")
 def results(api, tmp_path_factory):
     folder = tmp_path_factory.mktemp("exported")
-    (folder / "conftest.py").write_text(
-        "import api_support.steps\n\napi_support.steps.UNTIL_SECONDS = 1\n",
-    )
+    (folder / "test_0.py").write_text("import api_helpers\n\napi_helpers.UNTIL_SECONDS = 1\n")
     (folder / "test_own.py").write_text("def test_own():\n    raise KeyError\n")
     suite = Suite(folder, Config(url=f"{api.url}/v1"))
     for title, (_, scenario) in CASES.items():
@@ -141,6 +140,9 @@ def test_an_exclusive_test_runs_alone_under_xdist(tmp_path):
 
 
 def test_the_support_package_keeps_in_step_with_the_rest():
-    assert set(api_support.__all__) == HELPERS
+    for file, helpers in {support.CORE: CORE_HELPERS, support.EXTRAS: EXTRA_HELPERS}.items():
+        defined = re.findall(r"(?m)^(?:def |class )?(\w+)(?:\(|:| =)", support.joined(file))
+        assert helpers <= set(defined)
+        assert len(defined) == len(set(defined))
     own = (client.DROPPED, steps.UNTIL_SECONDS, steps.UNTIL_INTERVAL)
     assert own == (limits.DROPPED, limits.UNTIL_SECONDS, limits.UNTIL_INTERVAL)

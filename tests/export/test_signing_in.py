@@ -83,7 +83,18 @@ def test_the_files_are_clean(folder):
     assert ruff_complaints(folder) == ""
 
 
-def test_a_missing_variable_is_named(folder):
-    results = run_exported(folder, PASSWORD="")
+def test_with_no_secret_set_the_tests_skip_for_one_reason(folder):
+    results = run_exported(folder, "--strict-markers", PASSWORD="")
+    assert set(results.outcomes.values()) == {"skipped"}
+    assert set(results.messages.values()) == {"The API tests need PASSWORD."}
+
+
+def test_in_ci_a_missing_variable_is_an_error_that_names_it(folder):
+    results = run_exported(folder, PASSWORD="", CI="true")
     assert set(results.outcomes.values()) == {"error"}
     assert all("environment variable PASSWORD is not set" in message for message in results.messages.values())
+
+
+def test_a_folder_holds_only_the_way_of_signing_in_that_it_needs(folder):
+    ways = {kind: [path.stem for path in (folder / kind).glob("api_[clo]*.py")] for kind in KINDS}
+    assert ways == {"bearer": [], "basic": [], "header": [], "token": ["api_login"], "cookie": ["api_login"]}

@@ -1,4 +1,8 @@
+import subprocess
+
 import pytest
+import yaml
+from ruff import find_ruff_bin
 
 from explorer.config.settings import Config
 from explorer.core.errors import InputError
@@ -83,3 +87,32 @@ def test_tests_run_in_importlib_mode_with_or_without_a_conftest_of_the_users(tmp
     assert results.outcomes == {"test_the_shelf_can_be_read": "passed"}, results.output
     assert ((tmp_path / "conftest.py").read_text() == conftest) is has_conftest
     assert ruff_complaints(tmp_path) == ""
+    assert run_exported(tmp_path, "--strict-markers", "-m", "not explorer").outcomes == {}
+
+
+def test_reformatting_is_no_edit(suite):
+    path = suite.save(FINDING).path
+    subprocess.run(
+        [find_ruff_bin(), "format", "--config", 'format.quote-style = "single"', "--line-length", "40", path]
+    )
+    scenario = next(suite.folder.glob("*.yaml"))
+    stamp, _, data = scenario.read_text().partition("\n")
+    scenario.write_text(f"{stamp}\n{yaml.safe_dump(yaml.safe_load(data), indent=4, sort_keys=False)}")
+    assert "'/shelf'" in path.read_text()
+    assert suite.save(FINDING).state == "unchanged"
+    assert suite.remove(FINDING)
+    assert not scenario.exists()
+
+
+def test_a_comment_in_a_scenario_file_is_an_edit(suite):
+    suite.save(FINDING)
+    scenario = next(suite.folder.glob("*.yaml"))
+    scenario.write_text(scenario.read_text().replace("version: 1", "version: 1  # see ticket 12"))
+    suite.save(RETITLED)
+    assert "ticket 12" in scenario.read_text()
+
+
+def test_settings_that_this_ruff_cannot_read_cost_no_test(suite, tmp_path):
+    (tmp_path / "ruff.toml").write_text('required-version = "==0.0.1"')
+    suite.save(FINDING)
+    assert ruff_complaints(suite.folder, "--isolated") == ""

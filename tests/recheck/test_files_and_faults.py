@@ -100,7 +100,7 @@ def test_a_kept_scenario_that_was_also_exported_runs_once():
     store.keep("Shelves", "key", [claim])
     with Api({"GET /shelf": lambda _: 200}) as api:
         assert [(row["state"], row["source"]) for row in rows(api)] == [("fixed", "kept")]
-        Suite(TESTS, config, api="Shelves").save_passing(claim)
+        Suite(TESTS, config, api="Shelves").save_all([], [claim])
         assert [bool(row["file"]) for row in rows(api)] == [True]
 
 

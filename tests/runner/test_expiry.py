@@ -6,11 +6,11 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from explorer.client.credentials import lifetime_of
 from explorer.config.settings import Config
 from explorer.core.errors import InputError
 from explorer.records.model import Verdict
 from explorer.scenario.model import Scenario, Step
+from explorer.signin.tokens import lifetime_of
 from tests.support.gatekeepers import PASSWORD, Sessions
 from tests.support.live import described, open_runner
 from tests.support.things import scenario, step

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
+from ruff import find_ruff_bin
+
 from explorer.records.model import Finding, Run, Verdict
 from explorer.scenario.model import Scenario
 
@@ -35,7 +37,7 @@ def run_exported(folder, *options, **variables):
         done = subprocess.run(
             [sys.executable, "-B", "-m", "pytest", "-p", "no:cacheprovider", f"--junitxml={report}", *options, folder],
             cwd=scratch,
-            env={k: v for k, v in os.environ.items() if not k.startswith(("PYTEST_", "EXPLORER_"))}
+            env={k: v for k, v in os.environ.items() if not k.startswith(("PYTEST_", "EXPLORER_", "CI"))}
             | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
             | variables,
             capture_output=True,
@@ -55,15 +57,10 @@ def _outcome(case):
     return next((tag for tag in ("error", "skipped") if case.find(tag) is not None), "passed")
 
 
-def ruff_complaints(folder, formatting=True):
-    """What ruff says of a folder, under its default rules and under this project's."""
-    project = ["--config", str(Path(__file__).parents[2] / "pyproject.toml")]
-    commands = [["check", "--isolated", "--target-version", "py311"], ["check", *project]]
-    commands += [["format", "--diff", *project]] * formatting
-    runs = [
-        subprocess.run(
-            [sys.executable, "-m", "ruff", *command, "--no-cache", folder], capture_output=True, text=True, check=False
-        )
-        for command in commands
+def ruff_complaints(folder, *options):
+    """What ruff says of a folder, under the settings that apply there."""
+    commands = [
+        [find_ruff_bin(), *command, "--no-cache", *options, folder] for command in (["check"], ["format", "--diff"])
     ]
+    runs = [subprocess.run(command, capture_output=True, text=True, check=False) for command in commands]
     return "".join(run.stdout + run.stderr for run in runs if run.returncode)

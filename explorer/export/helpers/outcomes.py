@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import httpx
 
-from .state import UNREADABLE, current
+from explorer.export.helpers.state import UNREADABLE, current
 
 
 class _Refusal(httpx.Response):
@@ -24,17 +24,15 @@ class _Refusal(httpx.Response):
 
 def succeeds_if(rule: Callable[[httpx.Response], object]) -> None:
     """For the rest of the test, a 2xx that breaks the rule is no success but a client error."""
-    current.succeeds = rule
+
+    def judge(response: httpx.Response) -> None:
+        with suppress(*UNREADABLE):  # a download, say, is no refusal
+            if response.is_success and not rule(response):
+                response.__class__ = _Refusal
+
+    current.judge = judge
 
 
 def judges(*statuses: int) -> None:
     """For the rest of the test, these statuses are answers like any other, and no sign of an outage."""
-    current.judges = statuses
-
-
-def judged(response: httpx.Response) -> httpx.Response:
-    """A body that the rule cannot be applied to, such as a download, is no refusal."""
-    with suppress(*UNREADABLE):
-        if current.succeeds and response.is_success and not current.succeeds(response):
-            response.__class__ = _Refusal
-    return response
+    current.outage_statuses -= set(statuses)

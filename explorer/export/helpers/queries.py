@@ -5,9 +5,9 @@ from typing import Any
 
 import httpx
 
-from .encoding import styled
-from .request_parts import MAX_TIMES, next_page, query_table
-from .state import BlockedError, describe
+from explorer.export.helpers.state import BlockedError, describe
+from explorer.scenario.request_parts import MAX_TIMES, next_page, query_table
+from explorer.scenario.styles import styled
 
 
 def whole_query(value: object, styles: Mapping[str, str] | None = None) -> dict[str, Any]:
