@@ -17,10 +17,12 @@ import click
 from explorer.core.errors import InputError
 from explorer.core.text import counted, one_line, printable
 from explorer.core.yaml_text import as_yaml
+from explorer.records.bugs import BugState
 from explorer.records.events import LEFT_OUT, Event, Notice, Phase
 from explorer.records.leftovers import heaps
 from explorer.records.model import Ending, Finding, Item, Leftover, Spent, Status, Turn
 from explorer.report.blockers import Blocker, blockers
+from explorer.report.bugs import history_text, tally_text
 from explorer.report.evidence import spent_text
 from explorer.scenario.model import Scenario, Step
 from explorer.session.signals import on_ending_signals
@@ -62,6 +64,7 @@ class _Progress:
     def __init__(self, review: Review) -> None:
         self._config = review.session.config
         self._phase = Phase("")
+        self._found: set[str] = set()
         self._last_line = time.monotonic()
 
     def __call__(self, event: Event) -> None:
@@ -74,7 +77,8 @@ class _Progress:
                 _tell(f"{'Warning: ' * (event.level == 'warning')}{event.text}")
             case Turn():
                 _tell(f"  turn {event.number}: {one_line(event.text) or counted(len(event.calls), 'call')}")
-            case Finding():
+            case Finding() if event.status is Status.WITHDRAWN or event.id not in self._found:
+                self._found.add(event.id)
                 verb = "withdrew" if event.status is Status.WITHDRAWN else "found"
                 _tell(f"  {verb} {event.id}: {one_line(event.title)}")
             case Spent() if time.monotonic() - self._last_line > PROGRESS_SECONDS and self._phase.total:
@@ -109,12 +113,13 @@ def print_summary(review: Review, before_tests: str = "") -> None:
         f"{session.id}: {'; '.join(facts)}.",
         _ending(review),
         _reach_caveat(review),
+        _all_bugs(review),
         review.advice(),
         _next(review, before_tests),
     ]
     sections = [
         "\n".join(map(_item_line, review.items())),
-        "\n".join(map(finding_line, findings)),
+        findings_text(review),
         "\n".join(notice.text for notice in review.notices() if notice.text.startswith(LEFT_OUT)),
         blockers_text(blockers(review.gaps()), MAX_BLOCKERS),
         leftovers_text(review.leftovers()),
@@ -124,12 +129,42 @@ def print_summary(review: Review, before_tests: str = "") -> None:
     _write("\n" + "\n\n".join(filter(None, sections)), err=False)
 
 
-def finding_line(finding: Finding) -> str:
-    where = "" if finding.operation in finding.title else f"  [{finding.operation}]"
-    notes = f"  (as {finding.same_as})" * bool(finding.same_as) + "  (doubtful)" * bool(finding.doubt)
-    notes += f"  (+{counted(len(finding.also), 'place')})" if finding.also else ""
-    status = "known" if finding.known and finding.stands else finding.status
-    return f"{finding.id:6}{finding.severity:8}{status:11}{one_line(finding.title)}{where}{notes}"
+def findings_text(review: Review) -> str:
+    return "\n".join(_finding_line(review, finding) for finding in review.findings())
+
+
+def _finding_line(review: Review, finding: Finding) -> str:
+    bug, original = review.bugs.of(finding), review.likely_original(finding)
+    notes = [f"[{finding.operation}]"] if finding.operation not in finding.title else []
+    if finding.same_as:
+        notes.append(f"(as {finding.same_as})")
+    elif original:
+        notes.append(f"(like {original.finding.id if original.finding else original.name})")
+    for note, applies in {
+        "doubtful": finding.doubt,
+        "rare": finding.is_rare,
+        f"in {bug.name}": finding.merged_into,
+    }.items():
+        if applies:
+            notes.append(f"({note})")
+    if finding.also:
+        notes.append(f"(+{counted(len(finding.also), 'place')})")
+    status = "known" if finding.known and finding.stands else "merged" if finding.merged_into else finding.status
+    if finding.status is Status.OPEN and bug.state is BugState.REGRESSED:
+        status = bug.state
+    return "  ".join([f"{finding.id:6}{finding.severity:8}{status:11}{one_line(finding.title)}", *notes])
+
+
+def bugs_text(review: Review) -> str:
+    lines = []
+    for bug in review.bugs.all:
+        original = review.likely_original(bug.finding) if bug.finding else None
+        where = "" if bug.operation in bug.title else f"  [{bug.operation}]"
+        like = f"  (like {original.name})" if original else ""
+        severity = bug.finding.severity if bug.finding else ""
+        lines += [f"{bug.name:10}{severity:8}{bug.state:11}{one_line(bug.title)}{where}{like}"]
+        lines += [f"{'':29}{one_line(history_text(bug), 400)}"]
+    return "\n".join([*lines, f"{tally_text(review.bugs.all)}."])
 
 
 def session_line(row: dict[str, Any]) -> str:
@@ -156,7 +191,7 @@ def _step_line(step: Step) -> str:
 
 
 def _item_line(item: Item) -> str:
-    detail = ", ".join(item.findings) or one_line(item.reason)
+    detail = ", ".join(item.findings) or one_line(item.reason, 400)
     return f"{item.status:12}{item.number:3}. {one_line(item.text, 100)}{f' ({detail})' if detail else ''}"
 
 
@@ -188,6 +223,14 @@ def map_summary(review: Review) -> str:
 def _watched_text(review: Review) -> str:
     watched = review.watched()
     return "\n  ".join(watched.lines()[:MAX_LEFTOVER_LINES]) if watched else ""
+
+
+def _all_bugs(review: Review) -> str:
+    """Only where this session's findings are not the whole story."""
+    bugs, number = review.bugs.all, review.session.number
+    if all(bug.findings and bug.findings[0].session == number for bug in bugs):
+        return ""
+    return f"Over all audits, {tally_text(bugs).lower()}. `explorer findings --all` lists them."
 
 
 def _reach_caveat(review: Review) -> str:

@@ -67,4 +67,4 @@ def test_the_readmes_commands_lead_from_a_url_to_a_test_and_a_report(library, mo
 
     assert [explorer(*command).exit_code for command in others] == [0, 1, 0, 0]
     assert len(list(Path("tests/regression").glob("test_*.py"))) == 1
-    assert "email" in Path("report.html").read_text(encoding="utf-8")
+    assert "email" in Path("bugs.html").read_text(encoding="utf-8")

@@ -39,6 +39,7 @@ def briefing(
     held = [one_line(c.title, 100) for c in checks if c.verdict is Verdict.HELD and c.origin != "probe"]
     kept = [one_line(check.title, 100) for check in KeptChecks(toolbox.journal.session.api).all]
     api_map, gaps = context.api_map, _gaps(toolbox, keys)
+    rulings = toolbox.examiner.memory.rulings
     items = items_of(toolbox, assignment)
     topics = " ".join(item.text for item in items) or "GET POST PUT PATCH DELETE"  # to find docs with no description
     text = prompt(
@@ -52,7 +53,8 @@ def briefing(
         config=context.config,
         fixtures=[_fixture_line(fixture) for fixture in _fixtures(toolbox, keys)],
         findings=[finding for finding in findings if finding.status != "withdrawn"][:MAX_FINDINGS],
-        rejected=[describe(r) for r in toolbox.examiner.memory.rulings if r.status == "rejected"][:MAX_FINDINGS],
+        confirmed=[describe(r) for r in rulings if r.status == "confirmed" and not r.fixed][:MAX_FINDINGS],
+        rejected=[describe(r) for r in rulings if r.status == "rejected"][:MAX_FINDINGS],
         held=list(dict.fromkeys([*kept, *held]))[-MAX_EARLIER_CHECKS:],
         people={actor: _identity(api_map, actor) for actor in context.config.actors},
         succeeds=api_map.succeeds,

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
-import yaml
 from pydantic import ValidationError
 
 from explorer.apimap.api_map import ApiMap
@@ -17,7 +16,7 @@ from explorer.core.errors import InputError
 from explorer.core.files import read_text
 from explorer.core.json_paths import JsonPath, parse_path
 from explorer.core.text import one_line, problems, suggestion
-from explorer.core.yaml_text import parse_yaml
+from explorer.core.yaml_text import line_in, nodes_of, parse_yaml
 from explorer.scenario.model import Part
 from explorer.spec.model import Description
 
@@ -174,18 +173,5 @@ class Overlay:
 
     def complain(self, place: list[Any], fault: str) -> None:
         entry = " > ".join(map(str, place[:2]))
-        self._complaints.append(f"{FILE}, line {self._line_of(place)} ({entry}): {fault} The entry is left out.")
-
-    def _line_of(self, place: list[Any]) -> int:
-        """That of the innermost key of the place that the file has."""
-        node, line = yaml.compose(self.text, yaml.SafeLoader), 0
-        for key in place:
-            if isinstance(node, yaml.SequenceNode) and isinstance(key, int):
-                node = node.value[key]
-                line = node.start_mark.line
-                continue
-            pairs = node.value if isinstance(node, yaml.MappingNode) else []
-            for name, value in pairs:
-                if name.value == str(key):
-                    node, line = value, name.start_mark.line
-        return line + 1
+        line = line_in(nodes_of(self.text)[0], place)
+        self._complaints.append(f"{FILE}, line {line} ({entry}): {fault} The entry is left out.")

@@ -16,6 +16,7 @@ from explorer.cli.init import init
 from explorer.cli.learn import learn
 from explorer.cli.map import map_
 from explorer.cli.mcp import mcp
+from explorer.cli.merge import merge
 from explorer.cli.open import open_
 from explorer.cli.operations import operations
 from explorer.cli.plan import plan
@@ -23,6 +24,7 @@ from explorer.cli.recheck import recheck
 from explorer.cli.reject import reject
 from explorer.cli.report import report
 from explorer.cli.resume import resume
+from explorer.cli.run import run
 from explorer.cli.sessions import sessions
 from explorer.cli.show import show
 
@@ -39,6 +41,7 @@ COMMANDS = (
     learn,
     map_,
     mcp,
+    merge,
     open_,
     operations,
     plan,
@@ -46,6 +49,7 @@ COMMANDS = (
     reject,
     report,
     resume,
+    run,
     sessions,
     show,
 )

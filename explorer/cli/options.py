@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from explorer.config.settings import Config
     from explorer.records.model import Finding
     from explorer.session.review import Review
+    from explorer.store.store import Store
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -40,6 +41,7 @@ def _not_a_mistyped_command(ctx: click.Context, _: click.Parameter, url: str | N
 url_argument = click.argument("url", required=False, callback=_not_a_mistyped_command)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 session_option = click.option("--session", metavar="ID", help="An earlier session, instead of the latest.")
+all_option = click.option("--all", "of_all", is_flag=True, help="Every bug of this API over all sessions, once each.")
 config_option = click.option("--config", "config_file", type=FILE, help="The config file.  [default: explorer.toml]")
 headless_option = click.option("--headless", is_flag=True, help="Print plain lines instead of opening the UI.")
 docs_option = click.option(
@@ -78,11 +80,14 @@ limit_options = _all_of(
     click.option("--rate", type=POSITIVE, metavar="N", help="Most requests a second."),
     click.option("--workers", type=click.IntRange(1, 64), metavar="N", help="Scenarios run side by side."),
 )
+fail_on_option = click.option(
+    "--fail-on", type=click.Choice(["any", "new"]), help="Which findings exit 1.  [default: any]"
+)
 run_options = _all_of(
     click.option("--checklist", type=FILE, help="Test the items of a Markdown checklist instead of exploring."),
     headless_option,
     click.option("--no-probes", is_flag=True, help="Skip the programmed probes."),
-    click.option("--fail-on", type=click.Choice(["any", "new"]), help="Which findings exit 1.  [default: any]"),
+    fail_on_option,
     click.option("--review-plan", is_flag=True, help="Wait for you to review a plan before the audit starts."),
     click.option("--approve-writes", is_flag=True, help="Show each model-written scenario before its first write."),
     limit_options,
@@ -95,19 +100,34 @@ def load_config(config_file: Path | None, header_lines: Sequence[str] = (), **fl
     return load(config_file, flags, header_lines)
 
 
-def open_review(session: str | None = None) -> Review:
-    """A stored session, open until the command ends."""
+def open_review(session: str | None = None, *, of_all: bool = False) -> Review:
+    """A stored session, open until the command ends. For all bugs, the decisions file is enough."""
     from explorer.session.review import Review
-    from explorer.store.store import Store
 
-    store = Store.existing()
+    store = open_store(of_all=of_all)
     click.get_current_context().call_on_close(store.close)
-    return Review.open(store, session)
+    return Review.without_audit(store) if of_all and not store.sessions() else Review.open(store, session)
 
 
-def open_findings(*ids: str) -> list[tuple[Review, Finding]]:
-    """Each finding with its own session. All are looked up first, so that a wrong id changes nothing."""
+def open_store(*, of_all: bool) -> Store:
+    from explorer.store.decisions import Decisions
+    from explorer.store.store import DEFAULT_PATH, Store
+
+    is_clean_clone = of_all and not DEFAULT_PATH.exists() and Decisions().rulings()
+    return Store(Path(":memory:")) if is_clean_clone else Store.existing()
+
+
+def open_findings(*names: str) -> list[tuple[Review, Finding]]:
+    """Each finding with its own session. All are looked up first, so that a wrong name changes nothing."""
+    from explorer.core.errors import InputError
     from explorer.session.review import Review
 
-    store = open_review().journal.store
-    return [(Review.open(store, str(finding.session)), finding) for finding in map(store.finding, ids)]
+    latest, findings = open_review(), []
+    for name in names:
+        if not name.upper().startswith("B-"):
+            findings.append(latest.journal.store.finding(name))
+        elif finding := latest.bug_named(name).finding:
+            findings.append(finding)
+        else:
+            raise InputError(f"No audit in this folder has met {name}, so there is no evidence here. Run one.")
+    return [(Review.open(latest.journal.store, str(finding.session)), finding) for finding in findings]

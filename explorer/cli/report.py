@@ -22,19 +22,20 @@ STDOUT = Path("-")
 )
 @click.option("-o", "--output", metavar="FILE", type=options.FILE, default=STDOUT, help="[default: stdout]")
 @options.session_option
-def report(format_name: str | None, output: Path, session: str | None) -> None:
+@options.all_option
+def report(format_name: str | None, output: Path, session: str | None, of_all: bool) -> None:
     """Write a report of the latest session, to hand on or for CI."""
     from explorer.report.contents import gather
     from explorer.report.formats import RENDERERS
 
     render = RENDERERS[format_name or _format_of(output)]
-    gathered = gather(options.open_review(session))
+    gathered = gather(options.open_review(session, of_all=of_all), of_all=of_all)
     content = render(gathered).encode()  # UTF-8 whatever the locale, as the files declare
     if output == STDOUT:
         click.echo(content, nl=False)
     else:
         _write(output, content)
-        tell(f"Wrote {output} for {gathered.session.id}: {gathered.headline.lower()}.")
+        tell(f"Wrote {output} for {'all sessions' if of_all else gathered.session.id}: {gathered.headline.lower()}.")
 
 
 def _format_of(output: Path) -> str:

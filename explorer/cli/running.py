@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import sys
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from explorer.cli.output import tell
 from explorer.config.addresses import origin_of
 from explorer.config.settings import Config
 from explorer.core.errors import InputError
+from explorer.records.model import Session
 from explorer.session.audit import Audit, Task
 from explorer.store.store import DEFAULT_PATH, Store
 
@@ -60,7 +62,7 @@ def start_demo(task: Task, settings: dict[str, Any], headless: bool, bugs: str =
         if task.checklist is None:
             task = replace(task, checklist=kit.CHECKLIST_FILE, intro=kit.intro(config.model_name))
         task = replace(task, stored=kit.stored_scenarios(), causes=kit.causes(), before_tests="explorer demo --serve")
-        task = replace(task, keeps_the_map=False)
+        task = replace(task, keeps_the_map=False, demo_bugs=bugs)
         return start(config, task, headless)
 
 
@@ -81,7 +83,9 @@ def start_from_form(task: Task, settings: dict[str, Any]) -> int:
                     chosen = replace(task, checklist=choice.checklist, explores=choice.checklist is None)
                     return start(load_config(**settings | choice.flags), chosen, headless=False)
                 case OpenSession():
-                    return reopen(choice.id, settings["config_file"], resume=choice.resume, headless=False)
+                    return reopen(
+                        choice.id, settings["config_file"], resume=choice.resume, headless=False, of_all=choice.of_all
+                    )
                 case TryDemo():
                     return start_demo(task, dict(settings), headless=False)
             return 0
@@ -95,11 +99,12 @@ def reopen(
     *,
     resume: bool,
     headless: bool,
+    of_all: bool = False,
     turns: int | None = None,
     model: str | None = None,
     model_url: str | None = None,
 ) -> int:
-    with closing(Store.existing()) as store:
+    with closing(Store.existing()) as store, _demo_for(store, store.session(name)):
         current = load_config(config_file, url=store.session(name).config.url, model_url=model_url)
         audit = Audit.reopen(store, name, current)
         if model or model_url:
@@ -110,14 +115,31 @@ def reopen(
             session = audit.review.session
             why = f"ended because {session.reason}" if session.reason else "is complete"
             raise InputError(f"{session.id} {why}, so nothing is left to do. `--turns N` gives its model more.")
-        return _run(audit, headless, start=resume)
+        return _run(audit, headless, start=resume, of_all=of_all)
 
 
-def _run(audit: Audit, headless: bool, *, start: bool = True) -> int:
+@contextmanager
+def _demo_for(store: Store, session: Session) -> Iterator[None]:
+    """The bundled API ends with its audit, so it is started again for a replay."""
+    if session.demo_bugs is None:
+        yield
+        return
+    from explorer.demo import kit
+    from explorer.demo.bugs import parse_bugs
+    from explorer.demo.server import serving
+
+    with serving(parse_bugs(session.demo_bugs)) as url:
+        os.environ.update(kit.variables(url))
+        session.config.url = url
+        store.save_session(session)
+        yield
+
+
+def _run(audit: Audit, headless: bool, *, start: bool = True, of_all: bool = False) -> int:
     if has_terminal() and not headless:
         from explorer.tui.app import run_tui
 
-        run_tui(audit, start)
+        run_tui(audit, start, of_all=of_all)
     elif start:
         console.run_headless(audit)
     console.print_summary(audit.review, audit.task.before_tests)

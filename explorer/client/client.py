@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -22,6 +22,7 @@ from explorer.client.ownership import Ownership
 from explorer.client.pacing import Pacing
 from explorer.client.recording import Recorder
 from explorer.client.signing_in import as_input_errors
+from explorer.client.supervision import Supervision
 from explorer.client.targets import Match, Target, target_of
 from explorer.client.watch import Watch
 from explorer.client.wire import MAX_RESPONSE_BYTES, Gate, Wire
@@ -30,6 +31,7 @@ from explorer.core.errors import ApiDownError, BlockedError, NotSentError, Stall
 from explorer.records.model import Exchange, Purpose
 from explorer.scenario.encoding import ACCEPT
 from explorer.scenario.model import ANONYMOUS, DROPPED, READ_METHODS
+from explorer.server.process import OwnServer, serving
 from explorer.signin.credential import Credential, sendable
 from explorer.spec.model import Operation
 
@@ -56,21 +58,22 @@ class Cleared:
 
 
 class Client:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, server: OwnServer | None = None) -> None:
         self.context = context
         config, description, journal = context.config, context.description, context.journal
         self.actors = Actors(config, self.context.secrets, self._log_in, self._ask_for_token)
         self.expiry = Expiry(config, description, self.actors, self._read_with)
         self.ledger = Ledger(context.api_map, self.actors.usernames)
         self._ownership = Ownership(context, self.ledger, self._look_up)
-        self.watch = Watch(context, self.ledger, partial(self.send, purpose="watch"))
+        self.watch = Watch(context, self.ledger, partial(self.send, purpose="watch"), lambda: self.supervision.restarts)
         self.pacing = Pacing(config, journal)
         self._health = Health(
             journal, self.context.secrets, config.timeout, lambda: self.download(f"{config.url}/", ANONYMOUS)
         )
         self._store_fault: StoreError | None = None
         self._guard = Guard(config)
-        self._wire = Wire(config)
+        self._wire = Wire(config, server)
+        self.supervision = Supervision(context, server, partial(self._send_aside, purpose="guard"))
         self._recorder = Recorder(config, self.context.secrets)
         self._login_paths = {a.auth.path for a in config.actors.values() if isinstance(a.auth, LoginAuth)}
 
@@ -162,7 +165,8 @@ class Client:
     def _is_own_answer(self, cleared: Cleared, answer: Response) -> bool:
         """A 429 that few operations document is a rule of theirs, such as one code a minute, and no rate limit."""
         is_a_rule = answer.status_code == THROTTLED and cleared.target.operation in self._limited_operations
-        return is_a_rule or answer.status_code in cleared.call.judges
+        is_up_again = answer.status_code == DROPPED and self.supervision.server is not None
+        return is_a_rule or is_up_again or answer.status_code in cleared.call.judges
 
     @cached_property
     def _limited_operations(self) -> set[Operation]:
@@ -200,7 +204,7 @@ class Client:
         )
         started, sent_at = time.perf_counter(), time.monotonic()
         try:
-            answer = await self._wire.transmit(request, gate)
+            answer = await self.supervision.send(exchange, request, partial(self._wire.transmit, request, gate))
         except BlockedError as fault:
             exchange.fault = str(fault)
             self._record(exchange, request, None, started)
@@ -229,7 +233,7 @@ class Client:
         """The only request that may reach a token URL on another origin."""
         headers = self._headers_for(url) | {"Accept": "application/json"} | headers
         request = httpx.Request("POST", url, headers=headers, data=form)
-        return await self._send_aside(request, ANONYMOUS, "login", MAX_RESPONSE_BYTES)
+        return await self._send_aside(request, ANONYMOUS, "login")
 
     def _is_home(self, url: str) -> bool:
         address, base = httpx.URL(url), httpx.URL(self.context.config.url)
@@ -238,7 +242,9 @@ class Client:
     def _headers_for(self, url: str) -> dict[str, str]:
         return self._headers if self._is_home(url) else STANDARD_HEADERS
 
-    async def _send_aside(self, request: httpx.Request, actor: str, purpose: Purpose, limit: int) -> Response:
+    async def _send_aside(
+        self, request: httpx.Request, actor: str, purpose: Purpose, limit: int = MAX_RESPONSE_BYTES
+    ) -> Response:
         url = str(request.url)
         await self.pacing.wait(None if purpose == "login" else self.context.budget)
         started = time.perf_counter()
@@ -284,8 +290,5 @@ class Client:
 
 @asynccontextmanager
 async def open_client(context: Context) -> AsyncIterator[Client]:
-    client = Client(context)
-    try:
+    async with serving(context.config, context.secrets.mask) as server, aclosing(Client(context, server)) as client:
         yield client
-    finally:
-        await client.aclose()

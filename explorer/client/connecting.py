@@ -6,6 +6,7 @@ import asyncio
 import json
 import re
 from collections.abc import Iterator
+from contextlib import AbstractAsyncContextManager
 from urllib.parse import urljoin, urlsplit
 
 import httpx
@@ -17,11 +18,14 @@ from explorer.client.health import THROTTLED
 from explorer.client.messages import Call, Response
 from explorer.config.addresses import origin_of
 from explorer.config.patterns import matches
+from explorer.config.server import ServerSettings
 from explorer.config.settings import Config
 from explorer.core.errors import BlockedError, InputError
+from explorer.core.secrets import Secrets
 from explorer.core.text import suggestion
 from explorer.scenario.model import ANONYMOUS
 from explorer.scenario.templates import map_strings
+from explorer.server.process import serving
 from explorer.spec.loading import discover, load
 from explorer.spec.model import Description, Operation
 from explorer.spec.parsing import MAX_BYTES
@@ -31,9 +35,19 @@ MAX_REDIRECTS = 3
 _DOCS_PAGE = re.compile(r"(/((api-?)?docs?|redoc|swagger(-ui)?|[^/]+\.(html|json|ya?ml)))+$", re.IGNORECASE)
 
 
+def keeping_api_up(config: Config) -> AbstractAsyncContextManager[object]:
+    """For work with several clients in turn, so that a server of explorer's own is started only once."""
+    secrets = Secrets()
+    for secret in config.secret_values():
+        secrets.add(secret)
+    return serving(config, secrets.mask)
+
+
 async def read_description(config: Config, journal: Journal | None = None) -> Description:
     """The description that the config names, else one from the usual places, else an empty one."""
     empty = Description.empty()
+    if config.spec and "://" not in config.spec:  # a file needs no server
+        config = config.model_copy(update={"server": ServerSettings()})
     context = Context(config, empty, journal) if journal else Context.unstored(config, empty)
     context.budget = Budget(config)
     loop = asyncio.get_running_loop()

@@ -54,6 +54,7 @@ class Recorder:
             if answer.is_server_error and (failure := failure_in(self._secrets.mask(answer.text))):
                 exchange.failure = str(failure)
         exchange.target = self._target(exchange)
+        exchange.traceback = self._secrets.mask(exchange.traceback)  # again, with what the answer has taught
         exchange.fault = self._secrets.mask(exchange.fault)
         exchange.request_headers = self._headers(request.headers)
         if own_cookies := request.extensions.get(OWN_COOKIES):

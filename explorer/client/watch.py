@@ -38,7 +38,9 @@ class _Write:
 
 
 class Watch:
-    def __init__(self, context: Context, ledger: Ledger, send: Send) -> None:
+    def __init__(self, context: Context, ledger: Ledger, send: Send, count_restarts: Callable[[], int]) -> None:
+        self._count_restarts = count_restarts
+        self._restarts = 0  # of the server, when the samples were taken
         self._context = context
         self._ledger = ledger
         self._send = send
@@ -53,7 +55,7 @@ class Watch:
     async def before_write(self, target: Target) -> None:
         """Raise if the operation has been seen to change existing data."""
         async with self._beginning:
-            if self._samples is None:
+            if self._samples is None or self._is_outdated:
                 await self._begin()
         if time.monotonic() > self._next_look:
             await self._look_at_all()
@@ -76,9 +78,17 @@ class Watch:
             await self._look_at_all()
             self._store()
 
+    @property
+    def _is_outdated(self) -> bool:
+        """A server that starts anew may make its data anew."""
+        return self._restarts != self._count_restarts()
+
+    def _is_current(self, sample: Sample) -> bool:
+        return not self._is_outdated and any(each is sample for each in self._samples or ())
+
     async def _begin(self) -> None:
         config, outline = self._context.config, self._context.api_map.outline
-        started, self._samples = time.monotonic(), []
+        started, self._samples, self._restarts = time.monotonic(), [], self._count_restarts()
         for operation in worth_watching(self._context):
             for actor in dict.fromkeys([config.default_actor, *config.actors_in("admin")[:1]]):
                 blank = Sample(operation, actor, outline.facts[operation.key].kinds[0])
@@ -108,7 +118,7 @@ class Watch:
         self._next_look = now + max(MIN_PAUSE, PAUSE_PER_LOOK * (now - since))
 
     async def _look(self, sample: Sample, writes: list[_Write]) -> None:
-        if (data := await self._read(sample)) is None:
+        if (data := await self._read(sample)) is None or not self._is_current(sample):
             return
         now = sample.records_in(data)
         has_shrunk = len(sample.entries_in(data)) < sample.length  # in a full page, newer records may push one out

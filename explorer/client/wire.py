@@ -17,6 +17,7 @@ from explorer.config.settings import Config
 from explorer.core.errors import BlockedError, NotSentError, StalledError
 from explorer.core.files import MEGABYTE
 from explorer.scenario.model import DROPPED
+from explorer.server.process import OwnServer
 
 MAX_RESPONSE_BYTES = 16 * MEGABYTE
 
@@ -26,7 +27,8 @@ Gate = Callable[[], Awaitable[object]]
 class Wire:
     """One connection for each request in flight: httpx's shared pool slows down as it grows."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, server: OwnServer | None) -> None:
+        self._server = server
         self._timeout = config.timeout
         self._connections = Connections(config)
         self._idle: list[httpx.AsyncHTTPTransport] = []
@@ -37,11 +39,12 @@ class Wire:
         """Send once. `gate` is awaited between connecting and sending."""
         if gate:
             request.extensions["trace"] = _tracing(gate)
+        sent = await self._server.redirected(request) if self._server else request
         connection = self._idle.pop() if self._idle else self._connections.open()
         reusable = False
         try:
             async with asyncio.timeout(self._timeout):
-                answer = await _read(await self._connections.send(connection, request), request, limit)
+                answer = await _read(await self._connections.send(connection, sent), request, limit)
             reusable = not answer.is_server_error  # servers often close the connection after a crash
         except TimeoutError:
             raise StalledError(f"no complete answer within {self._timeout:g} s") from None

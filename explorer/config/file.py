@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 from explorer.config.auth import AUTH_TYPES, ActorConfig, Csrf
 from explorer.config.models import Models, ModelSettings
 from explorer.config.price import Price
+from explorer.config.server import DEFAULT_URL, ServerSettings
 from explorer.config.settings import CERTIFICATE_KEYS, Config
 from explorer.config.variables import VARIABLE, expand, withhold
 from explorer.core.errors import InputError
@@ -34,22 +35,48 @@ def load(path: Path | None, flags: Mapping[str, Any] | None = None, headers: Seq
     given = {key: value for key, value in (flags or {}).items() if value not in (None, [], ())}
     for key in {"url", "spec", "model", "model_url"} & (data.keys() - given.keys()):
         data[key] = expand(data[key], os.environ)
-    if path and isinstance(spec := data.get("spec"), str) and "://" not in spec:
-        data["spec"] = str(path.parent / Path(spec).expanduser())
-    if path and isinstance(docs := data.get("docs"), list):
-        data["docs"] = [str(path.parent / Path(str(place)).expanduser()) for place in docs]
-    for key in CERTIFICATE_KEYS:
-        if path and isinstance(file := data.get(key), str) and file and not VARIABLE.match(file):
-            data[key] = str(path.parent / Path(file).expanduser())
+    if path:
+        _place_files(data, path.parent)
     # A flag adds to these, so that it cannot lift what the file protects.
     given |= {key: [*data[key], *given.get(key, [])] for key in ("exclude", "allow") if isinstance(data.get(key), list)}
     try:
+        if "url" in given and isinstance(server := data.get("server"), dict):
+            _leave_server_unless_meant(server, data.get("url", DEFAULT_URL), given["url"])
         data = Config.model_validate(data | given).model_dump(exclude_unset=True)
     except ValidationError as error:
         raise InputError(f"{path or 'The options'}: {problems(error, _keys_meant(error))}") from None
     _add_headers(data, headers)
     withheld = withhold(data)
     return Config.model_validate(data).knowing(withheld)
+
+
+def _place_files(data: dict[str, Any], folder: Path) -> None:
+    """Paths in the config are relative to it."""
+    if isinstance(spec := data.get("spec"), str) and "://" not in spec:
+        data["spec"] = str(folder / Path(spec).expanduser())
+    if isinstance(docs := data.get("docs"), list):
+        data["docs"] = [str(folder / Path(str(place)).expanduser()) for place in docs]
+    for key in CERTIFICATE_KEYS:
+        if isinstance(file := data.get(key), str) and file and not VARIABLE.match(file):
+            data[key] = str(folder / Path(file).expanduser())
+    if isinstance(server := data.get("server"), dict):
+        _place_server(server, data, folder)
+
+
+def _place_server(server: dict[str, Any], data: dict[str, Any], folder: Path) -> None:
+    server["folder"] = str(folder / Path(str(server.get("folder", "."))).expanduser())
+    if not Path(server["folder"]).is_dir():
+        raise InputError(f"`folder` under [server]: there is no folder {server['folder']}.")
+    if server.get("log"):
+        server["log"] = str(folder / Path(str(server["log"])).expanduser())
+    if server.get("start"):
+        data.setdefault("url", DEFAULT_URL)
+
+
+def _leave_server_unless_meant(server: dict[str, Any], own_url: str, given_url: str) -> None:
+    """Another URL names an API that is up already."""
+    if server.get("start") and Config(url=given_url).url != Config(url=own_url).url:
+        server.clear()
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -89,6 +116,8 @@ def _table_at(place: tuple[int | str, ...]) -> type[BaseModel]:
             return Csrf if inner else AUTH_TYPES[kind]
         case ("models", *role):
             return ModelSettings if role else Models
+        case ("server",):
+            return ServerSettings
         case ("prices", *_):
             return Price
     return Config

@@ -16,6 +16,7 @@ from explorer.config.auth import ActorConfig, Table
 from explorer.config.models import Models, ModelSettings, Role, has_anthropic_credentials
 from explorer.config.patterns import checked_pattern, matches
 from explorer.config.price import Price
+from explorer.config.server import ServerSettings
 from explorer.config.variables import VARIABLE, expand, secret_places
 from explorer.core.errors import InputError
 from explorer.scenario.model import ANONYMOUS, INVALID
@@ -42,6 +43,7 @@ class Config(Table):
     client_cert: str | None = None
     client_key: str | None = None
     proxy: str | None = None
+    server: ServerSettings = ServerSettings()
     writes: Writes | None = None
     model: str | None = None
     model_url: str | None = None
@@ -97,6 +99,14 @@ class Config(Table):
     def _key_has_certificate(self) -> Self:
         if self.client_key and not self.client_cert:
             raise ValueError("`client_key` needs `client_cert`")
+        return self
+
+    @model_validator(mode="after")
+    def _own_server_is_local(self) -> Self:
+        if self.server.start and not (self.url.startswith("http:") and is_loopback(self.url)):
+            raise ValueError(
+                "with `start` under [server], `url` is where you run it yourself, as in http://127.0.0.1:8000"
+            )
         return self
 
     @property

@@ -35,6 +35,8 @@ def withhold(data: dict[str, Any]) -> dict[str, str]:
     if login and not VARIABLE.search(login.partition(":")[2] or login):
         withheld["EXPLORER_PROXY_LOGIN"] = expand(login, os.environ)
         data["proxy"] = f"{protocol}${{EXPLORER_PROXY_LOGIN}}@{host}"
+    if command := data.get("server", {}).get("start"):  # it may set a secret, and a stored one is never to be run
+        withheld["EXPLORER_SERVER_START"], data["server"]["start"] = command, "${EXPLORER_SERVER_START}"
     for actor in data.get("actors", {}).values():
         login_table = actor["auth"]
         if numbers := list(_spell_out_numbers(login_table.get("json") or login_table.get("form") or {})):

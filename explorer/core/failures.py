@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html.parser import HTMLParser
 from pathlib import PureWindowsPath
 
@@ -13,9 +13,12 @@ from explorer.core.json_paths import scalars_in
 from explorer.core.text import one_line
 
 MAX_READ = 400_000
+MAX_TRACEBACK_LINES = 60
 _NAME = r"(?:[\w$]+(?:\.|::|\\))*[A-Z]\w*(?:Error|Exception|NotExist|NotFound|Violation|Invalid\w+)|Error|panic"
 _EXCEPTION = re.compile(rf"(?<![\w.])({_NAME})(?:: *|\n| +at /\S*\n)([^\n]*)")
 _PYTHON_FRAME = re.compile(r'File "([^"]+)", line (\d+), in (\S+)')
+_PYTHON_HEAD = "Traceback (most recent call last):"
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _OTHER_FRAME = re.compile(r"([\w./\\:-]+\.(?:java|kt|js|mjs|ts|cs|rb|go|php|exs?|rs))(?::line |:|\()(\d+)")
 _LIBRARY = re.compile(r"site-packages|dist-packages|node_modules|/lib/python|/gems/|/vendor/|^node:|/go/(src|pkg)/")
 _TRACE = re.compile(
@@ -53,6 +56,35 @@ def failure_in(body: str) -> Failure | None:
     own = [place for place in places if not _LIBRARY.search(place[0])] or places
     frame = f"{'/'.join(PureWindowsPath(own[0][0]).parts[-2:])}:{own[0][1]}" if own else ""
     return Failure(found[1], one_line(found[2]), frame)
+
+
+def traceback_in(log: str) -> str:
+    """The last stack trace in a stretch of a log, from its first line to its last."""
+    lines = "\n".join(map(_text_of, _COLOUR.sub("", log).splitlines())).splitlines()  # a line may be JSON
+    if heads := [index for index, line in enumerate(lines) if _PYTHON_HEAD in line]:
+        rest = lines[heads[-1] + 1 :]
+        frames = [index for index, line in enumerate(rest) if _PYTHON_FRAME.search(line)]
+        depth = _indent(rest[frames[-1]]) if frames else 0
+        ends = [index for index in range(frames[-1], len(rest)) if _indent(rest[index]) < depth] if frames else []
+        return "\n".join([_PYTHON_HEAD, *rest[: ends[0] + 1][-MAX_TRACEBACK_LINES:]]) if ends else ""
+    frames = [index for index, line in enumerate(lines) if _OTHER_FRAME.search(line)]
+    heads = [index for index in range(frames[-1] + 1) if _EXCEPTION.search(f"{lines[index]}\n")] if frames else []
+    return "\n".join(lines[heads[-1] : frames[-1] + 1][:MAX_TRACEBACK_LINES]) if heads else ""
+
+
+def line_at_fault(traceback: str) -> str:
+    """The same for one fault. One that is raised inside a library goes by its message too."""
+    if not (failure := failure_in(traceback + "\n")):
+        return ""
+    innermost = [frame[1] for frame in _PYTHON_FRAME.finditer(traceback)][-1:]
+    innermost = innermost or [place for place, _ in _OTHER_FRAME.findall(traceback)][:1]
+    is_in_library = any(map(_LIBRARY.search, innermost))
+    return f"{failure.key} {replace(failure, frame='').key}" if is_in_library else failure.key
+
+
+def _indent(line: str) -> int:
+    """Python draws a margin around the members of an exception group."""
+    return len(line) - len(line.lstrip(" |"))
 
 
 def trace_mark_in(body: str) -> str | None:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import yaml
@@ -24,11 +26,47 @@ class _Loader(yaml.SafeLoader):
 
 
 def parse_yaml(text: str, what: str) -> Any:
-    try:
+    with _explained(text, what):
         return yaml.load(text, _Loader)
+
+
+def parse_documents(text: str, what: str) -> list[Any]:
+    with _explained(text, what):
+        return list(yaml.load_all(text, _Loader))
+
+
+@contextmanager
+def _explained(text: str, what: str) -> Iterator[None]:
+    try:
+        yield
     except (yaml.YAMLError, ValueError, RecursionError) as error:
-        cause = "it holds a merge conflict" if "<<<<<<<" in text else one_line(str(error))
-        raise InputError(f"Cannot read {what}: {cause}.") from None
+        cause = one_line(str(error))
+        if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
+            what, cause = f"{what}, line {error.problem_mark.line + 1}", one_line(error.problem or "")
+            if "${" in "".join(text.split("\n")[error.problem_mark.line :][:1]):
+                cause += ". Text that holds ${...} needs quotes"
+        raise InputError(
+            f"Cannot read {what}: {'it holds a merge conflict' if '<<<<<<<' in text else cause}."
+        ) from None
+
+
+def nodes_of(text: str) -> list[yaml.Node]:
+    """For text that has been parsed: each of its documents, with the places of its parts."""
+    return list(yaml.compose_all(text, yaml.SafeLoader))
+
+
+def line_in(node: yaml.Node, place: Sequence[Any]) -> int:
+    """That of the innermost key or index of the place that the document has."""
+    line = node.start_mark.line
+    for key in place:
+        if isinstance(node, yaml.SequenceNode) and isinstance(key, int) and key < len(node.value):
+            node = node.value[key]
+            line = node.start_mark.line
+            continue
+        for name, value in node.value if isinstance(node, yaml.MappingNode) else []:
+            if name.value == str(key):
+                node, line = value, name.start_mark.line
+    return int(line) + 1
 
 
 class _OneLineItems(yaml.SafeDumper):

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import json
 from http import HTTPStatus
+from typing import Any
 
+from explorer.apimap.document import OperationEntry
 from explorer.apimap.overlay import FILE as MAP_FILE
 from explorer.apimap.paths import prefixes
+from explorer.config.values import value_lines
 from explorer.core.yaml_text import as_yaml
 from explorer.discover.addresses import path_input, unfilled
 from explorer.discover.attempts import Attempt
@@ -65,38 +68,39 @@ def _gap(known: Knowledge, search: Search) -> Gap:
         name = operation.path_names[_unfilled(known, operation)] if operation.path_names else ""
         if name:
             gap.reason = f"nothing was found for its {{{name}}}"
-            gap.file, gap.remedy = CONFIG_FILE, _value_lines(_scope(known, operation, name), name)
+            _want_value(gap, _scope(known, operation, name), name)
         return gap
-    gap.reason = attempt.reason
-    gap.file, gap.remedy = _remedy(known, attempt)
+    gap.reason, gap.attempt = attempt.reason, as_yaml(_entry_of(attempt)).rstrip()
+    _add_remedy(gap, known, attempt)
     return gap
 
 
-def _remedy(known: Knowledge, attempt: Attempt) -> tuple[str, str]:
+def _add_remedy(gap: Gap, known: Knowledge, attempt: Attempt) -> None:
     operation = attempt.operation
+    blamed = [field for field in attempt.blamed if not field.source and 0 not in field.path[-1:]]
+    borrowed = [n for n, s in zip(operation.path_names, attempt.plan.address, strict=True) if s.is_borrowed]
     if attempt.fault == UNKNOWN_WRITE:
-        return CONFIG_FILE, f"allow = [{json.dumps(operation.key)}]"
-    if attempt.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN) and not known.config.actors_in("admin"):
+        gap.file, gap.remedy = CONFIG_FILE, f"allow = [{json.dumps(operation.key)}]"
+    elif attempt.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN) and not known.config.actors_in("admin"):
         role = "admin" if known.config.actors else "user"
         auth = f'auth = {{ type = "bearer", token = "${{{role.upper()}_TOKEN}}" }}'
-        return CONFIG_FILE, f'[actors.{role}]\nrole = "{role}"\n{auth}'
-    blamed = [field for field in attempt.blamed if not field.source and 0 not in field.path[-1:]]
-    if blamed and attempt.status < 500:
-        return CONFIG_FILE, _value_lines(operation.key, blamed[0].label)
-    borrowed = [n for n, s in zip(operation.path_names, attempt.plan.address, strict=True) if s.is_borrowed]
-    if borrowed and not attempt.response:
-        return CONFIG_FILE, _value_lines(_scope(known, operation, borrowed[0]), borrowed[0])
-    if not attempt.response or attempt.status >= 500:
-        return "", ""
+        gap.file, gap.remedy = CONFIG_FILE, f'[actors.{role}]\nrole = "{role}"\n{auth}'
+    elif blamed and attempt.status < 500:
+        _want_value(gap, operation.key, blamed[0].label)
+    elif borrowed and not attempt.response:
+        _want_value(gap, _scope(known, operation, borrowed[0]), borrowed[0])
+    elif attempt.response and attempt.status < 500:
+        gap.file, gap.remedy = str(MAP_FILE), as_yaml({"operations": {operation.key: _entry_of(attempt)}}).rstrip()
+
+
+def _entry_of(attempt: Attempt) -> dict[str, Any]:
     entry = {"given": [use.as_data() if use.id else use.use for use in attempt.given]} if attempt.given else {}
-    request = attempt.step.as_data()
-    del request["id"]
-    return str(MAP_FILE), as_yaml({"operations": {operation.key: entry | request}}).rstrip()
+    return entry | {key: value for key, value in attempt.step.as_data().items() if key in OperationEntry.written_keys()}
 
 
-def _value_lines(operation: str, name: str) -> str:
-    table = f"[values.{json.dumps(operation)}]" if operation else "[values]"
-    return f'{table}\n{name if name.isidentifier() else json.dumps(name)} = "..."'
+def _want_value(gap: Gap, scope: str, name: str) -> None:
+    gap.file, gap.remedy = CONFIG_FILE, value_lines(scope, name, "...")
+    gap.scope, gap.input = scope, name
 
 
 def _scope(known: Knowledge, operation: Operation, name: str) -> str:

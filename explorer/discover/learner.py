@@ -44,6 +44,7 @@ class Learner:
         self._suggestions: dict[str, Suggestion] = {}  # by search
         self._successes: dict[Recipe, Attempt] = {}  # of the recipes that have not been refined
         self._looked_after: set[tuple[str, str]] = set()
+        self._settings = storing.settings_digest(runner.context)
         self._has_begun = False
         self._is_complete = False
 
@@ -90,7 +91,7 @@ class Learner:
         return await self._follow(self._searches[key])
 
     def store(self) -> None:
-        storing.store(self._context, is_complete=self._is_complete)
+        storing.store(self._context, self._settings, is_complete=self._is_complete)
 
     async def refine(self, recipes: list[Recipe], workers: int) -> None:
         """Learn what probes need of these recipes, beyond what it took to reach them."""
@@ -123,6 +124,8 @@ class Learner:
             name: Suggestion(e, e.source or "trial", is_stored=True) for name, e in earlier.recipes.items()
         }
         self._suggestions |= {name: Suggestion(entry, "person") for name, entry in overlay.recipes.items()}
+        for name in self._map.recipes.keys() | self._map.moves.keys():  # learnt before the person stepped in
+            self._suggestions.pop(name, None)
         stored_names = {search: entry.name for search, entry in earlier.recipes.items() if entry.name}
         for search_name, name in (stored_names | overlay.names).items():
             if self._map.is_free(name):

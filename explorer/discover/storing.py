@@ -6,8 +6,9 @@ import hashlib
 from dataclasses import dataclass, field
 
 from explorer.apimap.describing import describe
-from explorer.apimap.document import OperationEntry, StoredMap
+from explorer.apimap.document import MapDocument, OperationEntry, StoredMap
 from explorer.client.context import Context
+from explorer.scenario.fixture import Fixture
 from explorer.scenario.templates import map_strings
 from explorer.spec.drift import fields_of
 from explorer.spec.model import Operation
@@ -22,14 +23,19 @@ class EarlierMap:
     unreached: set[str] = field(default_factory=set)  # empty if anything has changed that could help them
 
 
-def store(context: Context, *, is_complete: bool) -> None:
-    api_map, journal = context.api_map, context.journal
-    document = map_strings(describe(api_map).as_data(), context.secrets.mask)
-    digests = {operation.key: _digest_of(operation) for operation in api_map.operations}
-    stored = {"document": document, "digests": digests, "settings": _settings(context)}
-    journal.put(StoredMap.model_validate(stored | {"is_complete": is_complete}), key="")
+def current_document(context: Context) -> MapDocument:
+    return MapDocument.model_validate(map_strings(describe(context.api_map).as_data(), context.secrets.mask))
+
+
+def store(context: Context, settings: str, *, is_complete: bool) -> None:
+    """`settings` are those that the learning began with, as a person may add to them meanwhile."""
+    api_map, journal, mask = context.api_map, context.journal, context.secrets.mask
+    document = current_document(context)
+    journal.put(StoredMap(document=document, digests=_digests(context), settings=settings, is_complete=is_complete), "")
     for gap in api_map.gaps.values():
-        journal.put(gap.model_copy(update={"remedy": context.secrets.mask(gap.remedy)}), key=gap.operation)
+        journal.put(
+            gap.model_copy(update={"remedy": mask(gap.remedy), "attempt": mask(gap.attempt)}), key=gap.operation
+        )
     _store_fixtures(context)
     for complaint in context.overlay.take_complaints():
         journal.notice("warning", context.secrets.mask(complaint))
@@ -37,14 +43,11 @@ def store(context: Context, *, is_complete: bool) -> None:
 
 def earlier_map(context: Context) -> EarlierMap:
     """From this session if it is being resumed, else from the latest one on the same API."""
-    journal = context.journal
-    sessions = [session for session in journal.store.sessions(every_kind=True) if session.api == journal.session.api]
-    stored = next((found[0] for s in sessions if (found := Journal(journal.store, s).entries(StoredMap))), None)
-    if not stored:
+    if not (latest := _latest_map(context)):
         return EarlierMap()
-    digests = {operation.key: _digest_of(operation) for operation in context.api_map.operations}
+    stored, digests = latest[0], _digests(context)
     unchanged = {key for key, digest in digests.items() if stored.digests.get(key) == digest}
-    is_alike = stored.settings == _settings(context)
+    is_alike = stored.settings == settings_digest(context)
     recipes = {}
     for name, entry in stored.document.operations.items() if is_alike else ():
         if " ".join(name.split(" ")[:2]) in unchanged and entry.request:
@@ -52,6 +55,25 @@ def earlier_map(context: Context) -> EarlierMap:
     is_unchanged = is_alike and stored.is_complete and len(unchanged) == len(digests)
     allowed = {o.key for o in context.api_map.operations if context.config.allows(o.method, o.path)}
     return EarlierMap(recipes, unchanged - recipes.keys() - allowed if is_unchanged else set())
+
+
+def earlier_fixtures(context: Context) -> dict[str, Fixture]:
+    """Those of the latest map, if nothing has changed since."""
+    if not (latest := _latest_map(context)):
+        return {}
+    stored, journal = latest
+    is_current = (stored.settings, stored.digests) == (settings_digest(context), _digests(context))
+    return {fixture.name: fixture for fixture in journal.entries(Fixture)} if is_current else {}
+
+
+def _latest_map(context: Context) -> tuple[StoredMap, Journal] | None:
+    store, api = context.journal.store, context.journal.session.api
+    journals = (Journal(store, session) for session in store.sessions(every_kind=True) if session.api == api)
+    return next(((found[0], journal) for journal in journals if (found := journal.entries(StoredMap))), None)
+
+
+def _digests(context: Context) -> dict[str, str]:
+    return {operation.key: _digest_of(operation) for operation in context.api_map.operations}
 
 
 def _store_fixtures(context: Context) -> None:
@@ -70,7 +92,7 @@ def _digest_of(operation: Operation) -> str:
     return _digest([fields_of(operation), operation.summary, operation.description, sorted(operation.responses)])
 
 
-def _settings(context: Context) -> str:
+def settings_digest(context: Context) -> str:
     """All else that decides what is learnt."""
     return _digest([context.config.model_dump(include=_SETTINGS), context.config.write_mode, context.overlay.text])
 

@@ -42,6 +42,11 @@ SETTINGS = """\
 # client_cert = "client.pem"       # with client_key, if the key is in another file
 # proxy = "http://127.0.0.1:3128"  # the environment's proxy variables are not read"""
 
+SERVER = """\
+# [server]                                               # have explorer run the API, on a free port
+# start = "python manage.py runserver {port} --noreload"
+# log = "server.log"                                     # where its tracebacks go, if not to its output"""
+
 
 async def write_starter(path: Path, url: str, spec: str | None) -> Description:
     """Write a config for the API at `url`, unless it cannot be reached. A file at `path` is never replaced."""
@@ -73,6 +78,8 @@ def starter_text(url: str, spec: str | None, description: Description) -> str:
         *_exclusions(description),
         "",
         *_actors(description),
+        "",
+        SERVER,
     ]
     return "\n".join(lines) + "\n"
 

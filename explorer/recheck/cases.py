@@ -89,6 +89,7 @@ class _Stored:
     def findings(self) -> list[Case]:
         """Where several audits found one bug, the latest decision counts."""
         decided = [f for f in self._findings.values() if f.status in (Status.CONFIRMED, Status.REJECTED)]
+        decided = [finding for finding in decided if not finding.merged_into]
         cases: dict[int, Case] = {}
         seen: set[tuple[str | None, ...]] = set()
         for finding in sorted(decided, key=lambda finding: finding.decisions[-1].at, reverse=True):
@@ -105,7 +106,7 @@ class _Stored:
         for session in self._sessions.values():
             journal = Journal(self._store, session)
             listed = journal.entries(Item)
-            if not listed or (session.api, session.checklist) in checklists:
+            if not listed or session.files or (session.api, session.checklist) in checklists:
                 continue
             checklists.add((session.api, session.checklist))
             checks = {(check.item, check.title): check for check in journal.entries(Check)}

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from explorer.client.budget import Budget
 from explorer.client.client import open_client
-from explorer.client.connecting import check_access, read_description, require_api
+from explorer.client.connecting import check_access, keeping_api_up, read_description, require_api
 from explorer.config.addresses import origin_of
+from explorer.config.server import ServerSettings
 from explorer.config.settings import CERTIFICATE_KEYS, Config
 from explorer.core.errors import InputError
 from explorer.core.text import counted
@@ -32,7 +33,9 @@ from explorer.store.decisions import Decisions
 from explorer.store.journal import Journal
 from explorer.store.lease import lease
 from explorer.store.store import Store
+from explorer.verify.bug_list import BugList
 from explorer.verify.examiner import Examiner
+from explorer.verify.remembering import bug_list
 
 _INHERITED = {
     "url", "spec", "headers", "actors", "exclude", "writes", "rate", "timeout", "workers", "proxy", *CERTIFICATE_KEYS,
@@ -83,8 +86,16 @@ class Recheck:
         return saved
 
     def remember(self, results: Sequence[Rechecked]) -> None:
-        if rulings := [ruling for result in results if (ruling := result.new_ruling())]:
-            Decisions().save(rulings)
+        remember(results, bug_list(self._examiner.journal))
+
+
+def remember(results: Sequence[Rechecked], bugs: BugList) -> None:
+    rulings = []
+    for result in results:
+        bug = bugs.with_fingerprint([result.case.file.fingerprint, *result.case.file.aliases])
+        rulings.append(result.new_ruling(bug.state if bug else None))
+    if news := list(filter(None, rulings)):
+        Decisions().save(news)
 
 
 @asynccontextmanager
@@ -95,6 +106,14 @@ async def rechecking(
     if not (found := gather(store, folder, Decisions().rulings())):
         yield None
         return
+    async with keeping_api_up(config), _rechecking(found, config, store, folder, warn) as recheck:
+        yield recheck
+
+
+@asynccontextmanager
+async def _rechecking(
+    found: list[Case], config: Config, store: Store, folder: Path, warn: Callable[[str], None]
+) -> AsyncIterator[Recheck]:
     description = await read_description(config)
     cases = _runnable(found, description, config, warn)
     journal = Journal(store, store.add_session(Session(api=cases[0].file.api, config=config, kind="recheck")))
@@ -128,8 +147,10 @@ def config_for(today: Config, url: str | None, sessions: Sequence[Session]) -> C
         config = today.model_copy(update={name: getattr(session.config, name) for name in inherited})
     if not (target := target or config.url):
         raise InputError("Which API? Put its `url` in explorer.toml, set EXPLORER_BASE_URL, or give --url.")
-    moved: dict[str, str | None] = {"url": target}
+    moved: dict[str, object] = {"url": target}
     if config.url and origin_of(config.url) != origin_of(target):
+        if config.server.start:  # another URL names an API that is up already
+            moved["server"] = ServerSettings()
         moved["writes"] = today.writes  # leave to write on one host is no leave for another
         if config.spec and config.spec.startswith(f"{origin_of(config.url)}/"):
             moved["spec"] = origin_of(target) + config.spec.removeprefix(origin_of(config.url))
@@ -168,7 +189,8 @@ def _runnable(found: list[Case], description: Description, config: Config, warn:
 
 
 def _audited(store: Store, api: str) -> Snapshot | None:
-    complete = (session for session in store.sessions() if session.api == api and session.ending is Ending.COMPLETE)
+    audits = [session for session in store.sessions() if session.api == api and not session.files]
+    complete = (session for session in audits if session.ending is Ending.COMPLETE)
     return next(filter(None, (snapshot(Description.restore(store.description(session))) for session in complete)), None)
 
 

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from explorer.recheck.cases import Case
 from explorer.recheck.judging import FAIL, PASS, ROUNDS_IF_FLAKY, Trial
+from explorer.records.bugs import BugState
 from explorer.scenario import templates
 from explorer.spec.drift import Change, route
 from explorer.spec.mismatches import operation_of
@@ -47,13 +48,15 @@ class Rechecked:
         marks = self.recent or self.trial.marks
         return round(marks.count(PASS) / len(marks), 2) if marks else None
 
-    def new_ruling(self) -> Ruling | None:
-        """None unless there is something to remember."""
+    def new_ruling(self, listed_as: BugState | None) -> Ruling | None:
+        """None unless there is something to remember. `listed_as` is its bug's state until now."""
         file = self.case.file
         known = file.model_dump(include={"fingerprint", "aliases", "api", "operation", "title", "kind"})
         before = self.case.ruling or Ruling(**known, status="confirmed")
         after = before.model_copy(update={"fixed": before.fixed or self.state == "fixed", "recent": self.recent})
-        return after if file.fingerprint and (after.fixed, after.recent) != (before.fixed, before.recent) else None
+        if self.state in ("fixed", "regressed") and self.state != listed_as:
+            after = after.noting(self.state)
+        return after if file.fingerprint and after != before else None
 
     def summary(self) -> dict[str, Any]:
         """The entry in `recheck --json`, whose keys scripts depend on."""

@@ -45,6 +45,8 @@ class Exchange(BaseModel):
     refused: bool = False  # a 2xx whose body says no
     fault: str = ""
     failure: str = ""  # a server error's exception, message and top frame, as far as it shows them
+    traceback: str = ""  # from the server's log
+    aftermath: str = ""  # why the server had to be restarted after it
     milliseconds: float = 0
 
 
@@ -121,6 +123,7 @@ class Decision(BaseModel):
 
     status: Status
     reason: str = ""
+    merged_into: str = ""  # the fingerprint of the bug that it duplicates
     at: datetime = Field(default_factory=utc_now)
 
 
@@ -148,6 +151,8 @@ class Finding(BaseModel):
     evidence: Run
     seen: int
     rounds: int
+    shows_fresh: bool | None = None  # on a server that had just been started, where explorer starts it
+    line_at_fault: str = ""  # by the server's log
     aliases: list[str] = []  # the fingerprints of other ways in which this cause shows
     also: list[str] = []  # the titles of other violations that were put down to it
     same_as: str | None = None  # the finding that the critic thinks has the same cause
@@ -191,6 +196,15 @@ class Finding(BaseModel):
             "observed": first.observed,
             "basis": first.expectation.basis,
         }
+
+    @property
+    def merged_into(self) -> str:
+        return self.decisions[-1].merged_into if self.decisions else ""
+
+    @property
+    def is_rare(self) -> bool:
+        """A race that the next audit may well miss."""
+        return 2 * self.seen < self.rounds
 
     @property
     def stands(self) -> bool:
@@ -283,6 +297,9 @@ class Gap(BaseModel):
     blocked_by: str | None = None  # the operation whose own gap explains this one
     file: str = ""  # where the `remedy` goes
     remedy: str = ""  # lines to paste
+    input: str = ""  # the one that a value is most likely wanted for
+    scope: str = ""  # the pattern of the operations that such a value is for; all, if empty
+    attempt: str = ""  # the closest request, as an entry of explorer-map.yaml
 
     @property
     def needs_consent(self) -> bool:
@@ -359,6 +376,8 @@ class Session(BaseModel):
     only: list[str] | None = None  # the operations to test, where the others serve only as set-up
     approves_writes: bool = False
     checklist: str | None = None
+    files: list[str] = []  # the scenario files of `explorer run`
+    demo_bugs: str | None = None  # where the API was the bundled one, which ends with its audit
     model: str | None = None
     hosted: bool = False  # the model is an MCP client's: it calls us, and we cannot call it
     started: datetime = Field(default_factory=utc_now)
@@ -378,4 +397,6 @@ class Session(BaseModel):
 
     @property
     def mode(self) -> str:
+        if self.files:
+            return "run"
         return "+".join(["checklist"] * bool(self.checklist) + ["explore"] * self.explores)

@@ -11,9 +11,9 @@ from pydantic import BaseModel
 from explorer.core.errors import InputError
 from explorer.core.text import one_line
 from explorer.records.model import SEVERITY_ORDER, Ending, Finding, Session, Status
-from explorer.report.matching import Match, match
 from explorer.scenario.model import Severity
 from explorer.store.store import Store
+from explorer.verify.matching import Match, match
 
 
 class Bug(BaseModel):

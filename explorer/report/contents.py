@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import UTC
+from typing import Any
 
 from explorer.core.text import counted
+from explorer.records.bugs import Bug, BugState
 from explorer.records.events import Notice
 from explorer.records.model import SEVERITY_ORDER, Ending, Exchange, Finding, Item, ItemStatus, Leftover, Session
 from explorer.records.watched import Watched
 from explorer.report import evidence
+from explorer.report.bugs import bug_facts, tally_text
 from explorer.report.coverage import Coverage, measure
 from explorer.report.curl import curl_caveat, curl_command
 from explorer.session.review import Review
@@ -37,6 +40,8 @@ class Case:
     exhibits: list[evidence.Exhibit]
     requests: list[Request]
     test: str
+    bug: Bug
+    summary: dict[str, Any]
 
     @property
     def reason(self) -> str:
@@ -70,6 +75,7 @@ class Report:
     notices: list[Notice]
     leftovers: list[Leftover]
     watched: Watched | None = None
+    bugs: list[Bug] | None = None  # in a report of all sessions, whose cases leave out those that are fixed
 
     @property
     def standing(self) -> list[Case]:
@@ -98,6 +104,8 @@ class Report:
 
     @property
     def headline(self) -> str:
+        if self.bugs is not None:
+            return tally_text(self.bugs)
         return counted(len(self.standing), "finding") if self.standing else "No findings"
 
     @property
@@ -122,9 +130,12 @@ class Report:
         return dict(groups)
 
 
-def gather(review: Review) -> Report:
+def gather(review: Review, *, of_all: bool = False) -> Report:
+    """With `of_all`, the findings are those of every bug, and the rest is of this session."""
     findings = review.findings()
     standing = {finding.id for finding in findings if finding.stands}
+    if of_all:
+        findings = [bug.finding for bug in review.bugs.all if bug.finding and _is_shown(bug, bug.finding)]
     return Report(
         session=review.session,
         cases=[_case(review, finding) for finding in findings],
@@ -133,7 +144,13 @@ def gather(review: Review) -> Report:
         notices=[notice for notice in review.notices() if notice.level != "info"],
         leftovers=review.leftovers(),
         watched=review.watched(),
+        bugs=review.bugs.all if of_all else None,
     )
+
+
+def _is_shown(bug: Bug, finding: Finding) -> bool:
+    """Not once it is fixed, or where a teammate's decision overrules the one stored here."""
+    return bug.state is not BugState.FIXED and bug.stands == finding.stands
 
 
 def _case(review: Review, finding: Finding) -> Case:
@@ -143,11 +160,13 @@ def _case(review: Review, finding: Finding) -> Case:
     ]
     return Case(
         finding=finding,
-        facts=evidence.facts(finding),
+        facts=[*evidence.facts(finding), *bug_facts(review, finding)],
         steps=evidence.step_lines(finding),
         exhibits=evidence.exhibits(finding),
         requests=requests,
         test=review.test_source(finding),
+        bug=review.bugs.of(finding),
+        summary=review.summary_of(finding),
     )
 
 

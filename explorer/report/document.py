@@ -13,13 +13,13 @@ SHAPE_VERSION = 1
 
 _EXCHANGE_KEYS = {
     "purpose", "step", "actor", "method", "target", "request_headers", "request_body", "status",
-    "response_headers", "response_body", "fault", "milliseconds",
+    "response_headers", "response_body", "fault", "traceback", "milliseconds",
 }  # fmt: skip
 
 
 def render_json(report: Report) -> str:
     session, spent = report.session, report.session.spent
-    document = {
+    document: dict[str, Any] = {
         "version": SHAPE_VERSION,
         "explorer": __version__,
         "session": {
@@ -50,6 +50,8 @@ def render_json(report: Report) -> str:
             "cost": spent.cost,
         },
     }
+    if report.bugs is not None:
+        document["bugs"] = [bug.summary() for bug in report.bugs]
     return json.dumps(document, indent=2) + "\n"
 
 
@@ -57,7 +59,7 @@ def _finding(case: Case) -> dict[str, Any]:
     finding = case.finding
     commands = {request.exchange.number: request.curl for request in case.requests}
     return {
-        **finding.summary(),
+        **case.summary,
         "also": finding.also,
         "violations": [_violation(violation) for violation in finding.evidence.violations],
         "exchanges": [_exchange(exchange, commands.get(exchange.number)) for exchange in finding.evidence.exchanges],

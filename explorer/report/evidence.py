@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
 from itertools import groupby
 
 from explorer.config.settings import Config
-from explorer.core.failures import is_html, visible_text
-from explorer.core.text import counted, one_line
+from explorer.core.failures import failure_in, is_html, visible_text
+from explorer.core.text import counted, one_line, printable
 from explorer.records import trial
 from explorer.records.model import Exchange, Finding, Spent
 from explorer.report.bodies import BodyLine, BodyPath, body_lines, places_read
@@ -72,8 +72,10 @@ def facts(finding: Finding) -> list[Fact]:
         for index, observed in enumerate(violation.observed):
             found.append(Fact("" if index else "Observed", one_line(observed, MAX_FACT), is_code=True))
         found.append(Fact("Basis", basis_text(expectation)))
-    failures = dict.fromkeys(exchange.failure for exchange in deciding_exchanges(finding) if exchange.failure)
+    failures = dict.fromkeys(filter(None, map(_failure_of, deciding_exchanges(finding))))
     found += [Fact("Failure", one_line(failure, MAX_FACT), is_code=True) for failure in failures]
+    aftermaths = dict.fromkeys(exchange.aftermath for exchange in finding.evidence.exchanges if exchange.aftermath)
+    found += [Fact("Restart", f"it was needed, as {one_line(aftermath)}") for aftermath in aftermaths]
     found.append(Fact("Replayed", replay_text(finding)))
     if finding.known:
         found.append(Fact("Known", "it was confirmed in an earlier audit"))
@@ -87,12 +89,20 @@ def facts(finding: Finding) -> list[Fact]:
     return found
 
 
+def _failure_of(exchange: Exchange) -> str:
+    return exchange.failure or str(failure_in(f"{exchange.traceback}\n") or "")
+
+
 def basis_text(expectation: Expectation) -> str:
     return f"{expectation.basis}: {one_line(expectation.because, MAX_FACT) or _GROUNDS[expectation.basis]}"
 
 
 def replay_text(finding: Finding) -> str:
     seen = f"seen in {finding.seen} of {counted(finding.rounds, 'replay')} with fresh data"
+    if finding.shows_fresh is not None:
+        seen += ", and on a fresh start" if finding.shows_fresh else ", but not on a fresh start"
+    if finding.is_rare:
+        seen += "; too rare to fail `--fail-on new`"
     if finding.shrunk_from is None:
         return seen
     return f"{seen}; shrunk from {finding.shrunk_from} steps to {len(finding.scenario.all_steps)}"
@@ -148,6 +158,9 @@ def exhibits(finding: Finding) -> list[Exhibit]:
         lines = body_lines(_readable(exchange), deciding_places(finding, exchange))
         caption = f"Answer to {request}: {status_text(exchange.status)}"
         found.append(Exhibit(caption, lines or [BodyLine(one_line(exchange.fault) or "(no body)")]))
+        if exchange.traceback:
+            logged = [BodyLine(printable(line)) for line in exchange.traceback.splitlines()]
+            found.append(Exhibit(f"In the server's log, for {request}", logged))
     return found
 
 
@@ -157,12 +170,12 @@ def _readable(exchange: Exchange) -> str:
     return visible_text(exchange.response_body) if is_error_page else exchange.response_body
 
 
-def evidence_text(finding: Finding) -> str:
+def evidence_text(finding: Finding, more: Sequence[Fact] = ()) -> str:
     lines = [
         f"{finding.id}  {one_line(finding.title, MAX_FACT)}",
         f"{one_line(finding.operation)}  ({finding.severity}, {finding.status}, origin: {finding.origin})",
         "",
-        *(f"{fact.label:<10}{fact.text}" for fact in facts(finding)),
+        *(f"{fact.label:<10}{fact.text}" for fact in [*facts(finding), *more]),
         "",
         *_step_table(step_lines(finding)),
     ]

@@ -9,6 +9,7 @@ from typing import Literal
 from xml.etree import ElementTree
 
 from explorer.core.text import one_line, printable
+from explorer.records.bugs import Bug, BugState
 from explorer.records.model import Ending, ItemStatus
 from explorer.report.contents import Case, Judgement, Report
 from explorer.report.evidence import evidence_text
@@ -37,7 +38,7 @@ def render_junit(report: Report) -> str:
     session = report.session
     suites = {
         "audit": [_Test("The audit ran to its end", _ENDINGS[session.ending], report.shortfall)],
-        "findings": [_finding_test(case) for case in report.cases],
+        "findings": [*map(_finding_test, report.cases), *map(_bug_test, _without_a_case(report))],
         "checklist": [_item_test(result) for result in report.results],
     }
     everything = [test for tests in suites.values() for test in tests]
@@ -59,6 +60,16 @@ def _finding_test(case: Case) -> _Test:
     observed = "; ".join(finding.evidence.violations[0].observed)
     detail = "\n\n".join([evidence_text(finding), *(request.curl for request in case.requests)])
     return _Test(name, "failure", f"{finding.id} ({finding.severity}): {observed}", detail)
+
+
+def _without_a_case(report: Report) -> list[Bug]:
+    shown = [case.bug for case in report.cases]
+    return [bug for bug in report.bugs or () if bug not in shown]
+
+
+def _bug_test(bug: Bug) -> _Test:
+    outcome: _Outcome = "failure" if bug.stands else "passed" if bug.state is BugState.FIXED else "skipped"
+    return _Test(f"{one_line(bug.title, 300)} [{bug.operation}]", outcome, f"{bug.name} is {bug.state}")
 
 
 def _item_test(result: Judgement) -> _Test:

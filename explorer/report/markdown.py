@@ -8,6 +8,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from explorer.core.text import counted
+from explorer.records.bugs import Bug
+from explorer.report.bugs import history_text, label_of
 from explorer.report.contents import Case, Judgement, Report
 from explorer.report.coverage import Coverage, OperationCoverage
 from explorer.report.evidence import Exhibit, Fact, StepLine, spent_text
@@ -41,14 +43,25 @@ def render_markdown(report: Report) -> str:
 def _summary(report: Report) -> Iterator[str]:
     session, coverage = report.session, report.coverage
     severities = ", ".join(f"{count} {severity}" for severity, count in report.severities.items() if count)
-    yield f"# Audit of {prose(session.api)}"
-    yield f"**{report.headline}**{f' ({severities})' if severities else ''}. {prose(report.shortfall)}".rstrip()
-    yield _bullets(f"**{case.finding.severity}** {_title(case)}" for case in report.standing)
+    if report.bugs is not None:
+        yield f"# Bugs of {prose(session.api)}"
+        yield f"**{report.headline}**."
+        yield _bullets(map(_bug_line, report.bugs))
+    else:
+        yield f"# Audit of {prose(session.api)}"
+        yield f"**{report.headline}**{f' ({severities})' if severities else ''}. {prose(report.shortfall)}".rstrip()
+        yield _bullets(f"**{case.finding.severity}** {_title(case)}" for case in report.standing)
+    if not session.number:  # a clean clone has only the decisions file
+        return
     yield (
         f"Session {session.id} at {code(session.config.url)}, started {report.started}. "
         f"It reached {coverage.reached} of {counted(coverage.total, 'operation')}, "
         f"and took {spent_text(session.spent, session.config)}."
     )
+
+
+def _bug_line(bug: Bug) -> str:
+    return f"**{bug.state}** {prose(label_of(bug))}: {prose(bug.title)}\n  - {prose(history_text(bug))}"
 
 
 def _finding(case: Case) -> Iterator[str]:

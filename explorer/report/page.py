@@ -13,6 +13,7 @@ from markupsafe import Markup
 
 from explorer import __version__
 from explorer.core.text import counted, printable
+from explorer.report.bugs import history_text
 from explorer.report.contents import Report
 from explorer.report.evidence import cost_text
 
@@ -28,7 +29,7 @@ def render_html(report: Report) -> str:
         keep_trailing_newline=True,
     )
     environment.filters.update(
-        counted=counted, cost=cost_text, duration=_duration, prose=_prose, thousands="{:,}".format
+        counted=counted, cost=cost_text, duration=_duration, history=history_text, prose=_prose, thousands="{:,}".format
     )
     style = (files("explorer.report") / "templates/report.css").read_text(encoding="utf-8")
     return environment.get_template("report.html").render(

@@ -55,6 +55,7 @@ class Execution:
         self._context = client.context
         self._cleanup = cleanup
         self._parent = parent
+        self.restarts: int = parent.restarts if parent else client.supervision.restarts  # of the server, at its start
         self._kinds: dict[str, Kind] = dict(parent._kinds) if parent else {}
         self.scope = Scope(self._kinds, client.actors.field, self._note_fresh)
         self.scope.values |= parent.scope.values if parent else {}

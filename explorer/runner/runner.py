@@ -75,12 +75,20 @@ class Runner:
         async with self._turnstile.enter(alone=False):
             return [answer.exchange for answer in await self.cleanup.sweep(leftovers)]
 
-    async def run(self, scenario: Scenario, shared: Execution | None = None, *, is_replay: bool = False) -> Outcome:
-        """Run once and clean up. Set-up steps that `shared` has already performed are not sent again."""
+    async def run(
+        self, scenario: Scenario, shared: Execution | None = None, *, is_replay: bool = False, alone: bool = False
+    ) -> Outcome:
+        """Run once and clean up. Set-up steps that `shared` has already performed are not sent again.
+
+        If a credential dies or the server is restarted, it is run again alone, so that no other scenario is the cause.
+        """
         attempt = partial(self._attempt, scenario, is_replay=is_replay)
-        trial = await attempt(shared, is_second=False)
-        if trial.lapsed:
-            trial = await attempt(None if trial.lease.has_written else shared, is_second=True)
+        alone = alone or scenario.exclusive
+        trial = await attempt(shared, alone=alone)
+        if trial.met_restart and (shared or not alone):
+            trial = await attempt(None, alone=True)
+        elif trial.lapsed:
+            trial = await attempt(None if trial.lease.has_written else shared, alone=True)
         execution = trial.execution
         parts = {part: [execution.as_run(s) for s in getattr(scenario, part)] for part in ("setup", "steps")}
         as_run = scenario.model_copy(update={**parts, "succeeds": scenario.succeeds or self.context.api_map.succeeds})
@@ -89,16 +97,14 @@ class Runner:
             trial.result(), as_run, execution.answers, trial.judged, execution.scope, trial.mask, unavailable
         )
 
-    async def _attempt(
-        self, scenario: Scenario, shared: Execution | None, *, is_replay: bool, is_second: bool
-    ) -> _Trial:
-        """A second attempt, after a credential died, runs alone: no other scenario's logout can then be the cause."""
-        trial = _Trial(scenario, self.begin(shared), self.client)
-        trial.execution.is_replay = is_replay
-        async with self._turnstile.enter(alone=is_second or scenario.exclusive):
+    async def _attempt(self, scenario: Scenario, shared: Execution | None, *, is_replay: bool, alone: bool) -> _Trial:
+        async with self._turnstile.enter(alone=alone):
+            trial = _Trial(scenario, self.begin(shared), self.client)
+            trial.execution.is_replay = is_replay
             try:
                 with self.client.expiry.holding(trial.lease):
                     await trial.perform()
+                trial.met_restart = trial.execution.restarts != self.client.supervision.restarts
                 trial.lapsed = await self.client.expiry.lapsed(trial.lease)
             finally:
                 await trial.execution.clean_up()
@@ -116,6 +122,7 @@ class _Trial:
         self.mask = client.context.secrets.mask
         self.lease = Lease()
         self.lapsed: list[str] = []
+        self.met_restart = False
         self.violations: list[Violation] = []
         self.judged: list[Expectation] = []
         self.fault: BlockedError | ScenarioError | None = None

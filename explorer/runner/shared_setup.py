@@ -31,6 +31,7 @@ class Held:
     performed: Performed
     parents: list[Held]
     is_shared: bool
+    restarts: int  # of the server before it, which may forget all with the next
     is_worn: bool = False  # a write beside it may have changed it, so no step may be aimed at it
     is_lent: bool = False
     used_at: int = 0
@@ -120,13 +121,14 @@ class SharedSetup:
                 await self._dismiss(suspects)
                 return await self._build(graph, is_second=True)
             parents = [lent[parent] for parent in graph.parents[step.id]]
-            lent[step.id] = Held(execution.hand_over(step), parents, step.id in graph.shared)
+            lent[step.id] = Held(execution.hand_over(step), parents, step.id in graph.shared, execution.restarts)
             self._held.append(lent[step.id])
         return execution, {name: lent[name] for name in graph.steps}
 
     def _usable(self, graph: SetupGraph, *, with_worn: bool) -> dict[str, Held]:
         is_pending = self._runner.cleanup.is_pending
         gone = [each for each in self._held if not all(map(is_pending, each.performed.leftovers))]
+        gone += [each for each in self._held if each.restarts != self._runner.client.supervision.restarts]
         self._forget(self._with_dependants(gone))
         usable = {}
         for each in self._held:

@@ -7,15 +7,18 @@ from contextlib import AsyncExitStack
 from functools import partial
 from typing import get_args
 
+from explorer.apimap.document import MapDocument
+from explorer.apimap.mending import save_request
 from explorer.apimap.overlay import Overlay
 from explorer.client.budget import Budget
 from explorer.client.client import Client, open_client
-from explorer.client.connecting import check_access, idle_patterns, read_description
+from explorer.client.connecting import check_access, idle_patterns, keeping_api_up, read_description
 from explorer.client.context import Context
 from explorer.config.models import Role
 from explorer.config.settings import Config
 from explorer.core.errors import BudgetSpentError, ExplorerError, InputError
 from explorer.discover.draft import drafted_context
+from explorer.discover.storing import current_document
 from explorer.llm.model import Model
 from explorer.llm.opening import open_model
 from explorer.llm.preflight import require_working
@@ -24,10 +27,12 @@ from explorer.planning.revisions import revisions
 from explorer.records.events import Phase
 from explorer.records.model import Ending, Item, Session
 from explorer.runner.runner import Runner
+from explorer.scenario.model import ANONYMOUS, INVALID
 from explorer.session.campaign import PASSES
 from explorer.session.review import BAD_INPUT, INCOMPLETE, Review
 from explorer.session.work import AGENT, KEPT, PROBES, Task, Work, parts_left
 from explorer.spec.model import Description
+from explorer.store.check_files import checks_in
 from explorer.store.checks import KeptChecks
 from explorer.store.decisions import Decisions
 from explorer.store.journal import Journal
@@ -63,6 +68,8 @@ class Audit:
         Decisions().rulings()  # a damaged file is bad input, to be reported before anything is sent
         Overlay.read()
         KeptChecks(config.url)
+        for check in checks_in(map(str, task.files)):
+            check.require_actors([*config.actors, ANONYMOUS, INVALID])
         self._checklist = read_checklist(task.checklist) if task.checklist else []
         self._journal = Journal(store, session or store.add_session(_new_session(config, task)))
         self.review = Review(self._journal)
@@ -73,6 +80,7 @@ class Audit:
         self._has_started = not self.is_new
         self._is_running = False
         self._bad_input = False
+        self._context: Context | None = None  # while it runs
 
     @classmethod
     def reopen(cls, store: Store, name: str | None, current: Config) -> Audit:
@@ -130,8 +138,28 @@ class Audit:
     def allow(self, operation: str) -> None:
         """Admit an unknown write for the rest of this session, and have the probes take it up."""
         self._journal.session.config.allow.append(operation)
+        self._probe_again()
+
+    def give_value(self, scope: str, name: str, value: object) -> None:
+        """As in `[values]`, for the rest of this session. `scope` is a pattern of operations, or empty for all."""
+        values = self._journal.session.config.values
+        (values.setdefault(scope, {}) if scope else values)[name] = value
+        self._probe_again()
+
+    def mend(self, operation: str, request: str) -> None:
+        """Keep a person's request for an operation in the map's file, and have the probes try it."""
+        save_request(operation, request)
+        self._probe_again()
+
+    def _probe_again(self) -> None:
+        self._steering.unblockings += 1
         self._reopen(PROBES, *PASSES)
         self._journal.record_spent(self.budget.spent)
+
+    def current_map(self) -> MapDocument | None:
+        if self._context and self._context.api_map.recipes:
+            return current_document(self._context).model_copy(update={"questions": self.review.gaps()})
+        return self.review.stored_map()
 
     async def _allow_if(self, permit: Permit, operation: str, why: str) -> bool:
         if is_allowed := await permit(operation, why):
@@ -175,13 +203,14 @@ class Audit:
                     await require_working(models.values(), partial(journal.notice, "warning"))
                 self._has_started, session.ending, session.reason = True, Ending.UNFINISHED, ""
                 resources.callback(asyncio.create_task(self._beat()).cancel)
+                self._context = runner.context
                 ending, reason = await self._work(runner, models)
                 journal.announce(Phase("cleaning up"))
                 await runner.cleanup.sweep()
                 await runner.client.watch.finish()
                 session.ending, session.reason = ending, runner.context.secrets.mask(reason)
         finally:
-            self._is_running = False
+            self._is_running, self._context = False, None
             self.budget.pause()
             if not self._has_started:
                 journal.store.discard_session(session)
@@ -199,7 +228,8 @@ class Audit:
 
     async def _connect(self, resources: AsyncExitStack) -> Client:
         journal, session = self._journal, self._journal.session
-        journal.announce(Phase("connecting"))
+        journal.announce(Phase("starting the server" if session.config.server.start else "connecting"))
+        await resources.enter_async_context(keeping_api_up(session.config))
         if journal.store.description(session) is None:
             self.review.description = await read_description(session.config, journal)
             session.api = self.review.description.title or session.api
@@ -223,9 +253,8 @@ class Audit:
         try:
             self._introduce(runner.context)
             self._take_checklist()
-            await Work(
-                Toolbox(Examiner(runner, recall(self._journal)), self._agenda, self._steering), self.task, models
-            ).run()
+            toolbox = Toolbox(Examiner(runner, recall(self._journal)), self._agenda, self._steering)
+            await Work(toolbox, self.task, models).run()
         except BudgetSpentError as spent:
             return Ending.STOPPED if self.budget.stopped.is_set() else Ending.COMPLETE, str(spent)
         except ExplorerError as fault:
@@ -262,9 +291,9 @@ class Audit:
             notice("info", "ANTHROPIC_API_KEY is not set, so no model is used.")
         for warning in (*context.description.warnings, *idle_patterns(context.config, context.description)):
             notice("warning", warning)
-        if not context.description.operations:
+        if not (context.description.operations or session.files):
             notice("warning", "No description of the API was found. Give one with --spec.")
-        if not (session.probes or session.model or session.checklist):
+        if not (session.probes or session.model or session.checklist or session.files):
             notice("warning", "With no probes, no model and no checklist, nothing is tested.")
         for complaint in context.overlay.take_complaints():
             notice("warning", context.secrets.mask(complaint))
@@ -281,13 +310,15 @@ def _new_session(config: Config, task: Task) -> Session:
         only=task.only,
         approves_writes=task.approve_writes,
         checklist=task.checklist.name if task.checklist else None,
+        files=list(map(str, task.files)),
+        demo_bugs=task.demo_bugs,
         model=config.model_name,
     )
 
 
 def _require_work(session: Session, description: Description) -> None:
     """An audit that can test nothing must not pass for a clean one."""
-    if session.model or session.checklist or description.covered_by(session.config):
+    if session.model or session.checklist or session.files or description.covered_by(session.config):
         return
     if description.operations:
         raise InputError("--include and --exclude leave no operation to test. `explorer operations` lists them.")

@@ -92,11 +92,15 @@ class Campaign:
         await self._probe_new(first=True)
         self._has_probed = True
 
-    async def map(self) -> None:
-        """Learn all that an audit would, and probe nothing."""
+    async def learn_only(self) -> None:
+        """As much as it takes to have the fixtures."""
         self._announce_undeletable()
         self._context.journal.announce(Phase("learning", 0, len(self.api_map.operations)))
         await self._learner.learn()
+
+    async def map(self) -> None:
+        """Learn all that an audit would, and probe nothing."""
+        await self.learn_only()
         await self._learner.refine(list(self.api_map.recipes.values()), self._context.config.workers)
         await self._study.cover(TOPICS)
         self._learner.store()

@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from explorer.apimap.document import MapDocument, StoredMap
+from explorer.config.settings import Config
 from explorer.core.errors import InputError
 from explorer.core.text import counted
 from explorer.export.suite import TESTS_FOLDER, Saved, Suite
-from explorer.records.events import Event, Notice
+from explorer.records.bugs import Bug
+from explorer.records.events import Event, Notice, Phase
 from explorer.records.model import (
-    Claim,
     Correction,
     Decision,
     Ending,
@@ -24,10 +25,10 @@ from explorer.records.model import (
     Item,
     Leftover,
     Proof,
+    Reason,
     Session,
     Status,
     Subject,
-    Verdict,
 )
 from explorer.records.watched import Watched
 from explorer.scenario.model import Severity
@@ -38,9 +39,17 @@ from explorer.store.checks import KeptChecks
 from explorer.store.decisions import Decisions
 from explorer.store.journal import Journal
 from explorer.store.store import Store
+from explorer.verify.bug_list import BugList
+from explorer.verify.duplicates import likely_original
 from explorer.verify.examiner import Examiner
+from explorer.verify.remembering import bug_list
 
 CLEAN, FINDINGS, BAD_INPUT, INCOMPLETE = range(4)
+
+_ITEMS_NEED_SCENARIOS = (
+    "With no model, an item needs a scenario: write one in explorer-checks/NAME.yaml, with the item's text as its"
+    " `item` (see docs/scenarios.md). Or set ANTHROPIC_API_KEY."
+)
 
 
 class Review:
@@ -48,12 +57,25 @@ class Review:
         self.journal = journal
         self.tests = tests
         self._polled = {finding.number: finding for finding in journal.findings()}
+        self._bugs: BugList | None = None
+        self._originals: dict[int, Bug | None] = {}  # by finding
+        self._loaded: dict[int, list[Finding]] = {}  # by session
         self.subscribe(self._remember)
 
     @classmethod
     def open(cls, store: Store, session: str | None = None) -> Review:
         """The named session, or the latest."""
         return cls(Journal(store, store.session(session)))
+
+    @classmethod
+    def without_audit(cls, store: Store) -> Review:
+        """For the bugs of the decisions file, in a clean clone."""
+        apis = {ruling.api for ruling in Decisions().rulings()}
+        if not apis:
+            return cls.open(store)
+        api = apis.pop() if len(apis) == 1 else ""
+        session = Session(api=api, config=Config(), explores=False, ending=Ending.COMPLETE)
+        return cls(Journal(store, session))
 
     def all(self) -> list[Review]:
         """Every session in the store, newest first."""
@@ -93,6 +115,7 @@ class Review:
     def poll(self) -> None:
         """Announce what another process, such as `explorer mcp` or `explorer confirm`, has stored."""
         if self.journal.changed_elsewhere():
+            self._bugs, self._loaded = None, {}
             for finding in self.journal.findings():
                 if self._polled.get(finding.number) != finding:
                     self._polled[finding.number] = finding
@@ -101,6 +124,35 @@ class Review:
     def _remember(self, event: Event) -> None:
         if isinstance(event, Finding):
             self._polled[event.number] = event
+            self._loaded.pop(event.session, None)
+        if isinstance(event, Finding) or (isinstance(event, Phase) and not event.total):
+            self._bugs = None
+
+    @property
+    def bugs(self) -> BugList:
+        """Those of this session's API, over all sessions."""
+        if not self._bugs:
+            self._bugs, self._originals = bug_list(self.journal, self._loaded), {}
+        return self._bugs
+
+    def bug_named(self, name: str) -> Bug:
+        """By its own name, or by that of any of its findings."""
+        if not name.upper().startswith("B-"):
+            return self.bugs.of(self.journal.store.finding(name))
+        if not (bug := self.bugs.named(name)):
+            raise InputError(f"There is no bug {name}. `explorer findings --all` lists them.")
+        return bug
+
+    def likely_original(self, finding: Finding) -> Bug | None:
+        bugs = self.bugs
+        if finding.number not in self._originals:
+            self._originals[finding.number] = likely_original(finding, bugs)
+        return self._originals[finding.number]
+
+    def summary_of(self, finding: Finding) -> dict[str, Any]:
+        """The entry in `findings --json`."""
+        original = self.likely_original(finding)
+        return finding.summary() | {"bug": self.bugs.of(finding).name, "like": original and original.name}
 
     def findings(self) -> list[Finding]:
         """Most severe first, without those that their author withdrew."""
@@ -137,8 +189,10 @@ class Review:
     def advice(self) -> str:
         """What would let the audit test more, where that is plain."""
         session = self.session
-        if not session.model and any(item.is_owed and not item.probed_operation for item in self.items()):
-            return "Items in prose need a model: set ANTHROPIC_API_KEY. `[probe]` items need none: see `explorer plan`."
+        if not (session.model or session.files) and any(
+            item.is_owed and not item.probed_operation for item in self.items()
+        ):
+            return _ITEMS_NEED_SCENARIOS
         locked = 0 if session.config.actors else len(self.reach().locked)
         if locked:
             return f"{counted(locked, 'operation')} refused anonymous requests. `explorer init` sets up logins."
@@ -162,7 +216,22 @@ class Review:
 
     def reopen(self, finding: Finding) -> None:
         """Undo a decision by adding another."""
+        if finding.merged_into:
+            Decisions().part(finding, self.bugs.of(finding))
+            self.journal.decide(finding, Decision(status=Status.OPEN))
+            return
         self._decide(finding, Status.OPEN)
+        self._take_back_test(finding)
+
+    def merge(self, finding: Finding, bug: Bug) -> None:
+        """From now on it is one more way in which that bug shows."""
+        if self.bugs.of(finding).name == bug.name:
+            raise InputError(f"{finding.id} belongs to {bug.name} already.")
+        if finding.merged_into:
+            self.reopen(finding)
+        Decisions().join(finding, bug, self.session.api)
+        merged = Decision(status=Status.REJECTED, reason=Reason.DUPLICATE, merged_into=bug.fingerprint)
+        self.journal.decide(finding, merged)
         self._take_back_test(finding)
 
     def edit(self, finding: Finding, title: str | None = None, severity: Severity | None = None) -> Finding:
@@ -197,22 +266,17 @@ class Review:
         self._store_changed(current)
         return f"{finding.id} has the new expectation. {retrial.describe(replay)}"
 
-    async def claim(self, exchange_number: int, should: str) -> str:
-        """Turn a logged request into a finding. `should` is a status, or an expression about `response`."""
-        exchange = self.exchange(exchange_number)
-        scenario = retrial.from_trail(exchange, self.journal.store.trail(exchange.trail), should)
-        async with self._examiner() as examiner:
-            result = await examiner.examine(Claim(scenario=scenario, origin="person"))
-        if result.finding:
-            return f"{'Filed' if result.is_new else 'Already filed'} as {result.finding.id}."
-        if result.check.verdict is Verdict.HELD:
-            return "Nothing was filed: on fresh data, the API does just that."
-        return f"Nothing was filed: {result.check.reason}"
-
     def _decide(self, finding: Finding, status: Status, reason: str = "") -> Finding:
+        if finding.merged_into:  # the decision is on this finding, and not on the bug that it was merged into
+            self.reopen(finding)
+        bug = self.bugs.of(finding)
         decided = self.journal.decide(finding, Decision(status=status, reason=reason))
-        Decisions().record(decided, self.session.api)
+        self._record(decided, bug)
         return decided
+
+    def _record(self, finding: Finding, bug: Bug) -> None:
+        Decisions().record(finding, bug, self.session.api)
+        self._bugs = None
 
     def _examiner(self) -> AbstractAsyncContextManager[Examiner]:
         return retrial.examiner_for(self.journal, self.description)
@@ -223,8 +287,8 @@ class Review:
 
     def _store_changed(self, finding: Finding) -> None:
         self.journal.file(finding)
-        if finding.decisions:
-            Decisions().record(finding, self.session.api)
+        if finding.decisions and not finding.merged_into:
+            self._record(finding, self.bugs.of(finding))
         if finding.status is Status.CONFIRMED:
             self._suite(self.tests).save(finding)
 
@@ -240,8 +304,8 @@ class Review:
 
     @property
     def exit_code(self) -> int:
-        counts_known = self.session.config.fail_on == "any"
-        if any(finding.stands and (counts_known or not finding.known) for finding in self.findings()):
+        counts_all = self.session.config.fail_on == "any"
+        if any(each.stands and (counts_all or not (each.known or each.is_rare)) for each in self.findings()):
             return FINDINGS
         complete = self.session.ending is Ending.COMPLETE and not any(item.is_owed for item in self.items())
         is_far_enough = self.reach().percent >= (self.session.config.min_reached or 0)

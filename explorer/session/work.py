@@ -3,26 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from explorer.agent import critic
 from explorer.agent.team import Team
+from explorer.apimap.overlay import Overlay
 from explorer.config.models import Role
 from explorer.core.errors import BudgetSpentError, ExplorerError, RefusalError
 from explorer.llm.calls import Consultant
 from explorer.llm.model import Model
 from explorer.planning.checklist import parse_checklist
 from explorer.planning.planner import draft_plan
+from explorer.recheck.missed import retest_missed
 from explorer.records.events import REVIEWING_PLAN, Phase
 from explorer.records.model import Claim, Item, ItemStatus, Session
-from explorer.scenario.model import Scenario
+from explorer.scenario.model import ANONYMOUS, Scenario
 from explorer.session import kept
 from explorer.session.campaign import PASSES, Campaign
 from explorer.session.probing import Probing
+from explorer.store.check_files import checks_in
 from explorer.store.checks import KeptChecks
 from explorer.tools.toolbox import Toolbox
+from explorer.verify.fresh_start import FreshStart
 
 PLAN, KEPT, PROBES, AGENT = "plan", "kept scenarios", "probes", "agent"
 TURNS_PER_CRITIC_TURN = 5
@@ -33,6 +38,7 @@ class Task:
     """What to do. `stored` holds scenarios that come with the checklist, by the text of their item."""
 
     checklist: Path | None = None
+    files: Sequence[Path] = ()  # of scenarios, to run in place of all else
     explores: bool = True
     probes: bool = True
     approve_writes: bool = False
@@ -42,6 +48,7 @@ class Task:
     stored: Mapping[str, Sequence[Scenario]] = field(default_factory=dict)
     causes: Mapping[str, str] = field(default_factory=dict)  # what the probes would call the bug behind such an item
     keeps_the_map: bool = True  # False for a passing API, whose map would be laid over the person's own
+    demo_bugs: str | None = None  # see Session.demo_bugs
     intro: str = ""
     before_tests: str = ""  # a command that starts the API again, for one that ends with the audit
     guest: Callable[[Toolbox], Awaitable[None]] | None = None  # works in place of the agent
@@ -60,19 +67,38 @@ class Work:
         self._journal = toolbox.journal
 
     async def run(self) -> None:
-        session = self._journal.session
-        parts = {PLAN: self._plan, KEPT: self._run_kept, PROBES: self._probe, AGENT: self._consult}
         try:
-            while left := parts_left(session):
-                await parts[left[0]]()
-                if left[0] != PROBES:  # which may have to run again
-                    session.finished.append(left[0])
+            await self._do_parts()
             if self._task.guest:
                 await self._task.guest(self._toolbox)
         finally:
             self._toolbox.notebook.save(self._toolbox.agenda.items)
             if self._task.keeps_the_map:
                 self._toolbox.teacher.save()
+
+    async def _do_parts(self) -> None:
+        """A person may reopen a part at any time, also while the closing checks run."""
+        session = self._journal.session
+        parts = {PLAN: self._plan, KEPT: self._run_kept, PROBES: self._probe, AGENT: self._consult}
+        while left := parts_left(session):
+            try:
+                await parts[left[0]]()
+            except BudgetSpentError:
+                with suppress(BudgetSpentError):  # where only the turns have run out, requests can still be sent
+                    await self._close()
+                raise
+            if left[0] != PROBES:  # which may have to run again
+                session.finished.append(left[0])
+            if not parts_left(session):
+                await self._close()
+
+    async def _close(self) -> None:
+        examiner, session = self._toolbox.examiner, self._journal.session
+        if self._task.only_maps:
+            return
+        if session.covers_everything and not session.hosted:
+            await retest_missed(examiner)
+        await FreshStart(examiner).run()
 
     def _consultant(self, role: Role) -> Consultant | None:
         return Consultant(self._models[role], self._toolbox.context) if role in self._models else None
@@ -100,13 +126,16 @@ class Work:
     async def _run_kept(self) -> None:
         """Run the scenarios that earlier audits wrote for unchanged items."""
         toolbox, session = self._toolbox, self._journal.session
+        if session.files:
+            await kept.run_files(toolbox, checks_in(session.files))
+            return
         checks = KeptChecks(session.api)
         for done, item in enumerate(items := toolbox.agenda.open):
             self._journal.announce(Phase("checklist", done, len(items)))
-            if claims := self._stored_claims(item) or kept.claims_for(toolbox, item, checks):
+            if claims := self._stored_claims(item) or await kept.claims_for(toolbox, item, checks):
                 await kept.run_for_item(toolbox, item, claims)
             elif not session.model and item.is_owed:
-                toolbox.agenda.mark(item, ItemStatus.NOT_REACHED, "testing it for the first time takes a model")
+                toolbox.agenda.mark(item, ItemStatus.NOT_REACHED, "it has no scenario yet")
         if session.explores and not session.probes:  # else they wait for the map
             await kept.run_the_rest(toolbox)
 
@@ -124,9 +153,10 @@ class Work:
             session.finished.append(PROBES)
             return
         api_map = toolbox.context.api_map
+        self._take_mended_requests()
         if not api_map.recipes:
             api_map.fixtures.clear()  # an interrupted audit tries its stored recipes again, under the same names
-        probing = Probing(toolbox, partial(self._after_probes, list(session.config.allow)))
+        probing = Probing(toolbox, partial(self._after_probes, toolbox.steering.unblockings))
         toolbox.probes = probing if session.explores else None
         try:
             if session.explores and AGENT in parts_left(session):
@@ -137,9 +167,15 @@ class Work:
         finally:
             await probing.cancel()
 
-    async def _after_probes(self, allowed: list[str]) -> None:
+    def _take_mended_requests(self) -> None:
+        context = self._toolbox.context
+        if self._toolbox.steering.unblockings and (overlay := Overlay.read()).text != context.overlay.text:
+            context.overlay = overlay
+            overlay.lay_over(context.api_map, context.description, [*context.config.actors, ANONYMOUS])
+
+    async def _after_probes(self, unblockings: int) -> None:
         session = self._journal.session
-        if allowed != session.config.allow:  # the person has allowed more meanwhile
+        if unblockings != self._toolbox.steering.unblockings:  # the person has opened up more meanwhile
             session.finished[:] = [part for part in session.finished if part not in PASSES]
             return
         if session.explores:

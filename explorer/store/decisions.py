@@ -4,19 +4,28 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
+from datetime import datetime
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
 from explorer.core.errors import InputError
 from explorer.core.files import MEGABYTE, read_text, write_text
 from explorer.core.text import problems
-from explorer.records.model import Finding, Status
+from explorer.records.bugs import Bug, BugState, Happening
+from explorer.records.model import Finding, Status, utc_now
 
 DEFAULT_PATH = Path("explorer-decisions.json")
 VERSION = 1
+MAX_HISTORY = 20
 MAX_BYTES = 20 * MEGABYTE
+
+
+def _checked_entry(entry: str) -> str:
+    if datetime.fromisoformat(entry.partition(" ")[0]).tzinfo is None:
+        raise ValueError("a time needs its zone")
+    return entry
 
 
 class Ruling(BaseModel):
@@ -24,6 +33,7 @@ class Ruling(BaseModel):
 
     model_config = ConfigDict(extra="allow")  # a teammate's notes, or a later version's keys, are kept
 
+    name: str = ""  # it stays, should a later finding bring another fingerprint
     fingerprint: str
     aliases: list[str] = []
     api: str = ""
@@ -34,6 +44,20 @@ class Ruling(BaseModel):
     reason: str = ""
     fixed: bool = False  # a recheck has seen it pass, so failing again is a regression
     recent: str = ""  # the latest rechecks, oldest first: P for a pass, F for a failure
+    history: list[Annotated[str, AfterValidator(_checked_entry)]] = []  # a time, and what happened then
+
+    @property
+    def fingerprints(self) -> list[str]:
+        return [self.fingerprint, *self.aliases]
+
+    @property
+    def happenings(self) -> list[Happening]:
+        entries = (entry.partition(" ") for entry in self.history)
+        return [Happening(datetime.fromisoformat(at), what) for at, _, what in entries]
+
+    def noting(self, what: str) -> Ruling:
+        entry = f"{utc_now().isoformat(timespec='milliseconds')} {what}"
+        return self.model_copy(update={"history": [*self.history, entry][-MAX_HISTORY:]})
 
 
 class _Contents(BaseModel):
@@ -52,22 +76,47 @@ class Decisions:
     def rulings(self, api: str | None = None) -> list[Ruling]:
         return [ruling for ruling in self._read().decisions if api is None or ruling.api in ("", api)]
 
-    def record(self, finding: Finding, api: str) -> None:
-        """Write down a finding's status. One that is open again is forgotten."""
+    def record(self, finding: Finding, bug: Bug, api: str) -> None:
+        """Write down a finding's status for its whole bug. One that is open again is forgotten."""
         contents = self._read()
-        same = [r for r in contents.decisions if r.api == api and r.fingerprint in finding.fingerprints]
+        keys = {*finding.fingerprints, bug.fingerprint}
+        same = [ruling for ruling in contents.decisions if ruling.api == api and ruling.fingerprint in keys]
         contents.decisions = [ruling for ruling in contents.decisions if ruling not in same]
         if finding.status in (Status.CONFIRMED, Status.REJECTED):
             earlier = same[0].model_dump() if same else {}
+            keys.update(key for ruling in same for key in ruling.aliases)
+            keys.update(key for each in bug.findings if each.merged_into for key in each.fingerprints)
             known = finding.model_dump(include={"fingerprint", "operation", "title", "kind"})
-            aliases = {*finding.fingerprints, *(key for ruling in same for key in ruling.aliases)} - {
-                finding.fingerprint
-            }
+            known |= {"name": bug.name, "api": api, "aliases": sorted(keys - {finding.fingerprint})}
             decided = {"status": str(finding.status), "reason": finding.decisions[-1].reason}
-            contents.decisions.append(Ruling(**earlier | known | decided | {"api": api, "aliases": sorted(aliases)}))
+            ruling = Ruling(**earlier | known | decided)
+            if bug.state is BugState.REGRESSED and not "".join(ruling.history[-1:]).endswith("regressed"):
+                ruling = ruling.noting("regressed")
+            if ruling.status != earlier.get("status"):
+                ruling = ruling.noting(ruling.status)
+            contents.decisions.append(ruling)
         elif not same:
             return
         self._write(contents)
+
+    def join(self, finding: Finding, bug: Bug, api: str) -> None:
+        """Have the finding's fingerprints stand for that bug from now on, in place of any decision of their own."""
+        contents = self._read()
+        own = [r for r in contents.decisions if r.api == api and r.fingerprint in finding.fingerprints]
+        contents.decisions = [ruling for ruling in contents.decisions if ruling not in own]
+        joined = [ruling for ruling in contents.decisions if ruling.fingerprint == bug.fingerprint]
+        for ruling in joined:
+            keys = {*ruling.aliases, *finding.fingerprints, *(key for each in own for key in each.aliases)}
+            ruling.aliases = sorted(keys - {ruling.fingerprint})
+        if own or joined:
+            self._write(contents)
+
+    def part(self, finding: Finding, bug: Bug) -> None:
+        """Undo `join`."""
+        contents = self._read()
+        for ruling in (ruling for ruling in contents.decisions if ruling.fingerprint == bug.fingerprint):
+            ruling.aliases = [key for key in ruling.aliases if key not in finding.fingerprints]
+            self._write(contents)
 
     def save(self, rulings: Iterable[Ruling]) -> None:
         """Add these rulings, in place of any for the same findings."""

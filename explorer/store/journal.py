@@ -89,7 +89,7 @@ class Journal:
         self.announce(spent)
 
     def file(self, finding: Finding) -> None:
-        finding.session = self.session.number
+        finding.session = finding.session or self.session.number
         self.store.save_finding(finding)
         self.announce(finding)
 

@@ -7,6 +7,7 @@ import json
 import re
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from explorer.core.errors import InputError
@@ -15,6 +16,8 @@ from explorer.store.database import Database, to_json
 
 DEFAULT_PATH = Path("sessions/explorer.db")
 
+# By name, since a project may have a `sessions` folder of its own.
+_IGNORED = "/.gitignore\n/explorer.db*\n/.S-*.lock\n/learning/\n/adapter/\n"
 _IS_AUDIT = "coalesce(json_extract(CAST(data AS TEXT), '$.kind'), 'audit') = 'audit'"
 _NO_AUDIT = "There is no audit in this folder yet. Run `explorer URL` or `explorer demo` first."
 
@@ -22,6 +25,9 @@ _NO_AUDIT = "There is no audit in this folder yet. Run `explorer URL` or `explor
 class Store:
     def __init__(self, path: Path = DEFAULT_PATH) -> None:
         self.db = Database(path)
+        if path == DEFAULT_PATH:
+            with suppress(OSError), path.with_name(".gitignore").open("x", encoding="utf-8") as file:
+                file.write(_IGNORED)
 
     @classmethod
     def existing(cls) -> Store:

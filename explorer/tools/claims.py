@@ -14,10 +14,10 @@ from explorer.core.errors import ScenarioError
 from explorer.core.text import one_line, problems
 from explorer.records.model import Check, Claim, Finding, Verdict
 from explorer.scenario.model import Scenario
+from explorer.scenario.shorthands import require_clear_copies
 from explorer.tools import inputs, results
 from explorer.tools.amending import is_unreviewed
 from explorer.tools.drafts import with_sources
-from explorer.tools.step_drafts import require_clear_copies
 from explorer.verify.examiner import Examined
 
 if TYPE_CHECKING:

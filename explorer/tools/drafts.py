@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import copy
 import re
 from collections.abc import Mapping
@@ -13,18 +12,24 @@ from explorer.records.trial import is_about_status
 from explorer.scenario import expressions, templates
 from explorer.scenario.fixture import Fixture, expand, merged
 from explorer.scenario.model import Basis, Expectation, Scenario, Step
+from explorer.scenario.shorthands import (
+    THROTTLED,
+    StepList,
+    codes_of,
+    inlined,
+    joined_lets,
+    judged_statuses,
+    read_expectation,
+    read_steps,
+    status_expectation,
+)
 from explorer.store.docs import Docs
 from explorer.tools.inputs import CheckCase, CheckScenario, Claiming, DefineFixture, Staged, Variation, Vary
-from explorer.tools.step_drafts import StepList, joined_lets, read_steps, with_variables_inlined
 from explorer.verify.crashing import NO_CRASH, does_not_crash
 
 RESPONSE = "r"
 BEFORE = "before"
 AFTER = "after"
-
-_CLASSES = {"2xx": "is_success", "3xx": "is_redirect", "4xx": "is_client_error"}
-_THROTTLED = 429
-_WAITED_OUT = (_THROTTLED, 502, 503, 504)
 
 
 class Drafter:
@@ -42,7 +47,7 @@ class Drafter:
     def look(self, draft: Staged, raw: list[dict[str, Any]]) -> Scenario:
         setup = expand(draft.given, self._fixtures)
         read = self._read(raw, draft, "step")
-        judges = _judges(list(read.statuses.values()), [])
+        judges = judged_statuses(list(read.statuses.values()), [])
         return Scenario(title="A look around", setup=setup, steps=read.steps, judges=judges)
 
     def check(self, draft: CheckScenario, case: CheckCase | None) -> Scenario:
@@ -53,14 +58,14 @@ class Drafter:
         if not steps:
             raise ScenarioError("A check needs a step with a `request`.")
         title = _case_title(draft.title, case.title) if case else draft.title
-        stated = [_expectation(entry, title, basis) for entry in [*draft.expect, *(case.expect if case else [])]]
+        stated = [read_expectation(entry, title, basis) for entry in [*draft.expect, *(case.expect if case else [])]]
         expect = [status_expectation(step, statuses[step.id], basis) for step in steps if step.id in statuses]
-        expect += _inlined(stated, read.last_let)
+        expect += inlined(stated, read.last_let)
         if not expect:
             raise ScenarioError("A check needs `expect`, or a step with `status`. Use `send` to look around.")
         if case:
             _bind_case(case.let, setup, steps)
-        judges = _judges(list(statuses.values()), stated)
+        judges = judged_statuses(list(statuses.values()), stated)
         return Scenario(title=title, setup=setup, steps=steps, expect=expect, exclusive=draft.exclusive, judges=judges)
 
     def strengthened(
@@ -69,10 +74,10 @@ class Drafter:
         """A scenario with reads around its steps, ahead of its closing controls, and more expectations."""
         first, last = (self._read(raw, Staged(), name) for raw, name in ((before, BEFORE), (after, AFTER)))
         end = max(index for index, step in enumerate(scenario.steps) if not step.control) + 1
-        more = [_expectation(entry, scenario.title, "consistency") for entry in expect]
+        more = [read_expectation(entry, scenario.title, "consistency") for entry in expect]
         steps = [*first.steps, *scenario.steps[:end], *last.steps, *scenario.steps[end:]]
         variables = joined_lets(first.last_let, last.last_let)
-        return scenario.changed(steps=steps, expect=[*scenario.expect, *_inlined(more, variables)])
+        return scenario.changed(steps=steps, expect=[*scenario.expect, *inlined(more, variables)])
 
     def control(self, draft: Vary) -> Scenario:
         setup, valid = self._valid_request(draft)
@@ -82,10 +87,10 @@ class Drafter:
         (setup, valid), basis = self._valid_request(draft), _basis(draft)
         tried = _varied(valid, case)
         entries = [*filter(None, [case.holds]), *case.expect, *draft.expect]
-        stated = [_expectation(entry, case.title, basis) for entry in entries]
+        stated = [read_expectation(entry, case.title, basis) for entry in entries]
         # A case that says what it expects is held to no status that it does not name.
         status = case.status or (None if stated else "4xx")
-        is_refusal = all(str(code).startswith("4") for code in _codes(status))
+        is_refusal = all(str(code).startswith("4") for code in codes_of(status))
         expect = [status_expectation(tried, status, basis)] if status else []
         if not (status or any(map(is_about_status, stated))):
             expect.append(Expectation(says=NO_CRASH, holds=does_not_crash(tried, None), basis="http"))
@@ -96,8 +101,8 @@ class Drafter:
                 expect.append(_changes_nothing(tried, is_refusal=is_refusal))
             if any(expressions.names_in(each.holds) & {BEFORE, AFTER} for each in expect):
                 steps = _between_reads(tried, draft.unchanged, valid.actor)
-        judges = _judges([status], stated)
-        if is_refusal and _THROTTLED not in judges:  # after a 429, the control would get one too
+        judges = judged_statuses([status], stated)
+        if is_refusal and THROTTLED not in judges:  # after a 429, the control would get one too
             steps.append(valid.renamed({RESPONSE: "control"}).changed(control=True, let={}))
         return Scenario(title=case.title, setup=setup, steps=steps, expect=expect, judges=judges)
 
@@ -132,28 +137,9 @@ def with_sources(scenario: Scenario, because: str, docs: Docs) -> Scenario:
     return scenario.model_copy(update={"expect": expectations})
 
 
-def _expectation(entry: dict[str, Any] | str, says: str, basis: Basis) -> Expectation:
-    fields = {"holds": entry} if isinstance(entry, str) else entry
-    return Expectation.model_validate({"says": says, "basis": basis} | fields)
-
-
-def _inlined(expectations: list[Expectation], variables: dict[str, Any]) -> list[Expectation]:
-    return [each.model_copy(update={"holds": with_variables_inlined(each.holds, variables)}) for each in expectations]
-
-
 def _require_a_request_last(raw: list[dict[str, Any]]) -> None:
     if "request" not in raw[-1]:
         raise ScenarioError("Here the last step needs a `request`. Put a `let` before the step that reads it.")
-
-
-def _judges(statuses: list[Any], stated: list[Expectation]) -> list[int]:
-    """The expected statuses that would otherwise be waited out. An expression names a 503 mostly to rule it out."""
-    named = {str(code) for status in statuses for code in _codes(status)}
-    for expectation in stated:
-        nodes = ast.walk(expressions.parse(expectation.holds)) if ".status_code" in expectation.holds else ()
-        if any(isinstance(node, ast.Constant) and node.value == _THROTTLED for node in nodes):
-            named.add(str(_THROTTLED))
-    return [code for code in _WAITED_OUT if str(code) in named]
 
 
 def _cast(draft: CheckScenario, variables: dict[str, Any]) -> CheckScenario:
@@ -216,28 +202,6 @@ def _same_data(one: str, other: str) -> str:
 
 def _basis(draft: Claiming) -> Basis:
     return draft.basis or ("assumption" if draft.item is None else "checklist")
-
-
-def _codes(status: Any) -> list[Any]:
-    return status if isinstance(status, list) and status else [status]
-
-
-def status_expectation(step: Step, status: Any, basis: Basis) -> Expectation:
-    codes = [str(code).lower() for code in _codes(status)]
-    if not all(code in _CLASSES or re.fullmatch(r"[1-5]\d\d", code) for code in codes):
-        raise ScenarioError("`status` is a code, a list of codes, '2xx' or '4xx'.")
-    name = "each" if step.is_repeated else step.id
-    numbers = [code for code in codes if code not in _CLASSES]
-    tests = [f"{name}.{_CLASSES[code]}" for code in codes if code in _CLASSES]
-    if numbers:
-        tests.append(f"{name}.status_code " + (f"in ({', '.join(numbers)})" if numbers[1:] else f"== {numbers[0]}"))
-    holds = " or ".join(tests)
-    method = "…" if step.has_variable_method else step.method
-    return Expectation(
-        says=f"{method} {re.sub(r'[$]{[^/]*}', '…', step.path)} answers {' or '.join(codes)}",
-        holds=f"all([{holds} for each in {step.id}])" if step.is_repeated else holds,
-        basis=basis,
-    )
 
 
 def _varied(valid: Step, case: Variation) -> Step:

@@ -6,7 +6,8 @@ from explorer.client.context import Context
 from explorer.core.text import counted
 from explorer.records.model import Item
 from explorer.scenario.templates import map_strings
-from explorer.store.checks import FOLDER, KeptCheck, KeptChecks
+from explorer.store.check_files import WrittenCheck
+from explorer.store.checks import FOLDER, KeptChecks
 from explorer.verify.examiner import Examined
 
 
@@ -55,6 +56,6 @@ class Notebook:
         kinds = next(iter(facts.path_kinds), facts.kinds) if facts else []
         return kinds[-1] if kinds else "other"
 
-    def _check_of(self, result: Examined) -> KeptCheck:
-        check = KeptCheck.of(result.claim).as_data() | {"succeeds": result.outcome.scenario.succeeds}
-        return KeptCheck.model_validate(map_strings(check, self._context.secrets.mask))
+    def _check_of(self, result: Examined) -> WrittenCheck:
+        check = WrittenCheck.of(result.claim).as_data() | {"succeeds": result.outcome.scenario.succeeds}
+        return WrittenCheck.model_validate(map_strings(check, self._context.secrets.mask))

@@ -17,6 +17,7 @@ class Steering:
     instructions: list[str] = field(default_factory=list)  # typed, and not yet passed on
     approve: Approve | None = None
     permit: Permit | None = None
+    unblockings: int = 0  # how often an operation has been allowed, given a value or mended
 
     async def clear(self, scenario: Scenario) -> None:
         """Raise unless a model-written scenario may run. Its replays are covered by the same answer."""

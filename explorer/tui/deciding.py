@@ -1,22 +1,24 @@
-"""What a person does with findings and requests. Each public method answers one key."""
+"""What a person does with findings. Each public method answers one key."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from textual.app import App
 from textual.content import Content
 
 from explorer.core.errors import ExplorerError
+from explorer.core.files import write_text
 from explorer.core.text import counted, one_line
-from explorer.records.model import SEVERITY_ORDER, Exchange, Finding, Reason, Status
-from explorer.report.curl import curl_caveat, curl_command
-from explorer.report.evidence import deciding_exchanges, status_text
+from explorer.records.model import SEVERITY_ORDER, Finding, Reason, Status
+from explorer.report.bugs import label_of
+from explorer.report.contents import gather
+from explorer.report.formats import RENDERERS
 from explorer.scenario.model import Severity
 from explorer.session.review import Review
 from explorer.tui.dialogs import Choice, Form, Question
-from explorer.tui.listings import Request
 from explorer.tui.state import ViewState
 from explorer.tui.styles import BAD, DOUBTFUL, GOOD, MUTED, plain
 
@@ -29,7 +31,7 @@ REASONS = [
     Choice("e", Reason.ENVIRONMENT, "Environment", "this deployment or its data caused it"),
     Choice("w", Reason.WONT_FIX, "Won't fix", "a bug, but one that will stay"),
 ]
-CLAIM_HELP = "Give a status such as 404 or 4xx, or an expression such as response['total'] >= 0."
+REPORTS = {"html": ("h", ".html"), "markdown": ("m", ".md"), "junit": ("x", ".xml"), "json": ("j", ".json")}
 
 Change = Callable[[], object]
 
@@ -63,7 +65,7 @@ class Deciding:
         self._app.push_screen(Question(f"Reject {_named(chosen)}", text, REASONS), partial(self._reject, chosen))
 
     def undo(self) -> None:
-        chosen = self._findings.marked or self._state.just_decided or self._chosen()
+        chosen = self._chosen() if self._findings.marked else self._state.just_decided or self._chosen()
         decided = [f for f in map(self._latest, chosen) if f.status in (Status.CONFIRMED, Status.REJECTED)]
         if not decided:
             self._state.say(plain("There is no decision to undo here.", MUTED))
@@ -102,25 +104,49 @@ class Deciding:
         self._state.say(plain(f"Replaying {self._selected.id}…", MUTED))
         self._app.run_worker(self._replay(self._selected))
 
-    def copy(self) -> None:
-        if isinstance(request := self._state.selection, Request):
-            exchange = self._review.exchange(request.number)
+    def merge(self) -> None:
+        """Each into the bug that it is like. For a single finding that is like none, the person names one."""
+        chosen = self._findings.marked or [self._selected]
+        merged = []
+        for finding in chosen:
+            if bug := self._review.likely_original(finding):
+                self._review.merge(finding, bug)
+                merged.append(finding)
+        if merged:
+            into = label_of(self._review.bugs.of(merged[0])) if len(merged) == 1 else "the bugs that they are like"
+            self._move_on(merged, plain(f"= {_named(merged)} Merged into {into}"))
+        elif len(chosen) == 1:
+            self._ask_where_to_merge(chosen[0])
         else:
-            exchange = _accused(self._selected)
-        self._app.copy_to_clipboard(command := curl_command(exchange, self._review.session.config))
-        caveat = plain(f"{curl_caveat(exchange)} ".lstrip(), DOUBTFUL)
-        self._state.say(plain("Copied ", GOOD) + caveat + plain(one_line(command, 1000), MUTED))
+            self._state.say(plain("None of these is like another bug.", MUTED))
 
-    def claim(self) -> None:
-        request = self._state.selection
-        assert isinstance(request, Request)
-        self._state.activity.following = False
+    def fold(self) -> None:
+        self._findings.turn_fold()
+        self._state.say(None)
 
-        async def submit(should: str) -> None:
-            self._state.say(plain(await self._review.claim(request.number, should)))
+    def turn_scope(self) -> None:
+        findings, review = self._findings, self._review
+        if findings.bugs:
+            findings.show_session(review.findings())
+        else:
+            findings.show_bugs(lambda: review.bugs)
+        elsewhere = sum(not bug.findings for bug in review.bugs.all) if findings.bugs else 0
+        said = f"{counted(elsewhere, 'more bug')} in the decisions file, which o lists." if elsewhere else ""
+        self._state.just_decided = []
+        self._state.say(plain(said, MUTED) if said else None)
 
-        text = f"{request.method} {request.target} as {request.actor}: {status_text(request.status)}\n\n{CLAIM_HELP}"
-        self._app.push_screen(Form(f"Report request #{request.number}", text, {"It should have been": ""}, submit))
+    def report(self) -> None:
+        choices = [Choice(key, name, name, f"{self._report_stem}{suffix}") for name, (key, suffix) in REPORTS.items()]
+        text = "Of every bug." if self._findings.bugs else "Of this session. After B, it is of every bug."
+        self._app.push_screen(Question("Write a report", text, choices), self.write_report)
+
+    def write_report(self, format_name: str | None) -> None:
+        if format_name is None:
+            return
+        path = Path(self._report_stem + REPORTS[format_name][1])
+        with self._state.showing_faults():
+            write_text(path, RENDERERS[format_name](gather(self._review, of_all=bool(self._findings.bugs))), "report")
+            self._state.say(plain("Wrote ", GOOD) + plain(str(path)))
 
     def export(self) -> None:
         if saved := self._review.export():
@@ -134,7 +160,21 @@ class Deciding:
         return self._findings.selected
 
     def _chosen(self) -> list[Finding]:
-        return self._findings.marked or [self._selected]
+        """With those that are folded under them."""
+        rows = self._findings.marked or [self._selected]
+        return [finding for row in rows for finding in (row, *self._findings.hidden_under(row))]
+
+    @property
+    def _report_stem(self) -> str:
+        return "explorer-bugs" if self._findings.bugs else f"explorer-{self._review.session.id}"
+
+    def _ask_where_to_merge(self, finding: Finding) -> None:
+        async def submit(name: str) -> None:
+            self._review.merge(self._latest(finding), bug := self._review.bug_named(name))
+            self._move_on([finding], plain(f"= {finding.id} Merged into {label_of(bug)}"))
+
+        text = f"{one_line(finding.title)}\n\nIt is like no other bug. Name the finding or bug that it repeats."
+        self._app.push_screen(Form(f"Merge {finding.id}", text, {"Into, such as F-3": ""}, submit))
 
     def _latest(self, finding: Finding) -> Finding:
         """It may have changed while a dialog was open."""
@@ -188,12 +228,6 @@ class Deciding:
     async def _replay(self, finding: Finding) -> None:
         with self._state.showing_faults():
             self._state.say(plain(await self._review.replay(finding)))
-
-
-def _accused(finding: Finding) -> Exchange:
-    """The request that shows the bug, rather than a later read that only bears witness to it."""
-    deciding = deciding_exchanges(finding) or finding.evidence.exchanges
-    return next((each for each in reversed(deciding) if each.operation == finding.operation), deciding[-1])
 
 
 def _named(findings: list[Finding]) -> str:

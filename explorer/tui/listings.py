@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Generic, Literal, TypeVar
 
-from explorer.records.model import Finding, Item, ItemStatus, Status, Verdict
+from explorer.records.model import Item, ItemStatus, Verdict
 
 MAX_ACTIVITY = 50_000
 
@@ -63,65 +63,6 @@ class Listing(ABC, Generic[Row]):
         if index < self.cursor:
             self.cursor -= 1
             self.removed_above += 1
-
-
-class Findings(Listing[Finding]):
-    """Most severe first, as far as that is possible below the cursor."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.by_number: dict[int, Finding] = {}
-        self.marks: set[int] = set()
-
-    def put(self, finding: Finding) -> None:
-        self.by_number[finding.number] = finding
-        index = next((i for i, row in enumerate(self.rows) if row.number == finding.number), None)
-        if index is not None:
-            self.rows[index] = finding
-        elif self._matches(finding):
-            self.rows.insert(self._place_for(finding), finding)
-        self._drop_withdrawn()
-
-    def count(self, status: Status) -> int:
-        return sum(finding.status is status for finding in self.by_number.values())
-
-    @property
-    def marked(self) -> list[Finding]:
-        """Only rows on view, so that no decision reaches one that the filter hides."""
-        return [row for row in self.rows if row.number in self.marks]
-
-    def move_to(self, index: int) -> None:
-        super().move_to(index)
-        self._drop_withdrawn()
-
-    def go_to(self, finding: Finding) -> None:
-        self.move_to(next((i for i, row in enumerate(self.rows) if row.number == finding.number), self.cursor))
-
-    def advance(self) -> None:
-        """Go to the next finding that awaits a decision, if there is one."""
-        onward = [*range(self.cursor + 1, len(self.rows)), *range(self.cursor)]
-        self.move_to(next((index for index in onward if self.rows[index].status is Status.OPEN), self.cursor))
-
-    def sort(self) -> None:
-        """Most severe first throughout, with the cursor on the first that awaits a decision."""
-        self.set_filter(self.filter)
-        self.move_to(next((i for i, row in enumerate(self.rows) if row.status is Status.OPEN), 0))
-
-    def _unfiltered(self) -> Iterable[Finding]:
-        return sorted(self.by_number.values(), key=lambda finding: finding.rank)
-
-    def _searched(self, row: Finding) -> str:
-        return " ".join([row.id, row.title, row.operation, row.severity, row.status, row.kind, row.origin])
-
-    def _place_for(self, finding: Finding) -> int:
-        below = range(self.cursor + 1, len(self.rows))
-        return next((i for i in below if self.rows[i].rank > finding.rank), len(self.rows))
-
-    def _drop_withdrawn(self) -> None:
-        # The one under the cursor stays until it is left, or a key meant for it would decide on its neighbour.
-        for index in reversed(range(len(self.rows))):
-            if self.rows[index].status is Status.WITHDRAWN and index != self.cursor:
-                self._remove(index)
 
 
 class PlanListing(Listing[Item]):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from explorer.core.text import counted
+from explorer.core.text import counted, one_line
 from explorer.records.leftovers import heaps
 from explorer.records.model import Status
 from explorer.report.blockers import blockers, unknown_writes
@@ -90,6 +90,10 @@ def overview(state: ViewState, review: Review) -> Iterator[Line]:
         yield from blocker_lines(found)
         if unknown_writes(review.gaps()):
             yield paragraph("Press A to allow one of these writes for this session.", styles.MUTED)
+        yield paragraph("Press 5 to give a value or mend a request.", styles.MUTED)
+    if elsewhere := [bug for bug in review.bugs.all if not bug.findings]:
+        yield from section("Bugs that no audit in this folder has met")
+        yield from (labelled(bug.name, f"{bug.state}: {one_line(bug.title)}") for bug in elsewhere)
     if state.notices:
         yield from section("Notices")
     for notice in state.notices:

@@ -10,13 +10,17 @@ from textual.highlight import highlight
 
 from explorer.core.errors import ExplorerError
 from explorer.core.text import counted, one_line, printable
+from explorer.records.bugs import BugState
 from explorer.records.model import Exchange, Finding, Item, Status
 from explorer.report import evidence
 from explorer.report.bodies import BodyPath, body_lines
+from explorer.report.bugs import day_of, happening_text, history_text, label_of
 from explorer.session.review import Review
 from explorer.tui import styles
 from explorer.tui.lines import BLANK, Line, body, labelled, paragraph, section
 from explorer.tui.listings import Remark, Request
+from explorer.tui.map_listing import MapRow
+from explorer.tui.map_pages import map_page
 from explorer.tui.overview import overview
 from explorer.tui.state import Tab, ViewState
 from explorer.tui.styles import BAD, CODE, MUTED, cell, plain
@@ -44,6 +48,8 @@ def _page(state: ViewState, review: Review, room: Size) -> Iterator[Line]:
     selection, finding = state.selection, state.finding
     if isinstance(selection, Item) and state.tab is Tab.EVIDENCE:
         yield from _item(selection, state)
+    elif isinstance(selection, MapRow):
+        yield from map_page(selection)
     elif finding:
         yield from _finding(finding, state, review, room)
     elif isinstance(selection, Request):
@@ -60,14 +66,14 @@ def _page(state: ViewState, review: Review, room: Size) -> Iterator[Line]:
 def _finding(finding: Finding, state: ViewState, review: Review, room: Size) -> Iterator[Line]:
     match state.tab:
         case Tab.EVIDENCE:
-            yield from _evidence(finding, room)
+            yield from _evidence(finding, state, review, room)
         case Tab.EXCHANGE:
             for exchange in evidence.deciding_exchanges(finding):
                 yield from (*_exchange(exchange, evidence.deciding_places(finding, exchange)), BLANK)
         case Tab.TEST:
             yield from _test(review.test_source(finding))
         case Tab.HISTORY:
-            yield from _history(finding, state)
+            yield from _history(finding, state, review)
 
 
 def _heading(finding: Finding) -> list[Line]:
@@ -82,12 +88,20 @@ def _heading(finding: Finding) -> list[Line]:
     return [paragraph(one_line(finding.title, 400), "bold"), Line(Content("  ").join(parts)), BLANK]
 
 
-def _evidence(finding: Finding, room: Size) -> Iterator[Line]:
+def _evidence(finding: Finding, state: ViewState, review: Review, room: Size) -> Iterator[Line]:
     yield from (
         _heading(finding)
         if room.height >= ROOM_FOR_HEADING
         else [labelled(finding.id, one_line(finding.title), "bold")]
     )
+    if original := review.likely_original(finding):
+        like = f"{label_of(original)}, {original.state}: {one_line(original.title, 400)}. Press d to merge them."
+        yield labelled("Like", like, styles.DOUBTFUL)
+    bug = review.bugs.of(finding)
+    if state.findings.bugs or bug.state is BugState.REGRESSED or finding.merged_into:
+        yield labelled("Bug", f"{bug.name}, {bug.state}: {one_line(history_text(bug), 600)}")
+    for index, other in enumerate(state.findings.hidden_under(finding)):
+        yield labelled("" if index else "Folded", f"{other.id} {one_line(other.title)}", MUTED)
     label = ""
     for fact in evidence.facts(finding):
         label = fact.label or label
@@ -131,11 +145,17 @@ def _exchange(exchange: Exchange, marks: Collection[BodyPath] = ()) -> Iterator[
     yield paragraph(f"#{exchange.number}  as {exchange.actor}  {exchange.purpose} {exchange.step}", MUTED)
     yield from _message(exchange.request_headers, exchange.request_body)
     yield BLANK
+    yield from answer_lines(exchange, marks)
+
+
+def answer_lines(exchange: Exchange, marks: Collection[BodyPath] = (), *, with_headers: bool = True) -> Iterator[Line]:
     status = styles.status_code(exchange.status).stylize("bold")
     yield Line(Content.assemble(("Response ", "bold"), status, (f"  {exchange.milliseconds:.0f} ms", MUTED)))
     if exchange.fault:
         yield paragraph(exchange.fault, BAD)
-    yield from _message(exchange.response_headers, exchange.response_body, marks)
+    yield from _message(exchange.response_headers if with_headers else {}, exchange.response_body, marks)
+    if exchange.traceback:
+        yield from (*section("In the server's log"), paragraph(exchange.traceback))
 
 
 def _message(headers: Mapping[str, str], text: str, marks: Collection[BodyPath] = ()) -> Iterator[Line]:
@@ -151,7 +171,7 @@ def _test(source: str) -> Iterator[Line]:
         yield Line(line[indent:], Content(" " * indent))
 
 
-def _history(finding: Finding, state: ViewState) -> Iterator[Line]:
+def _history(finding: Finding, state: ViewState, review: Review) -> Iterator[Line]:
     yield from _heading(finding)
     yield labelled("Found", f"by {_FINDERS[finding.origin]}, in S-{finding.session} ({finding.kind} check)")
     yield from (labelled("Item", item.text) for item in state.plan.by_key.values() if item.key == finding.item)
@@ -164,6 +184,9 @@ def _history(finding: Finding, state: ViewState) -> Iterator[Line]:
         yield paragraph("None yet.", MUTED)
     if path := state.saved.get(finding.number):
         yield labelled("Test", str(path))
+    bug = review.bugs.of(finding)
+    yield from section(f"{bug.name} is {bug.state}")
+    yield from (Line(plain(happening_text(each)), cell(day_of(each), 12, MUTED)) for each in bug.history)
 
 
 def _item(item: Item, state: ViewState) -> Iterator[Line]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any, ClassVar
 
@@ -20,15 +20,15 @@ from explorer.report.coverage import measure
 from explorer.session.review import Review
 from explorer.tui import rows
 from explorer.tui.coverage import coverage_page
-from explorer.tui.deciding import Deciding
 from explorer.tui.dialogs import Sheet
 from explorer.tui.headline import headline, status_line
 from explorer.tui.keys import KEYS, help_page, key_line
 from explorer.tui.listings import Feed
+from explorer.tui.map_listing import MapRow
+from explorer.tui.map_pages import map_row
 from explorer.tui.overview import overview
 from explorer.tui.pages import detail_page
 from explorer.tui.state import Pane, Tab, ViewState
-from explorer.tui.steering import Steering
 from explorer.tui.styles import ACCENT, FAINT, MUTED, plain
 from explorer.tui.widgets import Page, RowList
 
@@ -41,18 +41,19 @@ class AuditScreen(Screen[None], inherit_bindings=False):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE_COLUMNS, "-wide")]
     AUTO_FOCUS = "#findings"
 
-    def __init__(self, state: ViewState, review: Review, deciding: Deciding, steering: Steering) -> None:
+    def __init__(self, state: ViewState, review: Review, doers: Mapping[str, object]) -> None:
+        """`doers` answer the keys, by the name of their action."""
         super().__init__()
         self._state = state
         self._review = review
-        self._deciding = deciding
-        self._steering = steering
+        self._doers = doers
         self._conditions = {actions.parse(key.action)[1:]: key.applies for key in KEYS}
-        finding_row = partial(rows.finding_row, state.findings)
+        finding_row = partial(rows.finding_row, state.findings, review)
         self._lists: dict[Pane, RowList[Any]] = {
             Pane.FINDINGS: RowList(state.findings, finding_row, self._moved, id=Pane.FINDINGS),
             Pane.PLAN: RowList(state.plan, rows.item_row, self._moved, id=Pane.PLAN),
             Pane.ACTIVITY: RowList(state.activity, rows.activity_row, self._moved, id=Pane.ACTIVITY),
+            Pane.MAP: RowList(state.map, map_row, self._moved, id=Pane.MAP),
         }
         self._detail = Page(lambda room: detail_page(state, review, room), id="detail")
         self._headline = Static(id="headline")
@@ -60,12 +61,13 @@ class AuditScreen(Screen[None], inherit_bindings=False):
         self._filter = Input(compact=True, select_on_focus=False)
         self._keys = Static(id="keys")
         self._drawn_version = -1
+        self._drawn_beside: object = None
         self._drawn_detail: tuple[object, Tab | None] = (None, None)
 
     def compose(self) -> ComposeResult:
-        findings, plan, activity = self._lists.values()
+        findings, plan, activity, api_map = self._lists.values()
         yield self._headline
-        yield Container(findings, self._detail, plan, activity, id="panes")
+        yield Container(findings, self._detail, plan, api_map, activity, id="panes")
         yield self._status
         yield Horizontal(Static(plain("/", f"bold {ACCENT}")), self._filter, id="filter")
         yield self._keys
@@ -106,7 +108,10 @@ class AuditScreen(Screen[None], inherit_bindings=False):
     def redraw(self) -> None:
         state, width = self._state, self.size.width - 2
         self._drawn_version = state.version
-        self.set_class(not (state.session.checklist or state.plan.by_key), "-no-plan")
+        has_plan = state.pane is Pane.PLAN or bool(state.session.checklist or state.plan.by_key)
+        away = Pane.PLAN if state.pane is Pane.MAP or not has_plan else Pane.MAP  # the two share a place
+        self.set_class(away is Pane.PLAN, "-no-plan")
+        self.set_class(state.pane is Pane.MAP, "-on-map")
         self.set_class(state.reading, "-reading")
         self.set_class(state.zoomed, "-zoomed")
         self.set_class(state.filtering, "-filtering")
@@ -116,6 +121,7 @@ class AuditScreen(Screen[None], inherit_bindings=False):
         self._status.update(status, layout=status.cell_length > width or self._status.size.height != 1)
         for pane, view in self._lists.items():
             view.set_class(pane is state.pane, "-current")
+            view.set_class(pane is away, "-away")
             view.placeholder = rows.placeholder(state, pane)
             view.border_title = self._list_title(pane)
             view.border_subtitle = self._list_subtitle(pane)
@@ -126,20 +132,30 @@ class AuditScreen(Screen[None], inherit_bindings=False):
         state = self._state
         subject, tab = self._drawn_detail
         self._drawn_detail = state.selection, state.tab
-        if isinstance(subject, Item) and isinstance(state.selection, Item) and subject.key == state.selection.key:
-            subject = state.selection
-        if subject is not state.selection or tab is not state.tab:
+        beside, self._drawn_beside = self._drawn_beside, self._beside_finding()
+        if not _is_same(subject, state.selection) or tab is not state.tab:
             self._detail.rewrite(from_top=True)
-        elif state.selection is None or isinstance(state.selection, Item):  # these pages change as the audit runs
+        elif isinstance(state.selection, Item | MapRow | None) or beside != self._drawn_beside:  # these change
             self._detail.rewrite()
         tabs = [(tab, f"screen.tab('{tab}')" if tab in state.tabs else None) for tab in Tab]
         self._detail.border_title = _tab_bar(tabs, state.tab) if state.selection else plain("Overview")
 
+    def _beside_finding(self) -> object:
+        """What a finding's page says of other findings."""
+        findings, finding = self._state.findings, self._state.finding
+        if not finding:
+            return None
+        original = self._review.likely_original(finding)
+        hidden = [each.number for each in findings.hidden_under(finding)]
+        return hidden, original and original.name, self._review.bugs.of(finding).state
+
     def _list_title(self, pane: Pane) -> Content:
         title = rows.pane_title(self._state, pane)
+        beside = list(Pane)
         if self.size.width >= WIDE_COLUMNS:
-            return plain(title)
-        return _tab_bar([(rows.pane_title(self._state, each), f"screen.pane('{each}')") for each in Pane], title)
+            beside = [Pane.PLAN, Pane.MAP] if pane in (Pane.PLAN, Pane.MAP) else []
+        tabs = [(rows.pane_title(self._state, each), f"screen.pane('{each}')") for each in beside]
+        return _tab_bar(tabs, title) if tabs else plain(title)
 
     def _list_subtitle(self, pane: Pane) -> Content:
         position = rows.position(self._lists[pane].listing)
@@ -152,15 +168,9 @@ class AuditScreen(Screen[None], inherit_bindings=False):
         applies = self._conditions.get((action, parameters))
         return applies(self._state) if applies else True
 
-    def action_decide(self, verb: str) -> None:
-        self._do(self._deciding, verb)
-
-    def action_steer(self, verb: str) -> None:
-        self._do(self._steering, verb)
-
-    def _do(self, doer: Deciding | Steering, verb: str) -> None:
+    def action_do(self, doer: str, verb: str) -> None:
         with self._state.showing_faults():
-            getattr(doer, verb)()
+            getattr(self._doers[doer], verb)()
         self.redraw()
 
     def action_pane(self, name: str) -> None:
@@ -231,6 +241,15 @@ class AuditScreen(Screen[None], inherit_bindings=False):
 
     def action_help(self) -> None:
         self.app.push_screen(Sheet("Keys", lambda _width: help_page()))
+
+
+def _is_same(drawn: object, selected: object) -> bool:
+    """Items and rows of the map are replaced as they change."""
+    if isinstance(drawn, Item) and isinstance(selected, Item):
+        return drawn.key == selected.key
+    if isinstance(drawn, MapRow) and isinstance(selected, MapRow):
+        return drawn.name == selected.name
+    return drawn is selected
 
 
 def _tab_bar(tabs: Iterable[tuple[str, str | None]], current: str) -> Content:

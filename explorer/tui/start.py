@@ -32,6 +32,7 @@ ENDINGS = {
 class OpenSession:
     id: str
     resume: bool
+    of_all: bool = False  # every bug of its API
 
 
 @dataclass(frozen=True)
@@ -66,20 +67,20 @@ class SessionList(OptionList):
         self._sessions = sessions
 
     @property
-    def _selected(self) -> Session:
+    def selected(self) -> Session:
         return self._sessions[self.highlighted or 0]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "resume" or self._selected.ending is not Ending.COMPLETE
+        return action != "resume" or self.selected.ending is not Ending.COMPLETE
 
     def on_option_list_option_highlighted(self) -> None:
         self.refresh_bindings()
 
     def on_option_list_option_selected(self) -> None:
-        self.app.exit(OpenSession(self._selected.id, resume=False))
+        self.app.exit(OpenSession(self.selected.id, resume=False))
 
     def action_resume(self) -> None:
-        self.app.exit(OpenSession(self._selected.id, resume=True))
+        self.app.exit(OpenSession(self.selected.id, resume=True))
 
 
 class StartApp(DiscreetApp[Start]):
@@ -89,6 +90,7 @@ class StartApp(DiscreetApp[Start]):
     AUTO_FOCUS = "#url"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("tab", "focus_next", "next", priority=True),
+        Binding("ctrl+l", "all_bugs", "all bugs"),
         Binding("ctrl+t", "demo", "try the demo"),
         Binding("escape,ctrl+c", "quit", "quit", key_display="esc"),
     ]
@@ -109,6 +111,12 @@ class StartApp(DiscreetApp[Start]):
             if self._sessions:
                 yield SessionList(self._sessions)
         yield Footer(show_command_palette=False)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "all_bugs" or bool(self._sessions)
+
+    def action_all_bugs(self) -> None:
+        self.exit(OpenSession(self.query_one(SessionList).selected.id, resume=False, of_all=True))
 
     def on_audit_form_filled(self, message: AuditForm.Filled) -> None:
         self.exit(message.audit)

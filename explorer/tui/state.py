@@ -14,22 +14,25 @@ from textual.content import Content
 from explorer.core.errors import ExplorerError
 from explorer.core.text import counted, one_line
 from explorer.records.events import Event, Notice, Phase, Speaking
-from explorer.records.model import Check, Ending, Exchange, Finding, Item, Session, Spent, Status, Turn, Verdict
+from explorer.records.model import Check, Ending, Exchange, Finding, Gap, Item, Session, Spent, Status, Turn, Verdict
 from explorer.session.reach import Reach
-from explorer.tui.listings import Activity, Findings, Listing, PlanListing, Remark, Request
+from explorer.tui.findings_listing import Findings
+from explorer.tui.listings import Activity, Listing, PlanListing, Remark, Request
+from explorer.tui.map_listing import MapListing, MapRow
 from explorer.tui.styles import BAD, plain
 
 MAX_REMARK = 4000
 MAX_NOTICES = 50
 MAX_ITEM_CHECKS = 200
 
-Selection = Finding | Item | Request | Remark | None
+Selection = Finding | Item | Request | Remark | MapRow | None
 
 
 class Pane(StrEnum):
     FINDINGS = "findings"
     PLAN = "plan"
     ACTIVITY = "activity"
+    MAP = "map"
 
 
 class Tab(StrEnum):
@@ -61,6 +64,7 @@ class ViewState:
         self.findings = Findings()
         self.plan = PlanListing()
         self.activity = Activity()
+        self.map = MapListing()
         self.phase = Phase("starting")
         self.spent = session.spent
         self.notices: dict[Notice, None] = {}  # a set that keeps its order
@@ -153,9 +157,13 @@ class ViewState:
         return self.listing_of(self.pane)
 
     def listing_of(self, pane: Pane) -> Listing[Any]:
-        if pane is Pane.FINDINGS:
-            return self.findings
-        return self.plan if pane is Pane.PLAN else self.activity
+        listings: list[Listing[Any]] = [self.findings, self.plan, self.activity, self.map]
+        return listings[list(Pane).index(pane)]
+
+    @property
+    def gap(self) -> Gap | None:
+        """The blocked operation that is selected."""
+        return self.selection.gap if isinstance(self.selection, MapRow) else None
 
     @property
     def selection(self) -> Selection:

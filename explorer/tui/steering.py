@@ -10,7 +10,6 @@ from textual.app import App
 from explorer.core.errors import ExplorerError, InputError
 from explorer.core.text import counted, one_line
 from explorer.records.model import Item
-from explorer.report.blockers import unknown_writes
 from explorer.scenario.model import Scenario
 from explorer.session.audit import Audit
 from explorer.tui.dialogs import Choice, Form, Interruption, Question
@@ -19,10 +18,10 @@ from explorer.tui.overview import NEEDS_MODEL
 from explorer.tui.proposal import proposal_page
 from explorer.tui.state import ViewState
 from explorer.tui.styles import DOUBTFUL, plain
+from explorer.tui.unblocking import RISK
 
 SUGGESTED_TURNS = 10
 PATIENCE_SECONDS = 0.2
-CHOICE_KEYS = "123456789"
 
 Leaving = Literal["quit", "stay"]
 Consent = Literal["no", "yes", "all", "stop"]
@@ -38,7 +37,6 @@ CONSENTS: list[Choice[Consent]] = [
     Choice("s", "stop", "No, and stop", "end the audit"),
 ]
 PERMITS: list[Choice[Consent]] = [Choice("n", "no", "No", "it stays refused"), Choice("y", "yes", "Yes", "allow it")]
-_RISK = "It names nothing that the audit created, so it may change existing data."
 
 
 class Steering:
@@ -118,16 +116,6 @@ class Steering:
         self._state.can_continue = not self._state.running and self._audit.can_continue
         self._state.say(plain(f"Dropped: {one_line(item.text)}"))
 
-    def allow(self) -> None:
-        allowed = self._state.session.config.allow
-        waiting = [operation for operation in unknown_writes(self._audit.review.gaps()) if operation not in allowed]
-        choices = [Choice(key, operation, operation, "") for key, operation in zip(CHOICE_KEYS, waiting, strict=False)]
-        text = f"{_RISK} The probes then test it."
-        if choices:
-            self._app.push_screen(Question("Allow a write for this session", text, choices), self._allow)
-        else:
-            self._state.say(plain("No write is waiting to be allowed."))
-
     def interrupt(self) -> None:
         """Leave without asking. Clean-up goes on after the UI has closed, unless this comes a second time."""
         if self._running and self._state.stopping:
@@ -170,14 +158,6 @@ class Steering:
         if self._leaves_when_over:
             self._app.exit()
 
-    def _allow(self, operation: str | None) -> None:
-        if operation is None:
-            return
-        self._audit.allow(operation)
-        if not self._state.running and self._audit.can_continue:
-            self.start()
-        self._state.say(plain(f'Allowed. To keep that, add "{operation}" to `allow` in explorer.toml.'))
-
     def _note_reach(self) -> None:
         self._state.reach = self._audit.review.reach() if self._state.session.covers_everything else None
 
@@ -219,7 +199,7 @@ class Steering:
             return consent in ("yes", "all")
 
     async def _permit(self, operation: str, why: str) -> bool:
-        lines = [paragraph(operation, "bold"), paragraph(f"The agent says: {why}"), paragraph(_RISK)]
+        lines = [paragraph(operation, "bold"), paragraph(f"The agent says: {why}"), paragraph(RISK)]
         async with self._asking:
             consent = await self._interrupt_with("Allow a write for this session?", lines, PERMITS)
         return consent == "yes"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from textual.content import Content
 
 from explorer.core.text import one_line, printable
+from explorer.records.bugs import BugState
 from explorer.records.model import ItemStatus, Status, Verdict
 from explorer.report.evidence import status_text
 
@@ -23,6 +24,14 @@ STATUSES = {
     Status.CONFIRMED: ("✓", f"bold {GOOD}"),
     Status.REJECTED: ("✗", MUTED),
     Status.WITHDRAWN: ("-", MUTED),
+}
+MERGED = ("=", MUTED)
+BUG_STATES = {
+    BugState.OPEN: STATUSES[Status.OPEN],
+    BugState.CONFIRMED: STATUSES[Status.CONFIRMED],
+    BugState.REJECTED: STATUSES[Status.REJECTED],
+    BugState.FIXED: ("fixed", GOOD),
+    BugState.REGRESSED: ("again", f"bold {BAD}"),
 }
 ITEM_STATUSES = {
     ItemStatus.HELD: ("ok", GOOD),

@@ -192,6 +192,6 @@ def test_the_summary_says_what_would_test_more_and_what_still_waits(library):
     explorer("--include", "* /books*")
     Path("plan.md").write_text("- A loan needs a copy")
     summary = explorer("--checklist", "plan.md").stdout
-    assert "Items in prose need a model" in summary
+    assert "With no model, an item needs a scenario" in summary
     assert "`explorer open S-2` has 1 finding to review" in summary
     assert "for S-3: no findings" in explorer("report", "-o", "report.md").stderr

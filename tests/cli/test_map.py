@@ -5,20 +5,11 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.support.apis.styled import CONFIG, Racks, Style
+from tests.support.apis.styled import CONFIG, Picky, Racks, Style
 from tests.support.commands import explorer, explorer_json
 from tests.support.exported import run_exported
 
 OVERLAY = Path("explorer-map.yaml")
-
-
-class Picky(Racks):
-    """No trial can find out that a rack's title must start with a password of sorts."""
-
-    def create(self, kind, data):
-        if kind == "racks" and not data["title"].startswith("sesame"):
-            return 400, {"problem": "title is not allowed"}
-        return super().create(kind, data)
 
 
 def configure(api, settings="", tables=""):

@@ -5,6 +5,7 @@ import pytest
 from explorer.core.errors import InputError
 from explorer.demo.bugs import Bug
 from explorer.records.model import Exchange, Finding, Turn
+from explorer.session.by_hand import ByHand
 from explorer.session.review import Review
 from explorer.store.store import Store
 from tests.support.commands import explorer, explorer_json, with_model
@@ -25,7 +26,7 @@ def exchanges(review):
 
 
 def test_an_edit_reaches_the_saved_test_and_an_undo_takes_it_back(review):
-    saved = review.confirm(review.findings()[0])
+    [saved] = review.confirm(review.findings()[0])
     finding = review.edit(review.findings()[0], title="Unknown ids crash", severity="high")
     assert "Unknown ids crash" in saved.path.read_text()
 
@@ -46,13 +47,12 @@ def test_a_new_expectation_is_taken_only_if_it_fails_too(review):
 
 def test_a_logged_request_becomes_a_finding_with_its_own_set_up(review):
     read = next(e for e in exchanges(review) if e.operation == "GET /books/{book_id}" and e.status == 200)
-    assert "does just that" in asyncio.run(review.claim(read.number, "200 or 304"))
-    assert asyncio.run(review.claim(read.number, "response['copies'] == 2")) == "Filed as F-2."
+    by_hand = ByHand(review, read)
+    assert "does just that" in asyncio.run(by_hand.file(by_hand.text, "200 or 304"))
+    assert asyncio.run(by_hand.file(by_hand.text, "response['copies'] == 2")) == "Filed as F-2."
 
     finding = review.journal.store.finding("F-2")
     assert (finding.origin, [step.request for step in finding.scenario.setup]) == ("person", ["POST /books"])
-    with pytest.raises(InputError, match="clean-up"):
-        asyncio.run(review.claim(next(e for e in exchanges(review) if e.purpose == "undo").number, "404"))
 
 
 def test_history_is_in_order(review):

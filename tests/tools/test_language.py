@@ -149,7 +149,7 @@ def test_each_feature_is_filed_saved_and_exported_and_leaves_nothing_behind(api,
         (tmp_path / "saved.scenario.yaml").write_text(file.text())
         assert [saved.scenario for saved in read_scenario_files(tmp_path).values()] == [finding.scenario]
         Suite(tmp_path / "tests", config_of(api)).save(finding)
-    assert ruff_complaints(tmp_path / "tests", formatting=False) == ""
+    assert ruff_complaints(tmp_path / "tests") == ""
     for is_fixed, outcome in ((False, "failed"), (True, "passed")):
         api.is_fixed = is_fixed
         results = run_exported(tmp_path / "tests")

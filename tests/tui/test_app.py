@@ -207,8 +207,8 @@ async def test_resizing_and_zooming_keep_the_selection(finished, using):
 
 
 async def test_no_two_keys_apply_at_once_and_help_names_them_all(finished, using):
-    async with using(finished, (120, 75)) as person:
-        for pane in "123":
+    async with using(finished, (120, 85)) as person:
+        for pane in "1235":
             await person.press(pane)
             lists = [key.keys for key in KEYS if key.applies(person.app.state)] + [binding.key for binding in MOVING]
             keys = ",".join(lists).split(",")

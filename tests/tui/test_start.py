@@ -29,6 +29,13 @@ async def use(app, *keys, **typed):
     return screen
 
 
+async def test_all_bugs_are_offered_once_there_is_a_session():
+    app = StartApp(SESSIONS)
+    assert "all bugs" in await use(StartApp(SESSIONS))
+    await use(app, "ctrl+l")
+    assert app.return_value == OpenSession("S-2", resume=False, of_all=True)
+
+
 async def test_a_url_alone_starts_an_exploration():
     app = StartApp([])
     await use(app, *"[::1]:80", "enter")

@@ -11,6 +11,7 @@ from contextlib import suppress
 
 import pytest
 
+from tests.support.commands import explorer
 from tests.support.notebook import Notebook
 
 pty = pytest.importorskip("pty")
@@ -107,3 +108,21 @@ def test_closing_the_terminal_is_followed_by_clean_up(slow_notebook, folder):
         finally:
             process.kill()
     assert slow_notebook.notes == {}
+
+
+def test_a_reopened_demo_can_replay():
+    explorer("demo", "--no-probes", "--bugs", "missing-book")
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "explorer", "open"]
+    with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs) as process:
+        try:
+            for awaited, key in [(b"to review", b"r"), (b"showed in 3 of 3", b"q")]:
+                output = b""
+                while awaited not in output:
+                    assert select.select([ours], [], [], DEADLINE_SECONDS)[0], output[-500:]
+                    output += os.read(ours, 65536)
+                os.write(ours, key)
+        finally:
+            process.kill()
+    os.close(ours)
+    os.close(theirs)

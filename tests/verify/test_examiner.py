@@ -49,7 +49,7 @@ def test_a_passing_outage_is_waited_out():
 def test_a_race_need_not_show_every_time():
     race = scenario(step("a", "GET /a", times=2, together=True), holds=["all([r.is_success for r in a])"])
     finding = examine([200, 200, 200, 500], race)[0].finding
-    assert (finding.kind, finding.seen, finding.rounds) == ("race", 5, 10)
+    assert (finding.kind, finding.seen, finding.rounds) == ("race", 20, 40)
     assert "no race observed" in examine([200], race)[0].check.reason
 
 

@@ -213,3 +213,12 @@ class Racks(Api):
     def tidy(self, _, data):
         self.rows["crates"] = {key: row for key, row in self.rows["crates"].items() if row["weight"] < data["weight"]}
         return 201, {"id": 1}
+
+
+class Picky(Racks):
+    """No trial can find out that a rack's title must start with a password of sorts."""
+
+    def create(self, kind, data):
+        if kind == "racks" and not data["title"].startswith("sesame"):
+            return 400, {"problem": "title is not allowed"}
+        return super().create(kind, data)

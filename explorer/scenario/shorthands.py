@@ -1,8 +1,9 @@
-"""Turning the steps that a model wrote, shorthands and all, into steps that can be stored."""
+"""Turning what a model or a person wrote, shorthands and all, into steps and expectations that can be stored."""
 
 from __future__ import annotations
 
 import ast
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,10 +12,13 @@ from pydantic import ValidationError
 from explorer.core.errors import ScenarioError
 from explorer.core.text import problems
 from explorer.scenario import expressions, templates
-from explorer.scenario.model import COPY_INDEX, Step
+from explorer.scenario.model import COPY_INDEX, Basis, Expectation, Step
 
 STEP_KEYS = (*(field.alias or name for name, field in Step.model_fields.items()), "status")
 
+_CLASSES = {"2xx": "is_success", "3xx": "is_redirect", "4xx": "is_client_error"}
+THROTTLED = 429
+_WAITED_OUT = (THROTTLED, 502, 503, 504)
 _UNORDERED = (ast.Call, ast.Set, ast.SetComp)  # such as `.keys()`, which takes no index
 
 
@@ -54,6 +58,47 @@ def with_variables_inlined(source: str, variables: dict[str, Any]) -> str:
     for name, value in reversed(variables.items()):
         source = expressions.substitute(source, {name: templates.as_expression(value)})
     return source
+
+
+def read_expectation(entry: dict[str, Any] | str, says: str, basis: Basis) -> Expectation:
+    fields = {"holds": entry} if isinstance(entry, str) else entry
+    return Expectation.model_validate({"says": says, "basis": basis} | fields)
+
+
+def inlined(expectations: list[Expectation], variables: dict[str, Any]) -> list[Expectation]:
+    return [each.model_copy(update={"holds": with_variables_inlined(each.holds, variables)}) for each in expectations]
+
+
+def judged_statuses(statuses: list[Any], stated: list[Expectation]) -> list[int]:
+    """The expected statuses that would otherwise be waited out. An expression names a 503 mostly to rule it out."""
+    named = {str(code) for status in statuses for code in codes_of(status)}
+    for expectation in stated:
+        nodes = ast.walk(expressions.parse(expectation.holds)) if ".status_code" in expectation.holds else ()
+        if any(isinstance(node, ast.Constant) and node.value == THROTTLED for node in nodes):
+            named.add(str(THROTTLED))
+    return [code for code in _WAITED_OUT if str(code) in named]
+
+
+def codes_of(status: Any) -> list[Any]:
+    return status if isinstance(status, list) and status else [status]
+
+
+def status_expectation(step: Step, status: Any, basis: Basis) -> Expectation:
+    codes = [str(code).lower() for code in codes_of(status)]
+    if not all(code in _CLASSES or re.fullmatch(r"[1-5]\d\d", code) for code in codes):
+        raise ScenarioError("`status` is a code, a list of codes, '2xx' or '4xx'.")
+    name = "each" if step.is_repeated else step.id
+    numbers = [code for code in codes if code not in _CLASSES]
+    tests = [f"{name}.{_CLASSES[code]}" for code in codes if code in _CLASSES]
+    if numbers:
+        tests.append(f"{name}.status_code " + (f"in ({', '.join(numbers)})" if numbers[1:] else f"== {numbers[0]}"))
+    holds = " or ".join(tests)
+    method = "…" if step.has_variable_method else step.method
+    return Expectation(
+        says=f"{method} {re.sub(r'[$]{[^/]*}', '…', step.path)} answers {' or '.join(codes)}",
+        holds=f"all([{holds} for each in {step.id}])" if step.is_repeated else holds,
+        basis=basis,
+    )
 
 
 def require_clear_copies(step: Step) -> None:

@@ -33,7 +33,7 @@ def match(findings: Sequence[Finding], sessions: Mapping[int, Session]) -> list[
         matches.append(Match([finding]))
         for fingerprint in finding.fingerprints:
             prints[fingerprint].append(finding)
-        if nature := _nature(finding, sessions[finding.session]):
+        if nature := nature_of(finding, sessions[finding.session]):
             natures[nature].append(finding)
     for same in prints.values():
         matches = _joined(matches, same, exactly=True)
@@ -55,7 +55,7 @@ def _joined(matches: list[Match], tied: list[Finding], *, exactly: bool) -> list
     return [*(each for each in matches if not any(each is part for part in parts)), Match(findings, exactly)]
 
 
-def _nature(finding: Finding, session: Session) -> Hashable | None:
+def nature_of(finding: Finding, session: Session) -> Hashable | None:
     """What went wrong, in terms that do not depend on how the scenario was built. None where that is unclear."""
     scenario, run = finding.scenario, finding.evidence
     failed, exchange = run.violations[0].expectation, trial.decisive(scenario, run)
