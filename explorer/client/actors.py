@@ -53,6 +53,10 @@ class Actors:
     def can_renew(self, actor: str) -> bool:
         return actor in self._config.actors and isinstance(self._config.actors[actor].auth, TokenAuth)
 
+    def sign_out(self) -> None:
+        """After a restart of the server, which may have forgotten every session."""
+        self.dead.update(held for actor, held in self._held.items() if self.can_renew(actor))
+
     async def credential(self, actor: str) -> Credential:
         """The actor's credential, signing in first if it has none that will last."""
         if self._needs_one(actor):

@@ -74,6 +74,7 @@ class Client:
         self._guard = Guard(config)
         self._wire = Wire(config, server)
         self.supervision = Supervision(context, server, partial(self._send_aside, purpose="guard"))
+        self._signed_in_after = self.supervision.restarts
         self._recorder = Recorder(config, self.context.secrets)
         self._login_paths = {a.auth.path for a in config.actors.values() if isinstance(a.auth, LoginAuth)}
 
@@ -92,6 +93,9 @@ class Client:
         self, call: Call, purpose: Purpose, *, vetted: bool = False, credential: Credential | None = None
     ) -> Cleared:
         """Raise BlockedError unless the request may be sent. A `vetted` one is known to touch only our data."""
+        if self._signed_in_after != self.supervision.restarts:
+            self._signed_in_after = self.supervision.restarts
+            self.actors.sign_out()
         credential = credential or await self.expiry.credential(call, purpose)
         request = call.build(self.context.config.url, self._headers | credential.headers)
         credential.add_query(request)

@@ -13,7 +13,7 @@ from explorer.core.json_paths import scalars_in
 from explorer.core.text import one_line
 
 MAX_READ = 400_000
-MAX_TRACEBACK_LINES = 60
+MAX_TRACEBACK_LINES = 200
 _NAME = r"(?:[\w$]+(?:\.|::|\\))*[A-Z]\w*(?:Error|Exception|NotExist|NotFound|Violation|Invalid\w+)|Error|panic"
 _EXCEPTION = re.compile(rf"(?<![\w.])({_NAME})(?:: *|\n| +at /\S*\n)([^\n]*)")
 _PYTHON_FRAME = re.compile(r'File "([^"]+)", line (\d+), in (\S+)')
@@ -72,6 +72,13 @@ def traceback_in(log: str) -> str:
     return "\n".join(lines[heads[-1] : frames[-1] + 1][:MAX_TRACEBACK_LINES]) if heads else ""
 
 
+def without_libraries(traceback: str) -> str:
+    """Python's, with only the project's own frames and the one that raised."""
+    head, *frames = re.split(r'\n(?=[ |]*File ")', traceback)
+    own = [frame for frame in frames[:-1] if not _LIBRARY.search(frame.partition("\n")[0])]
+    return "\n".join([head, *own, *frames[-1:]])
+
+
 def line_at_fault(traceback: str) -> str:
     """The same for one fault. One that is raised inside a library goes by its message too."""
     if not (failure := failure_in(traceback + "\n")):
@@ -79,7 +86,8 @@ def line_at_fault(traceback: str) -> str:
     innermost = [frame[1] for frame in _PYTHON_FRAME.finditer(traceback)][-1:]
     innermost = innermost or [place for place, _ in _OTHER_FRAME.findall(traceback)][:1]
     is_in_library = any(map(_LIBRARY.search, innermost))
-    return f"{failure.key} {replace(failure, frame='').key}" if is_in_library else failure.key
+    opening = re.split(r"[<{\[]", failure.message)[0]  # what follows a bracket is data
+    return f"{failure.key} {replace(failure, frame='', message=opening).key}" if is_in_library else failure.key
 
 
 def _indent(line: str) -> int:

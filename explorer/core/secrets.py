@@ -90,6 +90,10 @@ class Secrets:
             text = _JWT.sub(MASK, text)
         return _QUOTED_PAIR.sub(_masked_pair, _QUERY_PAIR.sub(_masked_query, _URL_LOGIN.sub(rf"\1{MASK}", text)))
 
+    def is_spelt_out_in(self, text: str) -> bool:
+        """Whether it holds a configured secret that is too long to be there by chance."""
+        return any(len(secret) >= MIN_ISSUED_LENGTH and secret in text for secret in self._configured)
+
     def mask_header(self, name: str, value: str) -> str:
         return MASK if is_secret_name(name) and name.lower() != "www-authenticate" else self.mask(value)
 

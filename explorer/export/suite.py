@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -110,16 +109,18 @@ class Suite:
 
     def _save_helpers(self) -> None:
         """Those that some file here needs."""
-        own = "".join(read(path) for path in self.folder.glob("*.py") if not path.match("api_*.py"))
+        released = self.folder / support.RELEASED
+        tests = [path for path in self.folder.rglob("*.py") if not path.match("api_*.py") and path.parent != released]
+        own = "".join(map(read, tests))
         needed = [support.CORE, support.FUNCTIONS, *support.ways_named_in(read(self.folder / support.SETTINGS))]
         for name in [*needed, support.EXTRAS] if support.EXTRAS in own else needed:
             self._write(self.folder / f"{name}.py", support.joined(name))
         # Tests of the first release keep the very helpers that they were written for.
-        released = self.folder / support.RELEASED
         if (released / "fixtures.py").exists():
             if support.RELEASED in own or not all(map(is_unedited, released.glob("*.py"))):
                 return
-            shutil.rmtree(released)
+            for path in list(released.glob("*.py")):
+                path.unlink()
         for name, source in support.ALIASES.items():
             self._write(self.folder / name, source)
 

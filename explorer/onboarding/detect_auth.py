@@ -125,7 +125,8 @@ def _login(operation: Operation, schemes: list[SecurityScheme]) -> Way:
 
 def _credentials(schema: Schema, depth: int = MAX_DEPTH) -> dict[str, Any]:
     """The required fields, and among the others enough to name an account and give its password."""
-    fields = {name: field for name, field in properties_of(schema).items() if _NAME.fullmatch(name)}
+    writable = {name: field for name, field in properties_of(schema).items() if not field.get("readOnly")}
+    fields = {name: field for name, field in writable.items() if _NAME.fullmatch(name)}
     wanted = {name for name in fields if name in schema.get("required", ()) or name == "grant_type"}
     for kind in (_PASSWORDS, _IDENTITIES):
         fitting = [name for name in fields if kind.intersection(words(name)[-1:])]

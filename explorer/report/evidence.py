@@ -9,7 +9,7 @@ from http import HTTPStatus
 from itertools import groupby
 
 from explorer.config.settings import Config
-from explorer.core.failures import failure_in, is_html, visible_text
+from explorer.core.failures import failure_in, is_html, visible_text, without_libraries
 from explorer.core.text import counted, one_line, printable
 from explorer.records import trial
 from explorer.records.model import Exchange, Finding, Spent
@@ -72,7 +72,7 @@ def facts(finding: Finding) -> list[Fact]:
         for index, observed in enumerate(violation.observed):
             found.append(Fact("" if index else "Observed", one_line(observed, MAX_FACT), is_code=True))
         found.append(Fact("Basis", basis_text(expectation)))
-    failures = dict.fromkeys(filter(None, map(_failure_of, deciding_exchanges(finding))))
+    failures = dict.fromkeys(filter(None, map(_failure_of, [*deciding_exchanges(finding), *_traced(finding)])))
     found += [Fact("Failure", one_line(failure, MAX_FACT), is_code=True) for failure in failures]
     aftermaths = dict.fromkeys(exchange.aftermath for exchange in finding.evidence.exchanges if exchange.aftermath)
     found += [Fact("Restart", f"it was needed, as {one_line(aftermath)}") for aftermath in aftermaths]
@@ -87,6 +87,11 @@ def facts(finding: Finding) -> list[Fact]:
     if finding.doubt:
         found.append(Fact("Doubtful", one_line(finding.doubt, MAX_FACT)))
     return found
+
+
+def _traced(finding: Finding) -> list[Exchange]:
+    """The first request on trial that has a traceback, if one has."""
+    return [each for each in finding.evidence.exchanges if each.traceback and each.purpose == "step"][:1]
 
 
 def _failure_of(exchange: Exchange) -> str:
@@ -158,9 +163,11 @@ def exhibits(finding: Finding) -> list[Exhibit]:
         lines = body_lines(_readable(exchange), deciding_places(finding, exchange))
         caption = f"Answer to {request}: {status_text(exchange.status)}"
         found.append(Exhibit(caption, lines or [BodyLine(one_line(exchange.fault) or "(no body)")]))
-        if exchange.traceback:
-            logged = [BodyLine(printable(line)) for line in exchange.traceback.splitlines()]
-            found.append(Exhibit(f"In the server's log, for {request}", logged))
+    for exchange in _traced(finding):
+        logged = [BodyLine(printable(line)) for line in without_libraries(exchange.traceback).splitlines()]
+        found.append(
+            Exhibit(f"In the server's log, for {one_line(f'{exchange.method} {exchange.target}', 90)}", logged)
+        )
     return found
 
 

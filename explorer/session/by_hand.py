@@ -23,6 +23,7 @@ from explorer.spec.mismatches import operation_of
 from explorer.store.check_files import WrittenCheck
 from explorer.store.checks import KeptChecks
 from explorer.verify.examiner import Examined
+from explorer.verify.spelt_out import require_no_secret
 
 KEPT_AS = "by hand"
 _STATUSES = re.compile(r"(\d(\d\d|xx)\b[\s,]*(or)?\s*)+", re.IGNORECASE)
@@ -51,6 +52,7 @@ class ByHand:
         """The run's `reason` says why the request got no answer, if it got none."""
         scenario = self._scenario(_read_step(text), "Sent by hand", [])
         async with examiner_for(self._review.journal, self._review.description) as examiner:
+            require_no_secret(scenario, examiner.context.secrets, "The request")
             return (await examiner.run(scenario)).run
 
     async def file(self, text: str, should: str) -> str:
@@ -88,6 +90,7 @@ class ByHand:
             raise InputError(f"Say what should happen: a status such as 404, or {RESPONSE}['total'] == 5.")
         scenario = self._scenario(step, f"{operation} must {must}{self._difference(step)}"[:300], [expectation])
         async with examiner_for(self._review.journal, self._review.description) as examiner:
+            require_no_secret(scenario, examiner.context.secrets, "The request")
             return await examiner.examine(Claim(scenario=scenario, origin="person"))
 
     def _operation_of(self, step: Step) -> str:

@@ -7,13 +7,14 @@ from collections.abc import Sequence
 from explorer.core.errors import InputError, ScenarioError
 from explorer.discover.storing import earlier_fixtures
 from explorer.records.events import Phase
-from explorer.records.model import Claim, Item, ItemStatus, Verdict, item_key
+from explorer.records.model import Claim, Item, ItemStatus, Origin, Verdict, item_key
 from explorer.runner.workers import side_by_side
 from explorer.session.campaign import Campaign
 from explorer.spec.mismatches import operation_of
 from explorer.store.check_files import WrittenCheck
 from explorer.store.checks import KeptChecks
 from explorer.tools.toolbox import Toolbox
+from explorer.verify.spelt_out import require_no_secret
 
 
 async def provide_fixtures(toolbox: Toolbox, checks: Sequence[WrittenCheck]) -> None:
@@ -34,7 +35,7 @@ async def claims_for(toolbox: Toolbox, item: Item, kept: KeptChecks) -> list[Cla
         return [claim.model_copy(update={"origin": "checklist"}) for claim in in_store]
     checks = [check for check in kept.all if check.tests(item)]
     await provide_fixtures(toolbox, checks)
-    return [check.as_claim("checklist", toolbox.fixtures, item) for check in checks]
+    return [_claim_of(check, toolbox, "checklist", item) for check in checks]
 
 
 async def run_for_item(toolbox: Toolbox, item: Item, claims: Sequence[Claim]) -> None:
@@ -55,7 +56,7 @@ async def run_files(toolbox: Toolbox, checks: Sequence[WrittenCheck]) -> None:
     for number, check in enumerate(checks, 1):
         key = item_key(check.title, [check.place], [str(number)])
         item = Item(key=key, number=number, text=check.title, notes=[check.place])
-        claims.append((item, check.as_claim("person", toolbox.fixtures, item)))
+        claims.append((item, _claim_of(check, toolbox, "person", item)))
     toolbox.agenda.add(item for item, _ in claims)
     for done, (item, claim) in enumerate(claims):
         toolbox.journal.announce(Phase("running", done, len(claims)))
@@ -73,7 +74,7 @@ async def run_the_rest(toolbox: Toolbox) -> None:
         done, check = numbered
         journal.announce(Phase("kept checks", done, len(checks)))
         try:
-            claim = check.as_claim(check.by, toolbox.fixtures)
+            claim = _claim_of(check, toolbox, check.by)
         except InputError as error:
             journal.notice("warning", f"A check was not run. {error}")
             return
@@ -86,6 +87,13 @@ async def run_the_rest(toolbox: Toolbox) -> None:
             journal.notice("warning", f"{check.place}: the check was not judged: {result.check.reason}")
 
     await side_by_side(run, enumerate(checks), toolbox.context.config.workers)
+
+
+def _claim_of(check: WrittenCheck, toolbox: Toolbox, origin: Origin, item: Item | None = None) -> Claim:
+    claim = check.as_claim(origin, toolbox.fixtures, item)
+    if check.by == "person":
+        require_no_secret(claim.scenario, toolbox.context.secrets, check.place)
+    return claim
 
 
 def _is_wanted(toolbox: Toolbox, check: WrittenCheck) -> bool:

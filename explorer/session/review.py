@@ -137,10 +137,10 @@ class Review:
 
     def bug_named(self, name: str) -> Bug:
         """By its own name, or by that of any of its findings."""
-        if not name.upper().startswith("B-"):
-            return self.bugs.of(self.journal.store.finding(name))
-        if not (bug := self.bugs.named(name)):
-            raise InputError(f"There is no bug {name}. `explorer findings --all` lists them.")
+        is_bug = name.upper().startswith("B-")
+        bug = self.bugs.named(name) if is_bug else self.bugs.of(self.journal.store.finding(name))
+        if not bug or bug not in self.bugs.all:
+            raise InputError(f"{name} is no bug of this API. `explorer findings --all` lists them.")
         return bug
 
     def likely_original(self, finding: Finding) -> Bug | None:
@@ -225,11 +225,15 @@ class Review:
 
     def merge(self, finding: Finding, bug: Bug) -> None:
         """From now on it is one more way in which that bug shows."""
-        if self.bugs.of(finding).name == bug.name:
+        own = self.bugs.of(finding)
+        if own.name == bug.name:
             raise InputError(f"{finding.id} belongs to {bug.name} already.")
+        if own.decision is Status.CONFIRMED and not finding.merged_into and bug.decision is not Status.CONFIRMED:
+            raise InputError(f"{finding.id} is confirmed and {bug.name} is not. Merge them the other way round.")
         if finding.merged_into:
             self.reopen(finding)
-        Decisions().join(finding, bug, self.session.api)
+        along = [each for each in own.findings if each.merged_into == finding.fingerprint]
+        Decisions().join([key for each in (finding, *along) for key in each.fingerprints], bug, self.session.api)
         merged = Decision(status=Status.REJECTED, reason=Reason.DUPLICATE, merged_into=bug.fingerprint)
         self.journal.decide(finding, merged)
         self._take_back_test(finding)

@@ -98,7 +98,7 @@ class Work:
             return
         if session.covers_everything and not session.hosted:
             await retest_missed(examiner)
-        await FreshStart(examiner).run()
+        await FreshStart(examiner, self._toolbox.retract).run()
 
     def _consultant(self, role: Role) -> Consultant | None:
         return Consultant(self._models[role], self._toolbox.context) if role in self._models else None

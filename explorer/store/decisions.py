@@ -99,14 +99,15 @@ class Decisions:
             return
         self._write(contents)
 
-    def join(self, finding: Finding, bug: Bug, api: str) -> None:
-        """Have the finding's fingerprints stand for that bug from now on, in place of any decision of their own."""
+    def join(self, fingerprints: list[str], bug: Bug, api: str) -> None:
+        """Have these fingerprints stand for that bug from now on, in place of any decision of their own."""
         contents = self._read()
-        own = [r for r in contents.decisions if r.api == api and r.fingerprint in finding.fingerprints]
+        own = [r for r in contents.decisions if r.api == api and r.fingerprint in fingerprints]
+        own = [ruling for ruling in own if ruling.fingerprint != bug.fingerprint]
         contents.decisions = [ruling for ruling in contents.decisions if ruling not in own]
         joined = [ruling for ruling in contents.decisions if ruling.fingerprint == bug.fingerprint]
         for ruling in joined:
-            keys = {*ruling.aliases, *finding.fingerprints, *(key for each in own for key in each.aliases)}
+            keys = {*ruling.aliases, *fingerprints, *(key for each in own for key in each.aliases)}
             ruling.aliases = sorted(keys - {ruling.fingerprint})
         if own or joined:
             self._write(contents)

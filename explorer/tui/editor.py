@@ -31,6 +31,7 @@ class Action:
 class Editor(ModalScreen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "dismiss", priority=True),
+        Binding("tab", "app.focus_next", priority=True),  # at once, or keys that follow closely would pass it
         *(Binding(key, f"act('{key}')", priority=True) for key in ("ctrl+s", "ctrl+f", "ctrl+k")),
     ]
 

@@ -9,6 +9,7 @@ from textual.geometry import Size
 from textual.highlight import highlight
 
 from explorer.core.errors import ExplorerError
+from explorer.core.failures import without_libraries
 from explorer.core.text import counted, one_line, printable
 from explorer.records.bugs import BugState
 from explorer.records.model import Exchange, Finding, Item, Status
@@ -155,7 +156,7 @@ def answer_lines(exchange: Exchange, marks: Collection[BodyPath] = (), *, with_h
         yield paragraph(exchange.fault, BAD)
     yield from _message(exchange.response_headers if with_headers else {}, exchange.response_body, marks)
     if exchange.traceback:
-        yield from (*section("In the server's log"), paragraph(exchange.traceback))
+        yield from (*section("In the server's log"), paragraph(without_libraries(exchange.traceback)))
 
 
 def _message(headers: Mapping[str, str], text: str, marks: Collection[BodyPath] = ()) -> Iterator[Line]:

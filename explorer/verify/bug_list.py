@@ -42,6 +42,11 @@ class BugList:
     def with_fingerprint(self, fingerprints: Iterable[str]) -> Bug | None:
         return next(filter(None, map(self._by_fingerprint.get, fingerprints)), None)
 
+    @property
+    def undecided(self) -> dict[str, str]:
+        """For each fingerprint of an open bug, the one that names it."""
+        return {key: bug.fingerprint for key, bug in self._by_fingerprint.items() if bug.decision is Status.OPEN}
+
     def named(self, name: str) -> Bug | None:
         return next((bug for bug in self.all if bug.name.lower() == name.strip().lower()), None)
 
@@ -50,7 +55,7 @@ class BugList:
         findings.sort(key=lambda finding: finding.number)
         merges = {finding.fingerprint: finding.merged_into for finding in findings if finding.merged_into}
         for finding in sorted(findings, key=lambda finding: finding.fingerprint in merges):
-            keys = [merges.get(finding.fingerprint, finding.fingerprint), *finding.fingerprints]
+            keys = [_end_of_chain(finding.fingerprint, merges), *finding.fingerprints]
             bug = self._by_finding[finding.number] = self.with_fingerprint(keys) or _bug_of_finding(finding)
             bug.findings.append(finding)
             self._by_fingerprint = dict.fromkeys(keys, bug) | self._by_fingerprint
@@ -83,6 +88,14 @@ class BugList:
             what = "reopened" if decision.status is Status.OPEN else str(decision.status)
             found.append(Happening(decision.at, what, decision.reason))
         return found
+
+
+def _end_of_chain(fingerprint: str, merges: Mapping[str, str]) -> str:
+    passed = set()
+    while fingerprint in merges and fingerprint not in passed:
+        passed.add(fingerprint)
+        fingerprint = merges[fingerprint]
+    return fingerprint
 
 
 def _bug_of_ruling(ruling: Ruling) -> Bug:

@@ -104,7 +104,9 @@ class Examiner:
             check.verdict, check.reason = Verdict.HELD, f"what it found was rejected earlier: {ruling.reason}"
             self.journal.notice("info", f"Not raised again, as it was rejected ({ruling.reason}): {ruling.title}")
         elif run.verdict is Verdict.VIOLATED:
-            earlier = [ruling.fingerprint, *ruling.aliases] if ruling else []
+            earlier = (
+                [ruling.fingerprint, *ruling.aliases] if ruling else [self.memory.undecided.get(prints[0], prints[0])]
+            )
             prints = self._grouped_by(line, [*earlier, *prints])
             finding, is_new = await self._file_once(claim, outcome, check, prints, line)
             check.finding = finding.number if finding else None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 
 from explorer.client.supervision import Incident, Witness
 from explorer.records.events import Phase
@@ -18,7 +19,8 @@ WITNESS = "afterwards"
 
 
 class FreshStart:
-    def __init__(self, examiner: Examiner) -> None:
+    def __init__(self, examiner: Examiner, withdraw: Callable[[Finding, str], None]) -> None:
+        self._withdraw = withdraw
         self._examiner = examiner
         self._journal = examiner.journal
         self._supervision = examiner.runner.client.supervision
@@ -50,7 +52,7 @@ class FreshStart:
         finding.shows_fresh = outcome.run.verdict is Verdict.VIOLATED
         self._journal.file(finding)
         if not finding.shows_fresh and finding.status is Status.OPEN:
-            self._examiner.withdraw(finding, "it did not show on a fresh start")
+            self._withdraw(finding, "it did not show on a fresh start")
             self._journal.notice("warning", f"{finding.id} did not show on a fresh start: {finding.title}")
 
     async def _find_culprit(self, incident: Incident) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from explorer.core.likeness import nearest
 from explorer.core.text import one_line
@@ -15,7 +15,13 @@ MAX_EXAMPLES = 12
 
 
 class Memory:
-    def __init__(self, rulings: Sequence[Ruling] = (), corrections: Sequence[Correction] = ()) -> None:
+    def __init__(
+        self,
+        rulings: Sequence[Ruling] = (),
+        corrections: Sequence[Correction] = (),
+        undecided: Mapping[str, str] | None = None,
+    ) -> None:
+        self.undecided = undecided or {}  # see BugList.undecided
         self.rulings = rulings
         self._corrections = [c for c in corrections if c.subject == "item" and c.action != "keep"]
         self._by_fingerprint = {key: ruling for ruling in rulings for key in ruling.aliases}

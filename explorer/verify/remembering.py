@@ -12,7 +12,7 @@ from explorer.verify.memory import Memory
 
 def recall(journal: Journal) -> Memory:
     changes = [change for past in _audits_like(journal) for change in past.entries(Correction)]
-    return Memory(Decisions().rulings(journal.session.api), changes)
+    return Memory(Decisions().rulings(journal.session.api), changes, bug_list(journal).undecided)
 
 
 def bug_list(journal: Journal, loaded: dict[int, list[Finding]] | None = None) -> BugList:

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from explorer.demo.bugs import Bug
+from explorer.demo.kit import TOKENS
 from tests.support.commands import explorer, explorer_json
 
 MANUAL = (Path(__file__).parents[2] / "docs/scenarios.md").read_text(encoding="utf-8")
@@ -63,6 +64,14 @@ def test_a_mistake_gets_its_file_and_line(library, text, line, said):
     result = run(text, "--include", "GET /books*")
     assert result.exit_code == 2
     assert re.search(rf"own\.yaml, line {line}: .*{re.escape(said)}", result.output), result.output
+
+
+def test_a_secret_that_is_spelt_out_is_refused_before_it_is_stored(library):
+    library()
+    token = TOKENS["DEMO_BOB_TOKEN"]
+    result = run(MISSING.replace("as: alice", f"headers: {{Authorization: Bearer {token}}}"))
+    assert (result.exit_code, "line 1 holds an actor's secret" in result.output) == (2, True)
+    assert token.encode() not in b"".join(path.read_bytes() for path in Path("sessions").iterdir())
 
 
 def test_a_keyless_checklist_says_how_to_give_an_item_a_scenario(library):

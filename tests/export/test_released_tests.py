@@ -49,3 +49,15 @@ def test_a_new_folder_offers_the_helpers_under_their_released_names(library):
     (TESTS / "test_own.py").write_text(OWN_TEST)
     results = run_exported(TESTS.resolve(), **TOKENS)
     assert list(results.outcomes.values()) == ["passed"] * 2, results.output
+
+
+def test_the_released_helpers_stay_until_no_test_uses_them(library):
+    shutil.unpack_archive(Path(__file__).with_name("released_tests.tar.xz"), filter="data")
+    (own := TESTS / "mine").mkdir()
+    for path in TESTS.glob("test_*.py"):
+        path.rename(own / path.name)
+    export_another(url := library())
+    assert (TESTS / "api_support/state.py").exists()
+    shutil.rmtree(own)
+    export_another(url)
+    assert sorted(path.name for path in (TESTS / "api_support").iterdir()) == ["__init__.py", "functions.py"]

@@ -102,7 +102,8 @@ def test_json_agrees_with_the_other_commands(audited):
     assert document["coverage"] == explorer_json("coverage")
     for whole, summary in zip(document["findings"], explorer_json("findings"), strict=True):
         assert summary.items() <= whole.items()
-    assert document["findings"][0]["test"] in next(Path("tests/regression").glob("test_*.py")).read_text()
+    function = document["findings"][0]["test"].partition("@api_test")[2]
+    assert "def test_" in function and function in next(Path("tests/regression").glob("test_*.py")).read_text()
     assert not [token for token in TOKENS.values() for name in FORMATS if token in report(name)]
 
 

@@ -106,7 +106,17 @@ def test_what_does_not_show_on_a_fresh_start_is_withdrawn():
     Path("checks.yaml").write_text(json.dumps([scenario] * 3))
     result = explorer("run", "checks.yaml")
     assert "F-1 did not show on a fresh start" in result.stderr
-    assert (result.exit_code, explorer_json("findings")) == (0, [])
+    assert (result.exit_code, explorer_json("findings")) == (3, [])
+
+
+def test_actors_sign_in_again_after_a_restart():
+    login = 'auth = { type = "login", path = "/login", json = {}, token = "$.token" }'
+    configure(f"{PROGRAM} {{port}}", f"[actors.eve]\n{login}")
+    Path("own.yaml").write_text(
+        "title: T\nsteps: [{as: eve, request: GET /members}]\nexpect: [not step1.is_server_error]"
+    )
+    assert explorer("run", "own.yaml").exit_code == 1
+    assert "and on a fresh start" in explorer("show", "F-1").stdout
 
 
 def test_a_log_file_gives_tracebacks_without_start():

@@ -87,7 +87,7 @@ def test_a_duplicate_is_shown_beside_its_bug_and_merged_for_every_clone(audit):
 
     assert explorer("merge", "F-2").exit_code == 0
     assert len(explorer_json("findings", "--all")) == len(json.loads(DECISIONS.read_text())["decisions"]) == 1
-    assert [row["state"] for row in explorer_json("recheck") if row["source"] == "finding"] == ["failing"]
+    assert [row["state"] for row in json.loads(explorer("recheck", "--json").stdout)] == ["failing"]
 
     shutil.rmtree("sessions")
     assert by_agent(887654321, "--fail-on", "new")[0].exit_code == 0
@@ -126,3 +126,27 @@ def test_the_store_ignores_itself_and_nothing_else_in_git(audit):
     audit()
     subprocess.run(["git", "init", "-q"], check=True)
     assert subprocess.check_output(["git", "status", "-suall"], text=True) == "?? sessions/models.py\n"
+
+
+def test_merges_of_open_findings_form_one_bug_that_holds_in_the_next_audit(library):
+    library(Bug.MISSING_BOOK)
+    claims = [missing_book(steps=[{"request": f"GET /books/{number}", "status": 404}]) for number in (871, 872, 873)]
+
+    def found():
+        with FakeMessages([calls(*claims)]) as fake:
+            explorer("--no-probes", *with_model(fake))
+        return len(explorer_json("findings")), len(explorer_json("findings", "--all"))
+
+    assert found() == (3, 3)
+    explorer("merge", "F-1", "F-2")
+    explorer("merge", "F-2", "F-3")
+    assert found() == (1, 1)
+    explorer("confirm", "--all")
+    assert len(json.loads(DECISIONS.read_text())["decisions"][0]["aliases"]) == 2
+
+
+def test_a_confirmation_is_not_lost_in_a_merge(audit):
+    audit(*BOTH)
+    explorer("confirm", "F-1")
+    before, result = DECISIONS.read_text(), explorer("merge", "F-1", "F-2")
+    assert (result.exit_code, "the other way round" in result.stderr, DECISIONS.read_text()) == (2, True, before)
