@@ -80,7 +80,8 @@ class Decisions:
         """Write down a finding's status for its whole bug. One that is open again is forgotten."""
         contents = self._read()
         keys = {*finding.fingerprints, bug.fingerprint}
-        same = [ruling for ruling in contents.decisions if ruling.api == api and ruling.fingerprint in keys]
+        own = (finding.fingerprint, bug.fingerprint)
+        same = [ruling for ruling in contents.decisions if ruling.api == api and ruling.fingerprint in own]
         contents.decisions = [ruling for ruling in contents.decisions if ruling not in same]
         if finding.status in (Status.CONFIRMED, Status.REJECTED):
             earlier = same[0].model_dump() if same else {}
@@ -102,7 +103,7 @@ class Decisions:
     def join(self, fingerprints: list[str], bug: Bug, api: str) -> None:
         """Have these fingerprints stand for that bug from now on, in place of any decision of their own."""
         contents = self._read()
-        own = [r for r in contents.decisions if r.api == api and r.fingerprint in fingerprints]
+        own = [r for r in contents.decisions if r.api == api and r.fingerprint == fingerprints[0]]
         own = [ruling for ruling in own if ruling.fingerprint != bug.fingerprint]
         contents.decisions = [ruling for ruling in contents.decisions if ruling not in own]
         joined = [ruling for ruling in contents.decisions if ruling.fingerprint == bug.fingerprint]

@@ -56,9 +56,15 @@ class BugList:
         merges = {finding.fingerprint: finding.merged_into for finding in findings if finding.merged_into}
         for finding in sorted(findings, key=lambda finding: finding.fingerprint in merges):
             keys = [_end_of_chain(finding.fingerprint, merges), *finding.fingerprints]
-            bug = self._by_finding[finding.number] = self.with_fingerprint(keys) or _bug_of_finding(finding)
+            known = [self._by_fingerprint[key] for key in keys if key in self._by_fingerprint]
+            fitting = [
+                bug
+                for bug in known
+                if bug.fingerprint == keys[0] or finding.fingerprint in merges or _may_join(finding, bug)
+            ]
+            bug = self._by_finding[finding.number] = next(iter(fitting), None) or _bug_of_finding(finding)
             bug.findings.append(finding)
-            self._by_fingerprint = dict.fromkeys(keys, bug) | self._by_fingerprint
+            self._by_fingerprint = dict.fromkeys(keys, bug) | self._by_fingerprint | {bug.fingerprint: bug}
 
     def _settle(self, bug: Bug) -> None:
         bug.findings.sort(key=lambda finding: finding.number)
@@ -88,6 +94,11 @@ class BugList:
             what = "reopened" if decision.status is Status.OPEN else str(decision.status)
             found.append(Happening(decision.at, what, decision.reason))
         return found
+
+
+def _may_join(finding: Finding, bug: Bug) -> bool:
+    """What one audit has told apart stays apart, whatever aliases the two share."""
+    return all(other.session != finding.session or other.merged_into for other in bug.findings)
 
 
 def _end_of_chain(fingerprint: str, merges: Mapping[str, str]) -> str:

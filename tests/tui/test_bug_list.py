@@ -91,3 +91,10 @@ async def test_every_pane_and_dialog_survives_any_terminal_size(finished, using,
             await person.press(key, "escape")
         await person.pilot.resize_terminal(120, 36)
         await person.sees("All bugs")
+
+
+async def test_findings_that_one_audit_told_apart_keep_a_decision_each(finished, using, store):
+    async with using(second_audit(store, {"aliases": ["000001"]}, {"aliases": ["000000"]})) as person:
+        await person.press("M", "c", "B")
+        assert "All bugs: 4 of 4 stand" in person.screen
+    assert len(json.loads(Path("explorer-decisions.json").read_text())["decisions"]) == 2
