@@ -272,6 +272,8 @@ def _next(review: Review, before_tests: str) -> str:
     if first := next((finding for finding in findings if finding.status is Status.OPEN), None):
         return f"Next: `explorer open` to review, or `explorer show {first.id}` and `explorer confirm {first.id}`."
     if any(finding.status is Status.CONFIRMED for finding in findings):
+        if review.session.config.server.start:  # which pytest would not start
+            return "Next: `explorer recheck`, after a fix."
         return f"Next: {f'`{before_tests}`, then ' if before_tests else ''}`pytest {review.tests}`."
     for earlier in review.all():
         if waiting := sum(finding.status is Status.OPEN for finding in earlier.findings()):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -20,8 +20,10 @@ if TYPE_CHECKING:
 @click.command()
 @options.url_argument
 @click.option("--spec", metavar="PATH|URL", help="The API's description.  [default: looked for]")
+@options.environment_option
 @options.config_option
-def init(url: str | None, spec: str | None, config_file: Path | None) -> None:
+@options.insecure_option
+def init(url: str | None, spec: str | None, config_file: Path | None, **flags: Any) -> None:
     """Write a commented config for the API at URL, and try each actor's login and the model.
 
     An existing config is left as it is, and its logins and models are tried. Exits 2 if one fails.
@@ -39,8 +41,8 @@ def init(url: str | None, spec: str | None, config_file: Path | None) -> None:
         say(f"{path} exists, and is left as it is.")
         arguments += [*(["--spec", spec] if spec else []), *([url] if url else [])]
     else:
-        description = _write(path, url, spec)
-    config = load(path, {"url": url, "spec": spec})
+        description, url = _write(path, url, spec, {key: value for key, value in flags.items() if value}), None
+    config = load(path, {"url": url, "spec": spec, **flags})
     if not config.url:
         raise click.UsageError(f"{path} has no `url`. Add one, or give it: `explorer init URL`.")
     logins = asyncio.run(try_logins(config, description, warn))
@@ -49,7 +51,7 @@ def init(url: str | None, spec: str | None, config_file: Path | None) -> None:
     sys.exit(2 if any(login.outcome == "failed" for login in [*logins, *models]) else 0)
 
 
-def _write(path: Path, url: str | None, spec: str | None) -> Description:
+def _write(path: Path, url: str | None, spec: str | None, more: dict[str, Any]) -> Description:
     import asyncio
 
     from explorer.core.errors import InputError
@@ -58,7 +60,7 @@ def _write(path: Path, url: str | None, spec: str | None) -> Description:
 
     if not url:
         raise InputError("Which API? Give its URL, as in `explorer init http://127.0.0.1:8000`.")
-    description = asyncio.run(write_starter(path, url, spec))
+    description = asyncio.run(write_starter(path, url, spec, more))
     say(f"Wrote {path} for {counted(len(description.operations), 'operation')}.")
     if not description.operations:
         warn(f"No description of the API was found. Set `spec` in {path}.")

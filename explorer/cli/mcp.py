@@ -14,7 +14,7 @@ from explorer.cli import options
 @options.url_argument
 @options.api_options
 @options.docs_option
-@click.option("--checklist", type=options.FILE, help="Have the agent test a Markdown checklist instead of exploring.")
+@click.option("--checklist", type=options.FILE, help="Have the agent test a checklist instead of exploring.")
 @options.limit_options
 @click.option(
     "--patience",

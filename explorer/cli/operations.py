@@ -18,7 +18,8 @@ def operations(as_json: bool, **settings: Any) -> None:
     """List the operations that the description offers."""
     import asyncio
 
-    from explorer.client.connecting import idle_patterns, read_description
+    from explorer.client.connecting import idle_patterns
+    from explorer.client.fetching import read_description
     from explorer.core.errors import InputError
     from explorer.core.text import one_line
 
@@ -31,12 +32,13 @@ def operations(as_json: bool, **settings: Any) -> None:
         raise InputError(f"No description was found in the usual places at {config.url}. Give one with --spec.")
     for warning in (*description.warnings, *idle_patterns(config, description)):
         warn(warning)
+    covered = set(description.covered_by(config))
     rows = [
         {
             "operation": o.key,
             "summary": summary,
             "security": o.security,
-            "excluded": not config.covers(o.method, o.path),
+            "excluded": o not in covered,
         }
         for o in description.operations
         for summary in o.named_requests or [o.summary]

@@ -43,6 +43,8 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 session_option = click.option("--session", metavar="ID", help="An earlier session, instead of the latest.")
 all_option = click.option("--all", "of_all", is_flag=True, help="Every bug of this API over all sessions, once each.")
 config_option = click.option("--config", "config_file", type=FILE, help="The config file.  [default: explorer.toml]")
+environment_option = click.option("--environment", metavar="FILE", help="A Postman environment, for a collection.")
+insecure_option = click.option("--insecure", is_flag=True, default=None, help="Accept any TLS certificate of the API.")
 headless_option = click.option("--headless", is_flag=True, help="Print plain lines instead of opening the UI.")
 docs_option = click.option(
     "--docs", metavar="PATH", multiple=True, help="Markdown, text or tests that say how the API behaves."
@@ -50,8 +52,12 @@ docs_option = click.option(
 
 api_options = _all_of(
     click.option("--spec", metavar="PATH|URL", help="The API's description.  [default: looked for]"),
+    environment_option,
     config_option,
-    click.option("--include", metavar="PATTERN", multiple=True, help="Send only to these, like '* /books*'."),
+    insecure_option,
+    click.option(
+        "--include", metavar="PATTERN", multiple=True, help="Send only to these, like '* /books*' or tag:pets."
+    ),
     click.option("--exclude", metavar="PATTERN", multiple=True, help="Never send to these, like 'POST /batch'."),
     click.option("-H", "--header", "header_lines", metavar="'NAME: VALUE'", multiple=True, help="Add a header."),
 )
@@ -84,7 +90,9 @@ fail_on_option = click.option(
     "--fail-on", type=click.Choice(["any", "new"]), help="Which findings exit 1.  [default: any]"
 )
 run_options = _all_of(
-    click.option("--checklist", type=FILE, help="Test the items of a Markdown checklist instead of exploring."),
+    click.option(
+        "--checklist", type=FILE, help="Test a Markdown, CSV, xlsx or Gherkin checklist instead of exploring."
+    ),
     headless_option,
     click.option("--no-probes", is_flag=True, help="Skip the programmed probes."),
     fail_on_option,

@@ -29,6 +29,7 @@ MAX_NAMED = 12
 )
 @options.json_option
 @options.config_option
+@options.insecure_option
 @click.option(
     "--url", envvar="EXPLORER_BASE_URL", metavar="URL", help="[default: $EXPLORER_BASE_URL, else the config's]"
 )

@@ -89,7 +89,7 @@ class Actors:
         """A credential of the default actor's kind. Only a real login tells the names of its cookies."""
         name = self._config.default_actor
         model = self._config.actors.get(name)
-        if model and isinstance(model.auth, LoginAuth) and not model.auth.token:
+        if model and isinstance(model.auth, LoginAuth) and not model.auth.gives_token:
             real = await self.credential(name)
             assert isinstance(real, CookieCredential)
             return real.spoilt()

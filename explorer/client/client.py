@@ -226,12 +226,12 @@ class Client:
             self.pacing.back_off(answer.headers.get("retry-after"), earlier_tries)
         return answer
 
-    async def download(self, url: str, actor: str, limit: int = MAX_RESPONSE_BYTES) -> Response:
+    async def download(self, url: str, actor: str, limit: int = MAX_RESPONSE_BYTES, seconds: float = 0) -> Response:
         """Read a description, which may lie outside the base URL. Credentials go to the API's origin only."""
         credential = await self.actors.credential(actor) if self._is_home(url) else Credential()
         request = httpx.Request("GET", url, headers=self._headers_for(url) | credential.headers)
         credential.add_query(request)
-        return await self._send_aside(request, actor, "description", limit)
+        return await self._send_aside(request, actor, "description", limit, seconds)
 
     async def _ask_for_token(self, url: str, form: dict[str, str], headers: dict[str, str]) -> Response:
         """The only request that may reach a token URL on another origin."""
@@ -247,12 +247,12 @@ class Client:
         return self._headers if self._is_home(url) else STANDARD_HEADERS
 
     async def _send_aside(
-        self, request: httpx.Request, actor: str, purpose: Purpose, limit: int = MAX_RESPONSE_BYTES
+        self, request: httpx.Request, actor: str, purpose: Purpose, limit: int = MAX_RESPONSE_BYTES, seconds: float = 0
     ) -> Response:
         url = str(request.url)
         await self.pacing.wait(None if purpose == "login" else self.context.budget)
         started = time.perf_counter()
-        answer = await self._wire.transmit(request, limit=limit)
+        answer = await self._wire.transmit(request, limit=limit, seconds=seconds)
         if request.url == httpx.URL(f"{self.context.config.url}/") and answer.status_code not in OUTAGE_STATUSES:
             self._health.note_base_answer(answer)
         if self._is_home(str(request.url)) and answer.status_code == THROTTLED:

@@ -53,4 +53,4 @@ class Connections:
         urls = filter(None, (config.url, config.spec, config.proxy, *token_urls))
         if not any(url.startswith(("https:", "$")) for url in urls):
             return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        return tls_context(*(config.reveal(getattr(config, key)) for key in CERTIFICATE_KEYS))
+        return tls_context(config.insecure, *(config.reveal(getattr(config, key)) for key in CERTIFICATE_KEYS))

@@ -33,6 +33,7 @@ class Context:
     restored: set[str] = field(default_factory=set)  # the allowed operations whose changes clean-up puts back
 
     def __post_init__(self) -> None:
+        self.description.lend_tags_to(self.config)
         for secret in self.config.secret_values():
             self.secrets.add(secret)
 

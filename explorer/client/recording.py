@@ -40,6 +40,7 @@ class Recorder:
         names = [m.name for m in methods if isinstance(m, HeaderAuth)]
         names += [m.header for m in methods if isinstance(m, TokenAuth)]
         names += [name for csrf in csrfs for name in (csrf.header, csrf.from_header) if name]
+        names += [login.token_header for login in logins if login.token_header]
         self._credential_headers = {name.lower() for name in names}
 
     def complete(self, exchange: Exchange, request: httpx.Request, answer: Response | None) -> None:

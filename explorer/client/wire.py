@@ -34,20 +34,21 @@ class Wire:
         self._idle: list[httpx.AsyncHTTPTransport] = []
 
     async def transmit(
-        self, request: httpx.Request, gate: Gate | None = None, limit: int = MAX_RESPONSE_BYTES
+        self, request: httpx.Request, gate: Gate | None = None, limit: int = MAX_RESPONSE_BYTES, seconds: float = 0
     ) -> Response:
-        """Send once. `gate` is awaited between connecting and sending."""
+        """Send once. `gate` is awaited between connecting and sending. `seconds` replaces the timeout."""
+        seconds = seconds or self._timeout
         if gate:
             request.extensions["trace"] = _tracing(gate)
         sent = await self._server.redirected(request) if self._server else request
         connection = self._idle.pop() if self._idle else self._connections.open()
         reusable = False
         try:
-            async with asyncio.timeout(self._timeout):
+            async with asyncio.timeout(seconds):
                 answer = await _read(await self._connections.send(connection, sent), request, limit)
             reusable = not answer.is_server_error  # servers often close the connection after a crash
         except TimeoutError:
-            raise StalledError(f"no complete answer within {self._timeout:g} s") from None
+            raise StalledError(f"no complete answer within {seconds:g} s") from None
         except (httpx.RemoteProtocolError, httpx.ReadError, httpx.WriteError):
             answer = Response(DROPPED, text="The connection was dropped.", request=request)
         except httpx.LocalProtocolError as error:

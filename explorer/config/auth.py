@@ -55,12 +55,14 @@ class TokenAuth(Table):
 
 
 class OAuth2Auth(TokenAuth):
-    """The client credentials grant. `token_url` is a whole URL, or a path under the API's."""
+    """The password grant if there is a `username`, else client credentials."""
 
     type: Literal["oauth2"] = "oauth2"
-    token_url: str
-    client_id: str
-    client_secret: str
+    token_url: str  # a whole URL, or a path under the API's
+    client_id: str | None = None
+    client_secret: str | None = None
+    username: str | None = None
+    password: str | None = None
     scope: str | None = None
     audience: str | None = None
 
@@ -70,6 +72,13 @@ class OAuth2Auth(TokenAuth):
         if not re.fullmatch(r"(https?://[^/@\s]+|\$\{\w+\})(/\S*)?|/\S*", url):
             raise ValueError("give an HTTP URL without credentials, or a path that starts with /")
         return url
+
+    @model_validator(mode="after")
+    def _has_one_grant(self) -> Self:
+        is_whole = self.username and self.password if self.username or self.password else self.client_secret
+        if not is_whole or (self.client_secret and not self.client_id):
+            raise ValueError("give `client_id` and `client_secret`, or `username` and `password`, or all four")
+        return self
 
 
 class CommandAuth(TokenAuth):
@@ -112,13 +121,20 @@ class LoginAuth(TokenAuth):
     form: dict[str, Any] | None = None
     numbers: list[str] = []  # fields that are sent as numbers, though a variable holds them as text
     token: JsonPath | None = None
+    token_header: HeaderName | None = None  # of the login's answer, in place of `token`
     csrf: Csrf | None = None
 
     @model_validator(mode="after")
     def _has_one_body(self) -> Self:
         if (self.json_body is None) == (self.form is None):
             raise ValueError("a login needs either `json` or `form`")
+        if self.token and self.token_header:
+            raise ValueError("give only one of `token` and `token_header`")
         return self
+
+    @property
+    def gives_token(self) -> bool:
+        return bool(self.token or self.token_header)
 
     @property
     def token_path(self) -> list[str | int]:
@@ -162,7 +178,7 @@ class ActorConfig(Table):
             return table
         if auth.token:
             table["token"] = auth.token_path
-        else:
+        if not auth.gives_token:
             del table["header"], table["prefix"]
         if auth.csrf and auth.csrf.from_field:
             table["csrf"]["from_field"] = keys_of(auth.csrf.from_field)

@@ -52,8 +52,9 @@ def load(path: Path | None, flags: Mapping[str, Any] | None = None, headers: Seq
 
 def _place_files(data: dict[str, Any], folder: Path) -> None:
     """Paths in the config are relative to it."""
-    if isinstance(spec := data.get("spec"), str) and "://" not in spec:
-        data["spec"] = str(folder / Path(spec).expanduser())
+    for key in ("spec", "environment"):
+        if isinstance(file := data.get(key), str) and "://" not in file:
+            data[key] = str(folder / Path(file).expanduser())
     if isinstance(docs := data.get("docs"), list):
         data["docs"] = [str(folder / Path(str(place)).expanduser()) for place in docs]
     for key in CERTIFICATE_KEYS:

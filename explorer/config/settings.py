@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, Literal, Self
 
@@ -14,7 +14,7 @@ from pydantic import Field, PrivateAttr, field_validator, model_validator
 from explorer.config.addresses import base_url, is_loopback
 from explorer.config.auth import ActorConfig, Table
 from explorer.config.models import Models, ModelSettings, Role, has_anthropic_credentials
-from explorer.config.patterns import checked_pattern, matches
+from explorer.config.patterns import checked_pattern, matches, tag_in
 from explorer.config.price import Price
 from explorer.config.server import ServerSettings
 from explorer.config.variables import VARIABLE, expand, secret_places
@@ -33,6 +33,7 @@ class Config(Table):
 
     url: str = ""
     spec: str | None = None
+    environment: str | None = None  # of a Postman collection
     include: list[str] = []
     exclude: list[str] = []
     allow: list[str] = []
@@ -43,6 +44,7 @@ class Config(Table):
     client_cert: str | None = None
     client_key: str | None = None
     proxy: str | None = None
+    insecure: bool = False
     server: ServerSettings = ServerSettings()
     writes: Writes | None = None
     model: str | None = None
@@ -63,6 +65,7 @@ class Config(Table):
     timeout: float = Field(30, gt=0)
     workers: int = Field(4, ge=1, le=64)
 
+    _tags_at: Callable[[str, str], list[str]] | None = PrivateAttr(None)
     _withheld: dict[str, str] = PrivateAttr(default_factory=dict)
 
     @field_validator("url", "model_url")
@@ -143,18 +146,27 @@ class Config(Table):
     def default_actor(self) -> str:
         return next(iter([*self.actors_in("user"), *self.actors]), ANONYMOUS)
 
+    def read_tags_with(self, tags_at: Callable[[str, str], list[str]]) -> None:
+        """A `tag:` pattern means something only beside a description."""
+        if any(map(tag_in, [*self.include, *self.exclude, *self.allow])):
+            self._tags_at = tags_at
+
+    def _any_matches(self, patterns: list[str], method: str, path: str) -> bool:
+        tags = self._tags_at(method, path) if self._tags_at else []
+        return any(matches(pattern, method, path, tags) for pattern in patterns)
+
     def forbids(self, method: str, path: str) -> bool:
         """Whether `exclude` rules out a request or an operation."""
-        return any(matches(pattern, method, path) for pattern in self.exclude)
+        return self._any_matches(self.exclude, method, path)
 
     def covers(self, method: str, path: str) -> bool:
         """Whether a request or an operation is part of the audit."""
-        included = not self.include or any(matches(pattern, method, path) for pattern in self.include)
+        included = not self.include or self._any_matches(self.include, method, path)
         return included and not self.forbids(method, path)
 
     def allows(self, method: str, path: str) -> bool:
         """Whether `allow` admits a write that names nothing of the audit's."""
-        return any(matches(pattern, method, path) for pattern in self.allow)
+        return self._any_matches(self.allow, method, path)
 
     def value_for(self, operation: str, name: str) -> Any:
         """What `[values]` fixes for an input, or None."""

@@ -66,8 +66,10 @@ def secret_places(data: dict[str, Any]) -> Iterator[SecretPlace]:
             yield from _secret_fields(name, table.get("json") or table.get("form") or {})
         elif table["type"] == "command":
             yield from _secret_arguments(name, table["command"])
-        elif key := next(filter(table.get, ("token", "password", "value", "client_secret", "username")), None):
-            yield f"{name}_{key}", table, key  # without a password, a Basic username is an API key
+        else:
+            keys = list(filter(table.get, ("token", "password", "value", "client_secret")))
+            for key in keys or filter(table.get, ["username"]):  # without a password, a Basic username is an API key
+                yield f"{name}_{key}", table, key
 
 
 def _secret_arguments(owner: str, command: list[str]) -> Iterator[SecretPlace]:

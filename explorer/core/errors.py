@@ -9,6 +9,14 @@ class InputError(ExplorerError):
     """Something the user gave us cannot be used: a flag, a file, a URL or a key."""
 
 
+class WrongBaseError(InputError):
+    """The API is at `url` instead."""
+
+    def __init__(self, message: str, url: str) -> None:
+        super().__init__(message)
+        self.url = url
+
+
 class ScenarioError(ExplorerError, ValueError):
     """A scenario or one of its expressions is malformed, or could not be evaluated."""
 

@@ -1,24 +1,19 @@
 """Reading text files as people really save them."""
 
-import codecs
 from contextlib import suppress
 from pathlib import Path
+
+import chardet
 
 from explorer.core.errors import InputError
 
 MEGABYTE = 1024 * 1024
 
-# UTF-32 comes first: its little-endian mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
-def read_text(path: Path, what: str, limit: int = MEGABYTE) -> str:
-    """The text of a user's file. `what` names the file's role in error messages."""
+def read_bytes(path: Path, what: str, limit: int = MEGABYTE) -> bytes:
+    """`what` names the file's role in error messages."""
     try:
         with path.open("rb") as file:
             data = file.read(limit + 1)
@@ -26,30 +21,20 @@ def read_text(path: Path, what: str, limit: int = MEGABYTE) -> str:
         raise InputError(f"Cannot read the {what} {path}: {error.strerror}. Check the path.") from None
     if len(data) > limit:
         raise InputError(f"The {what} {path} is over the limit of {limit // MEGABYTE} MB. Is it the right file?")
-    return decode_text(data, f"{what} {path}")
+    return data
+
+
+def read_text(path: Path, what: str, limit: int = MEGABYTE) -> str:
+    return decode_text(read_bytes(path, what, limit), f"{what} {path}")
 
 
 def decode_text(data: bytes, what: str) -> str:
     """Text in any usual encoding, without a byte-order mark and with plain newlines."""
-    try:
-        text = data.decode(_encoding(data))
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
+    encoding = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"]
+    text = data.decode(encoding or "utf-8", errors="replace")
     if "\0" in text:
         raise InputError(f"The {what} is not a text file. Save it as UTF-8 text.")
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    start = data[:200]
-    if start[1::2].count(0) > len(start) // 4:
-        return "utf-16-le"
-    if start[::2].count(0) > len(start) // 4:
-        return "utf-16-be"
-    return "utf-8"
 
 
 def write_text(path: Path, text: str, what: str) -> None:

@@ -71,7 +71,7 @@ def settings_source(config: Config, folder: Path) -> str:
         "timeout": config.timeout,
         "headers": config.headers,
         **{key: _portable(key, file, folder) for key in CERTIFICATE_KEYS if (file := getattr(config, key))},
-        **({"proxy": config.proxy} if config.proxy else {}),
+        **config.model_dump(include={"proxy", "insecure"}, exclude_defaults=True),
         "default_actor": config.default_actor,
         "actors": {name: actor.auth_table for name, actor in config.actors.items()},
     }

@@ -24,6 +24,7 @@ _PASSWORDS = frozenset({"password", "passwd", "passphrase", "pwd", "pass", "secr
 _IDENTITIES = frozenset({"username", "user", "login", "email", "name", "identifier", "identity", "account", "id"})
 _SIGNS_IN = re.compile(r"\b(log ?[io]n|sign ?in|sessions?|tokens?|authenticat\w+|auth)\b")
 _DOES_MORE = re.compile(r"\b(regist\w+|sign ?up|reset|forgot|change|refresh|revoke|log ?out|sign ?out|users)$")
+_USUAL_BODY: Schema = {"properties": {"username": {}, "password": {}}}
 _TOKENS = ("access token", "token", "auth token", "jwt", "access", "session token", "bearer token", "id token", "key")
 
 
@@ -50,8 +51,8 @@ def detect_auth(description: Description) -> list[Way]:
     # Never first: a token URL of the description's choosing would be sent the secret unasked.
     ways += [Way(_grant(s), f"the token URL of {s.name}") for s in schemes if _is_grant(s)]
     logins = [operation for operation in description.operations if _is_login(operation)]
-    if logins:
-        likeliest = min(logins, key=lambda o: (o.deprecated, o.security == "required", len(o.path)))
+    if logins := [each for each in logins if each.body or any(map(_is_bearer, schemes))]:
+        likeliest = min(logins, key=lambda o: (o.deprecated, not o.body, o.security == "required", len(o.path)))
         ways.insert(0, _login(likeliest, schemes))
     return ways
 
@@ -99,21 +100,26 @@ def _is_login(operation: Operation) -> bool:
     path = " ".join(words(operation.path))
     if _DOES_MORE.search(path) or not _SIGNS_IN.search(f"{path} {' '.join(words(operation.summary)[:2])}"):
         return False
-    if not operation.body or operation.body.kind not in ("json", "form"):
+    if not operation.body:  # Passport reads the body itself, so NestJS describes none
+        return path.endswith(("login", "log in", "signin", "sign in"))
+    if operation.body.kind not in ("json", "form"):
         return False
     names = [set(words(path[-1])) for path, _ in _leaves(operation.body.schema)]
     return any(name & _PASSWORDS for name in names) and not any(name & {"new", "confirm"} for name in names)
 
 
 def _login(operation: Operation, schemes: list[SecurityScheme]) -> Way:
-    assert operation.body
     auth: dict[str, Any] = {"type": "login", "path": operation.path}
-    auth[operation.body.kind] = _credentials(operation.body.schema)
+    kind = operation.body.kind if operation.body else "json"
+    auth[kind] = _credentials(operation.body.schema if operation.body else _USUAL_BODY)
     takes_bearer = any(map(_is_bearer, schemes))
     key = next((s for s in schemes if s.location == "header" and _NAME.fullmatch(s.parameter)), None)
     token, basis = _token_path(operation.success_schema or {}), operation.key
+    if not operation.body:
+        basis += ", which describes no body: check `json`"
     if not token and takes_bearer:
-        token = "$.access_token" if operation.body.kind == "form" else "$.token"
+        is_nest = "Controller_" in operation.operation_id  # its manual returns `access_token`, as OAuth2 does
+        token = "$.access_token" if kind == "form" or is_nest else "$.token"
         basis += ", which does not say where its answer holds the token: check `token`"
     if not token or (schemes and all(scheme.location == "cookie" for scheme in schemes)):
         return Way(auth, f"{basis}; without `token`, the cookies that it sets are used")

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from explorer.client.client import Client, open_client
-from explorer.client.connecting import check_access, idle_patterns, read_description
+from explorer.client.connecting import check_access, idle_patterns
 from explorer.client.context import Context
 from explorer.client.expiry import plain_reads
+from explorer.client.fetching import read_description
 from explorer.client.messages import Call
 from explorer.config.auth import LoginAuth, OAuth2Auth
 from explorer.config.settings import Config

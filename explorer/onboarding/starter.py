@@ -5,19 +5,20 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from explorer.client.connecting import read_description
+from explorer.client.fetching import read_description
 from explorer.config.addresses import base_url
 from explorer.config.settings import Config
-from explorer.core.errors import InputError
+from explorer.core.errors import InputError, WrongBaseError
 from explorer.core.secrets import is_secret_name
 from explorer.core.text import one_line, printable, words
 from explorer.onboarding.detect_auth import BASIC, BEARER, OWNER, Way, detect_auth
 from explorer.onboarding.logins import check_address
+from explorer.spec.loading import USUAL_PLACES
 from explorer.spec.model import Description, Operation
 
 ACTORS = {"alice": "user", "bob": "user", "admin": "admin"}
@@ -48,15 +49,24 @@ SERVER = """\
 # log = "server.log"                                     # where its tracebacks go, if not to its output"""
 
 
-async def write_starter(path: Path, url: str, spec: str | None) -> Description:
-    """Write a config for the API at `url`, unless it cannot be reached. A file at `path` is never replaced."""
+async def write_starter(path: Path, url: str, spec: str | None, more: Mapping[str, Any]) -> Description:
+    """Write a config for the API at `url`, unless it cannot be reached. A file at `path` is never replaced.
+
+    `more` holds other settings that it takes to reach the API.
+    """
     try:
-        config = Config(url=base_url(url), spec=spec)
+        config = Config(url=base_url(url), spec=spec, **more)
     except ValueError as fault:
         raise InputError(f"Cannot use that URL: {fault}.") from None
     description = await read_description(config)
-    await check_address(config, description)
-    text = starter_text(config.url, spec and _spec_from(path.parent, spec), description)
+    try:
+        await check_address(config, description)
+    except WrongBaseError as error:
+        is_usual = description.source.removeprefix(f"{error.url}/") in USUAL_PLACES
+        config.url, spec = error.url, spec or (None if is_usual else description.source)
+    if config.environment:
+        more = {**more, "environment": _spec_from(path.parent, config.environment)}
+    text = starter_text(config.url, spec and _spec_from(path.parent, spec), description, more)
     try:
         with path.open("x", encoding="utf-8") as file:
             file.write(text)
@@ -65,13 +75,14 @@ async def write_starter(path: Path, url: str, spec: str | None) -> Description:
     return description
 
 
-def starter_text(url: str, spec: str | None, description: Description) -> str:
+def starter_text(url: str, spec: str | None, description: Description, more: Mapping[str, Any] | None = None) -> str:
     lines = [
         _comment(f"Settings for auditing {description.title or url}."),
         "# ${NAME} reads an environment variable, so this file holds no secrets. Flags win over it.",
         "",
         f"url = {_toml(url)}",
         f"spec = {_toml(spec)}" if spec else '# spec = "openapi.yaml"  # a path or URL. Default: the usual places',
+        *(f"{key} = {_toml(value)}" for key, value in (more or {}).items()),
         "",
         SETTINGS,
         "",

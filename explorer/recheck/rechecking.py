@@ -8,7 +8,8 @@ from pathlib import Path
 
 from explorer.client.budget import Budget
 from explorer.client.client import open_client
-from explorer.client.connecting import check_access, keeping_api_up, read_description, require_api
+from explorer.client.connecting import check_access, keeping_api_up
+from explorer.client.fetching import read_description, require_api
 from explorer.config.addresses import origin_of
 from explorer.config.server import ServerSettings
 from explorer.config.settings import CERTIFICATE_KEYS, Config
@@ -38,7 +39,8 @@ from explorer.verify.examiner import Examiner
 from explorer.verify.remembering import bug_list
 
 _INHERITED = {
-    "url", "spec", "headers", "actors", "exclude", "writes", "rate", "timeout", "workers", "proxy", *CERTIFICATE_KEYS,
+    "url", "spec", "headers", "actors", "exclude", "writes", "rate", "timeout", "workers", "proxy", "insecure",
+    "environment", *CERTIFICATE_KEYS,
 }  # fmt: skip
 
 
@@ -166,6 +168,7 @@ async def changes_since_audit(config: Config, store: Store) -> list[Change]:
     if not (earlier := _audited(store, api) or _exported(TESTS_FOLDER, api)):
         raise InputError(f"--changed has no earlier audit of {api} to compare with. Run one without it first.")
     changes = compare(earlier, snapshot(description))
+    description.lend_tags_to(config)
     return [change for change in changes if config.covers(*change.operation.split(" ", 1))]
 
 

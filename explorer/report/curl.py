@@ -62,6 +62,8 @@ def _address(exchange: Exchange, config: Config) -> list[str]:
 
 
 def _connection(config: Config) -> Iterator[str]:
+    if config.insecure:
+        yield "--insecure"
     values = (config.ca_bundle, config.client_cert, config.client_key, config.proxy)
     for option, value in zip(("--cacert", "--cert", "--key", "--proxy"), values, strict=True):
         if value:
@@ -144,7 +146,7 @@ def _credential_header(actor: str, auth: BearerAuth | HeaderAuth | QueryAuth | T
         return "Authorization", f"Bearer {auth.token}"
     if isinstance(auth, HeaderAuth | QueryAuth):
         return auth.name, auth.value
-    if not isinstance(auth, LoginAuth) or auth.token:
+    if not isinstance(auth, LoginAuth) or auth.gives_token:
         return auth.header, f"{auth.prefix}${{{actor.upper()}_TOKEN}}"
     return "Cookie", f"${{{actor.upper()}_COOKIE}}"
 

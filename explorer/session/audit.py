@@ -12,7 +12,8 @@ from explorer.apimap.mending import save_request
 from explorer.apimap.overlay import Overlay
 from explorer.client.budget import Budget
 from explorer.client.client import Client, open_client
-from explorer.client.connecting import check_access, idle_patterns, keeping_api_up, read_description
+from explorer.client.connecting import check_access, idle_patterns, keeping_api_up
+from explorer.client.fetching import read_description
 from explorer.client.context import Context
 from explorer.config.models import Role
 from explorer.config.settings import Config

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 from pydantic import ValidationError
 
 from explorer.client.client import open_client
-from explorer.client.connecting import require_api
+from explorer.client.fetching import require_api
 from explorer.core.errors import InputError
 from explorer.core.text import problems
 from explorer.discover.draft import drafted_context

@@ -10,7 +10,7 @@ def misconfiguration(error: Exception) -> str:
     if isinstance(error, httpx.ProxyError):
         return f"the proxy answered {error}; check `proxy`"
     if found := re.search(r"certificate verify failed: ([^(]*)", str(error)):
-        return f"the certificate is not trusted: {found[1].rstrip(' .')}; if a private CA signed it, set `ca_bundle`"
+        return f"the certificate is not trusted: {found[1].rstrip(' .')}; set `ca_bundle` to its CA, or `insecure`"
     if re.search(r"ALERT_\w*(CERT|CA)", str(error)):
         return "the server wants a client certificate that it trusts; set `client_cert`"
     return ""

@@ -1,6 +1,7 @@
 """Running a program that prints a token."""
 
 import re
+import shutil
 import subprocess
 
 from explorer.signin.credential import Credential, Hide, Table
@@ -9,10 +10,10 @@ from explorer.signin.tokens import Send, SignInError, carrying
 
 def obtain(auth: Table, send: Send, hide: Hide) -> Credential:
     program, seconds = f"`{auth['command'][0]}`", auth["timeout"]
+    first, *arguments = auth["command"]
+    command = [shutil.which(first) or first, *arguments]  # on Windows, this finds gcloud.cmd for gcloud
     try:
-        done = subprocess.run(
-            auth["command"], stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds, check=False
-        )
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds, check=False)
     except subprocess.TimeoutExpired:
         raise SignInError(f"{program} did not end within {seconds:g} s", "`command` and `timeout`") from None
     except (OSError, ValueError) as error:

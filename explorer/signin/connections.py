@@ -11,11 +11,13 @@ import httpx
 from explorer.signin.credential import Hide, SettingError
 
 
-def tls_context(ca_bundle: str | None, client_cert: str | None, client_key: str | None) -> ssl.SSLContext:
+def tls_context(
+    insecure: bool, ca_bundle: str | None, client_cert: str | None, client_key: str | None
+) -> ssl.SSLContext:
     for key, file in {"ca_bundle": ca_bundle, "client_cert": client_cert, "client_key": client_key}.items():
         if file and not Path(file).is_file():
             raise SettingError(f"`{key}`: there is no file {file}. Check its path.")
-    context = httpx.create_ssl_context()
+    context = httpx.create_ssl_context(verify=not insecure)
     try:
         if ca_bundle:
             context.load_verify_locations(ca_bundle)

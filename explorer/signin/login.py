@@ -1,6 +1,9 @@
 """Posting credentials to the API, for a token or for cookies."""
 
+import re
+import time
 from dataclasses import dataclass, field
+from email.utils import parsedate
 from typing import Any
 from urllib.parse import unquote
 
@@ -20,7 +23,12 @@ class CookieCredential(Credential):
     hide: Hide = str
 
     def observe(self, response: httpx.Response) -> None:
-        self.cookies |= cookies_of(response)
+        for line in response.headers.get_list("set-cookie"):
+            name, value = _cookie_in(line)
+            if _is_deletion(line):
+                self.cookies.pop(name, None)
+            else:
+                self.cookies[name] = value
         if "from_cookie" in self.csrf:
             self.csrf_token = unquote(self.cookies.get(self.csrf["from_cookie"], ""))
         elif "from_header" in self.csrf:
@@ -28,6 +36,7 @@ class CookieCredential(Credential):
         for value in (*self.cookies.values(), self.csrf_token):
             if len(value) >= MIN_SECRET_COOKIE:
                 self.hide(value)
+        self.headers.pop("Cookie", None)
         self.headers |= self._headers_with(self.cookies)
 
     def spoilt(self) -> Credential:
@@ -63,8 +72,9 @@ def obtain(auth: Table, send: Send, hide: Hide) -> Credential:
     response = exchange("POST", auth["path"], json=with_numbers(auth.get("json"), numbers), data=auth.get("form"))
     require_accepted(response, request, "the path and credentials")
     answered = f"{request} answered {response.status_code}"
-    credential = session if csrf or "token" not in auth else Credential()
-    if "token" in auth:
+    gives_token = "token" in auth or "token_header" in auth
+    credential = session if csrf or not gives_token else Credential()
+    if gives_token:
         _carry_token(credential, auth, response, answered, hide)
     elif not session.cookies:
         raise SignInError(f"{answered} and set no cookie", 'whether it needs token = "$.token"')
@@ -76,18 +86,38 @@ def obtain(auth: Table, send: Send, hide: Hide) -> Credential:
 
 
 def _carry_token(credential: Credential, auth: Table, response: httpx.Response, answered: str, hide: Hide) -> None:
+    if name := auth.get("token_header"):
+        if not (token := response.headers.get(name)):
+            raise SignInError(f"{answered}, but with no {name} header", "`token_header`")
+        carrying(credential, auth, token.split()[-1], hide)  # without a scheme such as Bearer
+        return
     keys = auth["token"]
     token = found_in(response, keys)
     if not (token and isinstance(token, str)):
         place = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys)
-        raise SignInError(f"{answered}, but with no token at ${place}", "`token`")
+        body = found_in(response, [])
+        offered = f" (its keys are {', '.join(list(body)[:8])})" if body and isinstance(body, dict) else ""
+        raise SignInError(f"{answered}, but with no token at ${place}{offered}", "`token`")
     expires_in = found_in(response, [*keys[:-1], "expires_in"]) or found_in(response, [*keys[:-1], "expiresIn"])
     carrying(credential, auth, token, hide, expires_in)
 
 
 def cookies_of(response: httpx.Response) -> dict[str, str]:
-    pairs = (line.partition(";")[0].partition("=") for line in response.headers.get_list("set-cookie"))
-    return {name.strip(): value.strip() for name, _, value in pairs}
+    return dict(map(_cookie_in, response.headers.get_list("set-cookie")))
+
+
+def _cookie_in(line: str) -> tuple[str, str]:
+    name, _, value = line.partition(";")[0].partition("=")
+    return name.strip(), value.strip()
+
+
+def _is_deletion(line: str) -> bool:
+    """A server deletes a cookie by setting it with a lifetime that is over."""
+    if age := re.search(r"(?i);\s*max-age\s*=\s*(-?\d{1,20})", line):
+        return int(age[1]) <= 0
+    expires = re.search(r"(?i);\s*expires\s*=([^;]*)", line)
+    moment = parsedate(expires[1]) if expires else None
+    return moment is not None and moment[:6] < time.gmtime()[:6]
 
 
 def with_numbers(body: Any, numbers: list[str], name: str = "") -> Any:

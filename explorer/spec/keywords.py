@@ -12,11 +12,11 @@ ANNOTATIONS = frozenset(
 LOWER_BOUNDS = frozenset({"minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties"})
 UPPER_BOUNDS = frozenset({"maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties"})
 
-_TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
-_NUMERIC = LOWER_BOUNDS | UPPER_BOUNDS | {"multipleOf", "minContains", "maxContains"}
+TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
+NUMERIC = LOWER_BOUNDS | UPPER_BOUNDS | {"multipleOf", "minContains", "maxContains"}
 # Keywords that are not listed, or hold anything else, are dropped so that readers can trust the rest.
 _SHAPES: dict[str, tuple[type, ...]] = {
-    **dict.fromkeys(_NUMERIC, (int, float)),
+    **dict.fromkeys(NUMERIC, (int, float)),
     **dict.fromkeys(SUBSCHEMA, (dict, bool)),
     **dict.fromkeys(SUBSCHEMA_LISTS | {"enum", "required", "examples"}, (list,)),
     **dict.fromkeys(SUBSCHEMA_MAPS | {"dependentRequired", "discriminator"}, (dict,)),
@@ -63,7 +63,7 @@ def _copy_type(raw: Schema, schema: Schema) -> None:
         return
     # An unquoted null in a YAML list of types arrives as None.
     names = ["null" if name is None else name for name in stated] if isinstance(stated, list) else [stated]
-    _set_types(schema, [name for name in _TYPES if name in names])
+    _set_types(schema, [name for name in TYPES if name in names])
     if raw.get("x-nullable") is True:
         schema["nullable"] = True
 
@@ -130,5 +130,5 @@ def _common_type(first: Any, second: Any) -> Any:
     if "number" not in common and left & {"integer", "number"} and right & {"integer", "number"}:
         common.add("integer")
     schema: Schema = {}
-    _set_types(schema, [name for name in _TYPES if name in common])
+    _set_types(schema, [name for name in TYPES if name in common])
     return schema.get("type")

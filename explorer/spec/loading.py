@@ -10,10 +10,11 @@ from explorer.core.errors import InputError
 from explorer.core.files import MEGABYTE, decode_text, read_text
 from explorer.spec.har import from_har
 from explorer.spec.model import Description
-from explorer.spec.parsing import MAX_BYTES, mapping, parse, prose
+from explorer.spec.parsing import FORMATS, MAX_BYTES, mapping, parse, prose
 from explorer.spec.postman import from_postman
 from explorer.spec.references import bundle
 from explorer.spec.single import EXAMPLE, from_single_operation
+from explorer.spec.slips import slips_in
 from explorer.spec.withholding import drop_secret_samples
 
 Fetch = Callable[[str], bytes]
@@ -42,16 +43,18 @@ USUAL_PLACES = (
 )
 
 
-def load(source: str, fetch: Fetch, base_url: str = "") -> Description:
+def load(source: str, fetch: Fetch, base_url: str = "", environment: str | None = None) -> Description:
     """The description in a file or at an http(s) URL.
 
-    A recording holds whole paths; given the API's `base_url`, they are made relative to it.
+    A recording holds whole paths; given the API's `base_url`, they are made relative to it. `environment` is the
+    path of a Postman environment.
     """
     files = _Files(source, fetch)
     warnings: list[str] = []
-    document = _as_openapi(files, urlsplit(base_url).path, warnings)
+    document = _as_openapi(files, urlsplit(base_url).path, _variables_in(environment), warnings)
     warnings += bundle(document, files.location, files.referenced)
     drop_secret_samples(document)
+    warnings += slips_in(document)
     return Description(document, source, warnings)
 
 
@@ -119,7 +122,16 @@ class _Files:
             )
 
 
-def _as_openapi(files: _Files, base_path: str, warnings: list[str]) -> dict[str, Any]:
+def _variables_in(environment: str | None) -> list[Any]:
+    if not environment:
+        return []
+    data = mapping(parse(read_text(Path(environment), "Postman environment", MAX_BYTES), environment))
+    if not isinstance(values := (mapping(data.get("environment")) or data).get("values"), list):
+        raise InputError(f"{environment} is not a Postman environment: it has no `values`. Export one from Postman.")
+    return values
+
+
+def _as_openapi(files: _Files, base_path: str, environment: list[Any], warnings: list[str]) -> dict[str, Any]:
     document, source = mapping(files.main()), files.source
     if version := prose(document.get("openapi", document.get("swagger", document.get("swaggerVersion")))):
         if version.partition(".")[0] not in ("2", "3"):
@@ -130,7 +142,7 @@ def _as_openapi(files: _Files, base_path: str, warnings: list[str]) -> dict[str,
     # Postman's own API wraps a collection in an object.
     collection = mapping(document.get("collection")) or document
     if "info" in collection and "item" in collection:
-        return from_postman(collection, base_path, warnings)
+        return from_postman(collection, base_path, environment, warnings)
     if "entries" in mapping(document.get("log")):
         return from_har(document, base_path, warnings)
     if "operation" in document:
@@ -143,6 +155,8 @@ def _what_it_is(document: dict[str, Any]) -> str:
         return "has no `openapi` or `swagger` version. Add one, such as `openapi: 3.1.0`."
     if "$schema" in document or "properties" in document:
         return f"is a JSON Schema, which names no operation. Give a file like this instead: {EXAMPLE}"
+    if "values" in document and "name" in document:
+        return "is a Postman environment. Give the collection with --spec, and this file with --environment."
     if "requests" in document and "order" in document:
         return "is a Postman 1 collection. Export it again as version 2.1."
-    return "is not an API description. Give an OpenAPI or Swagger file, a Postman collection or a HAR file."
+    return f"is not an API description. {FORMATS}"

@@ -127,7 +127,19 @@ class Description:
 
     def covered_by(self, config: Config) -> list[Operation]:
         """The operations that `include` and `exclude` leave to an audit."""
+        self.lend_tags_to(config)
         return [operation for operation in self.operations if config.covers(operation.method, operation.path)]
+
+    def lend_tags_to(self, config: Config) -> None:
+        if self.operations:
+            config.read_tags_with(self._tags_at)
+
+    def _tags_at(self, method: str, path: str) -> list[str]:
+        """`path` is a request's, or an operation's own."""
+        if operation := self.get(f"{method} {path}"):
+            return operation.tags
+        found = self.match(method, path)
+        return found[0].tags if found else []
 
     def match(self, method: str, path: str, guess: bool = True) -> tuple[Operation, dict[str, str]] | None:
         """The operation at a concrete path under the base URL, and its percent-decoded path values.

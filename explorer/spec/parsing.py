@@ -16,6 +16,9 @@ MAX_DEPTH = 200
 MAX_ALIAS_BYTES = 100 * MEGABYTE
 _BYTES_PER_VALUE = 32
 
+FORMATS = "Give an OpenAPI or Swagger file, a Postman collection or a HAR file."
+_VERSION_KEY = re.compile(r"^\W?(openapi|swagger)\b", re.MULTILINE)
+
 _WORDS = (
     dict.fromkeys(("", "~", "null", "Null", "NULL"))
     | dict.fromkeys(("true", "True", "TRUE"), True)
@@ -42,7 +45,7 @@ def prose(value: Any) -> str:
 def parse(text: str, source: str) -> Any:
     """The data in a JSON or YAML text. `source` names it in error messages."""
     if not text.strip():
-        raise InputError(f"{source} is empty. Give an OpenAPI file, a Postman collection or a HAR file.")
+        raise InputError(f"{source} is empty. {FORMATS}")
     if _HTML.match(text):
         raise InputError(
             f"{source} is an HTML page, not an API description. "
@@ -57,6 +60,8 @@ def parse(text: str, source: str) -> Any:
             data = _YamlBuilder(source).build(_with_spaces(text))
         except (yaml.YAMLError, UnicodeError) as yaml_error:
             is_json = text.lstrip()[0] in "{[" or source.lower().endswith(".json")
+            if not (is_json or source.lower().endswith((".yaml", ".yml")) or _VERSION_KEY.search(text)):
+                raise InputError(f"{source} is not an API description. {FORMATS}") from None
             raise _malformed(source, json_error if is_json else yaml_error) from None
     check_depth(data, source)
     return data

@@ -2,27 +2,33 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl
 
+from explorer.core.text import words
 from explorer.scenario.encoding import JSON, MULTIPART
 from explorer.spec.parsing import mapping, prose, sequence
 from explorer.spec.parts import FORM
 from explorer.spec.postman_json import VARIABLE, read_example, read_shape
 from explorer.spec.samples import may_be_secret
-from explorer.spec.traffic import SampleRequest, credentials_sent, json_or_none, to_openapi, under_base
+from explorer.spec.traffic import SampleRequest, credentials_sent, json_or_none, looks_like_id, to_openapi, under_base
 
 Node = dict[str, Any]
 
 # Not urlsplit: any part of a collection's URL may be a {{variable}}.
 _URL = re.compile(r"(?P<scheme>[^/?#]*://)?([^/?#]*@)?(?P<host>[^/?#]*)(?P<path>[^?#]*)\??(?P<query>[^#]*)")
+_LANGUAGES = {"json": JSON, "xml": "application/xml"}
 _FORMS = {"urlencoded": FORM, "formdata": MULTIPART}
 
 
-def from_postman(collection: Node, base_path: str, warnings: list[str]) -> Node:
+def from_postman(collection: Node, base_path: str, environment: list[Any], warnings: list[str]) -> Node:
     """The collection's requests as OpenAPI. Its scripts are never run."""
-    variables = _pairs(collection.get("variable"))
-    plain = {name: value for name, value in variables.items() if value and not may_be_secret(name)}
+    entries = [*sequence(collection.get("variable")), *environment]
+    variables = _pairs(entries)
+    hidden = _pairs([entry for entry in map(mapping, entries) if entry.get("type") == "secret"])
+    plain = {name: value for name, value in variables.items() if value and not (may_be_secret(name) or name in hidden)}
+    plain = {name: _filled(value, plain) for name, value in plain.items()}  # one may name another
     secrets = [value for name, value in variables.items() if name not in plain]
     exchanges, server = [], ""
     for item, folder, auth in _requests(collection, "", {}):
@@ -67,21 +73,40 @@ def _server(url: re.Match[str], variables: dict[str, str]) -> str:
 
 
 def _exchange(item: Node, request: Node, url: re.Match[str], variables: dict[str, str]) -> SampleRequest:
-    path = re.sub(r"(?<=/):([\w-]+)", r"{\1}", VARIABLE.sub(r"{\1}", url["path"]))
+    path = re.sub(r"(?<=/):([\w-]+)", r"{\1}", VARIABLE.sub(partial(_in_path, variables), url["path"]))
     exchange = SampleRequest(prose(request.get("method")) or "GET", path, prose(item.get("name")))
     exchange.description = _description(request) or _description(item)
-    query = dict(parse_qsl(url["query"])) | _pairs(mapping(request.get("url")).get("query"))
+    listed = mapping(request.get("url")).get("query")
+    query = _pairs(listed) if listed else dict(parse_qsl(url["query"]))
     exchange.query = {name: _filled(value, variables) for name, value in query.items()}
     exchange.credentials = credentials_sent(_pairs(request.get("header")))
     _add_body(exchange, mapping(request.get("body")), variables)
+    if exchange.media_type and mapping(request["body"]).get("mode") == "raw":
+        exchange.media_type = _declared_type(request, variables) or exchange.media_type
     for response in map(mapping, sequence(item.get("response"))):
         if isinstance(response.get("code"), int):
             exchange.answers.append((response["code"], json_or_none(prose(response.get("body")))))
     return exchange
 
 
+def _in_path(variables: dict[str, str], found: re.Match[str]) -> str:
+    """A variable that holds a word, as {{version}} does, is part of the route. One that holds an id is a parameter."""
+    name, value = found[1], variables.get(found[1], "")
+    is_route = re.fullmatch(r"[\w./-]+", value) and not looks_like_id(value) and words(name)[-1:] != ["id"]
+    return value.strip("/") if is_route else f"{{{name}}}"
+
+
+def _declared_type(request: Node, variables: dict[str, str]) -> str:
+    headers = {name.lower(): value for name, value in _pairs(request.get("header")).items()}
+    declared = _filled(headers.get("content-type", ""), variables).partition(";")[0].strip()
+    language = mapping(mapping(mapping(request["body"]).get("options")).get("raw")).get("language")
+    return declared if "/" in declared else _LANGUAGES.get(prose(language), "")
+
+
 def _add_body(exchange: SampleRequest, body: Node, variables: dict[str, str]) -> None:
     mode = prose(body.get("mode"))
+    if body.get("disabled") is True:
+        return
     if mode in _FORMS and body.get(mode):
         fields = [mapping(field) for field in sequence(body[mode])]
         texts = _pairs([field for field in fields if field.get("type") != "file"])
@@ -110,5 +135,6 @@ def _description(node: Node) -> str:
 
 
 def _pairs(entries: Any) -> dict[str, str]:
-    keyed = (entry for entry in map(mapping, sequence(entries)) if prose(entry.get("key")))
-    return {prose(entry["key"]): prose(entry.get("value")) for entry in keyed}
+    keyed = [entry for entry in map(mapping, sequence(entries)) if prose(entry.get("key"))]
+    in_use = [entry for entry in keyed if entry.get("disabled") is not True and entry.get("enabled") is not False]
+    return {prose(entry["key"]): prose(entry.get("value")) for entry in in_use}

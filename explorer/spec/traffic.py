@@ -58,6 +58,10 @@ def credentials_sent(headers: dict[str, str]) -> list[str] | None:
     return [re.split(r"[ =]", part.strip(), maxsplit=1)[-1] for value in values for part in value.split(";")]
 
 
+def looks_like_id(segment: str) -> bool:
+    return _ID.fullmatch(segment) is not None
+
+
 def under_base(path: str, base_path: str) -> str:
     """A recorded path without the part that the base URL already holds."""
     base = base_path.rstrip("/")
@@ -92,7 +96,7 @@ def _template(path: str, credentials: set[str]) -> str:
     for segment in path.removeprefix("/").split("/"):
         # What follows a semicolon is often a session id.
         segment = segment.partition(";")[0]
-        if _ID.fullmatch(segment) or (len(segment) >= 8 and segment in credentials):
+        if looks_like_id(segment) or (len(segment) >= 8 and segment in credentials):
             name = _id_name(segments[-1] if segments else "")
             segment = f"{{{name}{len(segments) if f'{{{name}}}' in segments else ''}}}"
         segments.append(segment)

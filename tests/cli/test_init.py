@@ -165,3 +165,59 @@ def test_a_description_can_add_no_setting_and_read_no_variable(text):
     assert set(tomllib.loads(FILE.read_text(encoding="utf-8"))) == {"url", "exclude", "actors"}
     variables = VARIABLE.findall(loaded.actors["bob"].model_dump_json())
     assert variables == ["BOB_USER", "BOB_PASSWORD", "BOB_REALM"]
+
+
+def framework_api(described, login_path, issue, scheme):
+    routes = {
+        "GET /openapi.json": lambda _: (200, described),
+        f"POST {login_path}": issue,
+        "GET /me": lambda request: 200 if request.headers.get("authorization") == f"{scheme} issued-token" else 401,
+    }
+    return Api(routes | {"GET /api/v1/me": routes["GET /me"]})
+
+
+@pytest.fixture
+def alice(monkeypatch):
+    monkeypatch.setenv("ALICE_USERNAME", "alice")
+    monkeypatch.setenv("ALICE_PASSWORD", "right-password")
+    return {"username": "alice", "password": "right-password"}
+
+
+def test_the_stock_login_of_django_rest_framework_under_a_base_path(alice):
+    fields = record("*", username=STRING, password=STRING, token=STRING | {"readOnly": True})
+    token = {"type": "apiKey", "in": "header", "name": "Authorization"}
+    token["description"] = 'Token-based authentication with required prefix "Token"'
+    described = document({"/api/v1/token/": post(fields, fields)}, tokenAuth=token)
+    described["paths"]["/api/v1/me"] = described["paths"].pop("/me")
+
+    def issue(request):
+        return (200, {"token": "issued-token"}) if request.json == alice else 400
+
+    with framework_api(described, "/api/v1/token/", issue, "Token") as api:
+        result = explorer("init", f"{api.url}/api/v1")
+        assert line_of("alice", result) == "ok: GET /api/v1/me answered 200"
+        assert config_file.load(FILE).url == api.url
+        assert f"Use {api.url} as the URL" in explorer(f"{api.url}/api/v1", "--headless", "--model", "none").stderr
+
+
+def test_the_stock_login_of_fastapi(alice):
+    form = record(grant_type=STRING, username=STRING, password=STRING, scope=STRING, client_id=STRING)
+    form["required"] = ["username", "password"]
+    scheme = {"type": "oauth2", "flows": {"password": {"scopes": {}, "tokenUrl": "token"}}}
+    described = document({"/token": post(form, media="application/x-www-form-urlencoded")}, OAuth2=scheme)
+
+    def issue(request):
+        return (200, {"access_token": "issued-token"}) if request.form == alice | {"grant_type": "password"} else 422
+
+    with framework_api(described, "/token", issue, "Bearer") as api:
+        assert line_of("alice", explorer("init", api.url)) == "ok: GET /me answered 200"
+
+
+def test_the_stock_login_of_nestjs(alice):
+    login = {"post": {"operationId": "AuthController_signIn", "responses": {"201": {"description": ""}}}}
+
+    def issue(request):
+        return (201, {"access_token": "issued-token"}) if request.json == alice else 401
+
+    with framework_api(document({"/auth/login": login}, bearer=BEARER), "/auth/login", issue, "Bearer") as api:
+        assert line_of("alice", explorer("init", api.url)) == "ok: GET /me answered 200"

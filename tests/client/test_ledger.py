@@ -1,7 +1,7 @@
 import asyncio
 import threading
 
-from explorer.client.connecting import read_description
+from explorer.client.fetching import read_description
 from explorer.client.messages import Call
 from explorer.discover.learner import Learner
 from tests.support.apis.service import INTEGER, array, record

@@ -220,3 +220,59 @@ def test_a_file_outside_the_project_is_exported_as_a_variable(api, tmp_path_fact
         finding_for(READ | {"steps": [step("a", "GET /me")]})
     )
     assert json.dumps({"ca_bundle": "${EXPLORER_CA_BUNDLE}"})[1:-1] in (TESTS / "api_settings.py").read_text()
+
+
+@pytest.mark.parametrize("value", ["{}", "Bearer {}"])
+def test_a_token_in_a_header_of_the_answer(api, value):
+    api.routes["POST /login"] = lambda _: (200, {}, {"X-Session": value.format(api.issue()[1]["access_token"])})
+    auth = {"type": "login", "path": "/login", "json": {"password": "${PASSWORD}"}, "token_header": "X-Session"}
+    config = configured(api, auth)
+    own, _ = assert_signs_in(api, config)
+    assert " 200 " in curled(own, config, AL_TOKEN=min(api.live))
+    with pytest.raises(InputError, match="with no X-Other header"):
+        audited(api, configured(api, auth | {"token_header": "X-Other"}), READ)
+
+
+@pytest.mark.parametrize("client", [{}, {"client_id": "app"}])
+def test_the_password_grant(api, client):
+    wanted = {"grant_type": "password", "username": "al", "password": PASSWORD} | client
+    api.routes["POST /token"] = lambda request: api.issue() if request.form == wanted else 400
+    auth = {"type": "oauth2", "token_url": "/token", "username": "al", "password": PASSWORD} | client
+    assert_signs_in(api, configured(api, auth), EXPLORER_AL_PASSWORD=PASSWORD)
+
+
+def test_a_wrong_password_is_sent_once(api):
+    api.routes["POST /token"] = lambda _: (400, {"error": "invalid_grant"})
+    with pytest.raises(InputError, match="invalid_grant"):
+        audited(api, configured(api, grant("/token") | {"username": "al", "password": "wrong-password"}), READ)
+    assert api.sent("POST") == ["POST /token"]
+
+
+def test_a_self_signed_host_when_insecure():
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    trustme.CA().issue_cert("staging.test").configure_cert(context)
+    with Sessions(context) as api:
+        config = configured(api, LOGIN, insecure=True)
+        own, _ = assert_signs_in(api, config)
+        assert '"seen"' in curled(own, config, AL_TOKEN=min(api.live))
+
+
+@pytest.mark.parametrize("end", ["Max-Age=0", "Expires=Thu, 01 Jan 1970 00:00:00 GMT"])
+def test_a_cookie_that_the_server_deletes_is_not_sent_again(end):
+    routes = {
+        "POST /login": lambda _: (200, {}, {"Set-Cookie": "sid=session-cookie"}),
+        "GET /enter": lambda _: (200, {}, {"Set-Cookie": "step=first; Expires=Fri, 01 Jan 2100 00:00:00 GMT"}),
+        "GET /leave": lambda request: (
+            200,
+            {"had": "step=" in request.headers["cookie"]},
+            {"Set-Cookie": f"step=; {end}"},
+        ),
+    }
+    steps = [
+        step(name, f"GET /{path}", actor="al") for name, path in zip("abc", ["enter", "leave", "leave"], strict=True)
+    ]
+    data = scenario(*steps, holds=["b.json()['had']", "not c.json()['had']"])
+    with Api(routes) as api:
+        config = configured(api, {"type": "login", "path": "/login", "json": {"password": "${PASSWORD}"}})
+        assert audited(api, config, data).verdict == Verdict.HELD
+        assert exported(config, data)[0] == "passed"

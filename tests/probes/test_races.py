@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from explorer.client.connecting import read_description
+from explorer.client.fetching import read_description
 from explorer.probes import passes
 from explorer.records.model import Verdict
 from tests.support.apis import bank, clinic, wiki

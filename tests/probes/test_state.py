@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from explorer.client.connecting import read_description
+from explorer.client.fetching import read_description
 from explorer.demo.bugs import Bug
 from explorer.demo.kit import CONFIG_FILE, TOKENS
 from explorer.demo.server import serving

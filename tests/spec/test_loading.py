@@ -164,3 +164,24 @@ def test_discovery_passes_over_pages_and_prefers_the_base_to_the_origin(tmp_path
     assert discover(f"{url}/v1", fetch).source == f"{url}/openapi.yaml"
     (tmp_path / "v1/swagger.yaml").write_text(MINIMAL, encoding="utf-8")
     assert discover(f"{url}/v1/", fetch).source == f"{url}/v1/swagger.yaml"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("api.http", "### List\nGET {{host}}/pets\nAccept: application/json\n\n### Add\nPOST {{host}}/pets\n"),
+        ("list.bru", "meta {\n  name: List\n  seq: 1\n}\n\nget {\n  url: {{host}}/pets\n}\n"),
+    ],
+)
+def test_a_file_in_another_format_is_told_which_are_read(load_file, name, text):
+    with pytest.raises(InputError, match=r"is not an API description\. Give an OpenAPI or Swagger file, a Postman"):
+        load_file(text, name)
+
+
+def test_a_keyword_that_has_to_be_ignored_gets_a_warning(load_file):
+    fields = {"type": {"type": "strnig", "example": {"type": "dog"}}, "age": {"type": "integer", "maximum": "30"}}
+    components = {"schemas": {"Pet": {"properties": fields}}, "securitySchemes": {"key": {"type": "apiKey"}}}
+    description = load_file({"openapi": "3.0.0", "paths": {"/a": {"get": {}}}, "components": components})
+    age, kind = sorted(description.warnings)
+    assert "Pet > properties > age: `maximum` is text" in age
+    assert "the type `strnig` is unknown" in kind and "string" in kind

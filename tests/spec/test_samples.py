@@ -114,3 +114,52 @@ def test_a_postman_body_need_not_be_strict_json(load_file):
     assert [fields[name]["type"] for name in ("depot", "weight", "fragile")] == ["integer", "integer", "boolean"]
     assert (fields["key"]["format"], fields["tags"]["items"]) == ("uuid", {"type": "string"})
     assert body.examples == [{"site": "http://a.example/*b*/", "label": 'a "b"', "city": "Oslo", "tags": []}]
+
+
+def collection(*requests, **variables):
+    items = [{"name": f"Request {number}", "request": request} for number, request in enumerate(requests)]
+    return {"info": {}, "item": items, "variable": [{"key": key, "value": value} for key, value in variables.items()]}
+
+
+def test_a_postman_environment_fills_routes_and_bodies_but_keeps_its_secrets(load_file, tmp_path):
+    values = [
+        {"key": "base", "value": "https://pets.example/{{stage}}"},
+        {"key": "stage", "value": "test"},
+        {"key": "version", "value": "v2"},
+        {"key": "petId", "value": "rex"},
+        {"key": "name", "value": "Old", "enabled": False},
+        {"key": "motto", "value": "hush-typed", "type": "secret"},
+    ]
+    (file := tmp_path / "staging.json").write_text(json.dumps({"name": "Staging", "values": values}))
+    body = {"mode": "raw", "raw": '{"name": "{{name}}", "motto": "{{motto}}"}'}
+    request = {"method": "PUT", "url": "{{base}}/{{version}}/pets/{{petId}}", "body": body}
+    description = load_file(collection(request, version="v1", name="Rex"), environment=str(file))
+    [operation] = description.operations
+    assert operation.key == "PUT /v2/pets/{petId}"
+    assert description.servers == ["https://pets.example/test"]
+    assert operation.body.examples == [{"name": "Rex"}]
+    assert "hush" not in description.dump()
+    with pytest.raises(InputError, match="this file with --environment"):
+        load_file(file.read_text())
+    with pytest.raises(InputError, match="is not a Postman environment"):
+        load_file(collection(request), environment=str(tmp_path / "api.yaml"))
+
+
+def test_what_postman_would_not_send_is_not_described(load_file):
+    query = [{"key": "page", "value": "1"}, {"key": "debug", "value": "1", "disabled": True}]
+    fields = [{"key": "name", "value": "Rex"}, {"key": "age", "value": "3", "disabled": True}]
+    url = {"raw": "{{base}}/pets?page=1", "query": query}
+    request = {"method": "POST", "url": url, "body": {"mode": "urlencoded", "urlencoded": fields}}
+    [operation] = load_file(collection(request)).operations
+    assert [parameter.name for parameter in operation.parameters] == ["page"]
+    assert list(operation.body.schema["properties"]) == ["name"]
+
+
+@pytest.mark.parametrize("media_type", ["application/vnd.api+json", "application/merge-patch+json"])
+def test_a_postman_body_has_its_declared_type_despite_comments_and_variables(load_file, media_type):
+    raw = '{\n  // who\n  "name": "{{$randomFirstName}}", /* how old */ "age": {{$randomInt}}\n}'
+    header = [{"key": "Content-Type", "value": f"{media_type}; charset=utf-8"}]
+    request = {"method": "PATCH", "url": "{{base}}/pet", "header": header, "body": {"mode": "raw", "raw": raw}}
+    [operation] = load_file(collection(request)).operations
+    assert operation.body.media_type == media_type
+    assert list(operation.body.schema["properties"]) == ["name", "age"]

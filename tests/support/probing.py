@@ -5,7 +5,7 @@ import re
 import tempfile
 from pathlib import Path
 
-from explorer.client.connecting import read_description
+from explorer.client.fetching import read_description
 from explorer.config.file import load
 from explorer.discover.learner import Learner
 from explorer.discover.study import TOPICS, Study

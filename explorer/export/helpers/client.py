@@ -28,7 +28,8 @@ _shared_tls = cache(tls_context)  # loading the trusted certificates takes 50 ms
 
 
 def transport(settings: Table) -> httpx.HTTPTransport:
-    tls = _shared_tls(*(reveal(settings.get(key)) for key in FILE_SETTINGS))
+    files = [reveal(settings.get(key)) for key in FILE_SETTINGS]
+    tls = _shared_tls(settings.get("insecure", False), *files)
     proxy = reveal(settings.get("proxy"))
     # A kept connection that the server has closed would look like a dropped one.
     limits = httpx.Limits(max_connections=None, max_keepalive_connections=0)
@@ -57,7 +58,7 @@ class Client(httpx.Client):
         is_wrong = self.actor == "invalid"
         actor = self.settings["default_actor"] if is_wrong else self.actor
         auth = self.settings["actors"].get(actor, {"type": "bearer"})
-        if is_wrong and (auth["type"] != "login" or "token" in auth):
+        if is_wrong and (auth["type"] != "login" or "header" in auth):
             return wrong_credential(auth)
         if actor not in self.settings["actors"]:
             raise BlockedError(f"api_settings.py has no actor `{actor}`. Add it.")
