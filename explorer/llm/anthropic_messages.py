@@ -12,7 +12,7 @@ import anthropic
 from explorer.llm.anthropic_client import MessagesClient
 from explorer.llm.connection import Target
 from explorer.llm.conversation import Conversation, Reply, encodable
-from explorer.llm.faults import CHECKED_THE_CALLER, Rejection
+from explorer.llm.faults import Rejection, checked_the_caller
 from explorer.llm.messages_request import request_body
 from explorer.llm.messages_stream import StreamedReply
 from explorer.llm.streams import malformed_stream
@@ -63,7 +63,7 @@ class MessagesEndpoint:
             with self._explained():
                 listing = await self._client.sdk.get("/v1/models", cast_to=object)
         except anthropic.APIStatusError as error:
-            return error.status_code in CHECKED_THE_CALLER
+            return checked_the_caller(error.status_code, self._faults.target)
         except ValueError:  # not JSON
             return False
         return isinstance(listing, dict) and "data" in listing

@@ -24,7 +24,6 @@ REFUSAL_CODE = re.compile(r"content_filter|invalid_prompt|(bio|cyber)_policy|\w+
 NEEDS_WORKSPACE = re.compile(r"workspace.id", re.I)
 NEEDS_RESPONSES = re.compile(r"v1/responses|responses api|tools with reasoning_effort", re.I)
 SIGNED_TOKEN = re.compile(r"(?<=security-token:)\S+", re.I)  # AWS quotes a request whose signature it rejects
-CHECKED_THE_CALLER = (400, 401, 402, 403)  # statuses that a server without the route would not give
 CHECK_URL = "Check the model's URL, and that `api` under [models] names the protocol served there."
 CHECK_NETWORK = "Check the network and the model's server."
 LONGEST_QUOTE = 300
@@ -130,3 +129,8 @@ class Faults:
         """Some servers quote the key that they reject."""
         clean = SIGNED_TOKEN.sub("***", encodable(text))
         return clean.replace(self.key, "***") if self.key else clean
+
+
+def checked_the_caller(status: int, target: Target) -> bool:
+    """Whether only a server with the route would answer so. A stand-in may take any request for a bad message."""
+    return status in (401, 402, 403) or (status == 400 and not target.url)

@@ -21,7 +21,7 @@ from explorer.llm.connection import (
     setup_fault,
     transport_options,
 )
-from explorer.llm.faults import CHECKED_THE_CALLER, Faults, RejectedError, Rejection
+from explorer.llm.faults import Faults, RejectedError, Rejection, checked_the_caller
 from explorer.llm.streams import malformed_stream
 
 NO_KEY = "The model needs a key. Set OPENAI_API_KEY, or give it a `key` or a `url` under [models]."
@@ -44,7 +44,7 @@ class OpenAIEndpoint:
             with self._explained():
                 listing = await self._client.get("/models", cast_to=object, options={"headers": self._headers})
         except RejectedError as error:
-            return error.rejection.status in CHECKED_THE_CALLER
+            return checked_the_caller(error.rejection.status, self._faults.target)
         except ValueError:  # not JSON
             return False
         return isinstance(listing, dict) and "data" in listing

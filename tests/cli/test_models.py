@@ -71,7 +71,7 @@ def test_the_trial_takes_no_turn_and_stops_nothing_that_might_work(api, listing,
     assert explorer_json("sessions")[0]["turns"] == 1
 
 
-@pytest.mark.parametrize("listing", [Response(501, ""), Response(404, ""), Response(200, "<html>")])
+@pytest.mark.parametrize("listing", [Response(501, ""), Response(404, ""), Response(400, ""), Response(200, "<html>")])
 def test_a_server_with_only_the_messages_route_gets_no_trial(api, listing):
     with FakeMessages(listing=listing) as fake:
         assert explorer(api.url, "--no-probes", "--turns", 1, *with_model(fake)).exit_code == 0
