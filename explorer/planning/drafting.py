@@ -6,14 +6,14 @@ from collections.abc import Callable
 from contextlib import AsyncExitStack
 
 from explorer.client.budget import Budget
-from explorer.client.connecting import read_description
 from explorer.client.context import Context
+from explorer.client.fetching import read_description
 from explorer.config.settings import Config
 from explorer.core.errors import InputError
 from explorer.core.text import counted
 from explorer.llm.calls import Consultant
 from explorer.llm.opening import open_model
-from explorer.planning.checklist import parse_checklist
+from explorer.planning.checklists.markdown import parse_markdown
 from explorer.planning.plan import Plan
 from explorer.planning.planner import draft_plan
 from explorer.records.events import Event, Phase
@@ -49,7 +49,7 @@ async def make_plan(
         plan = await draft_plan(description, operations, config, consultant, docs, examples)
     session.ending = Ending.COMPLETE
     journal.record_spent(context.budget.spent)
-    store.remember_plan(session.api, file_name, parse_checklist(plan.markdown()))
+    store.remember_plan(session.api, file_name, parse_markdown(plan.markdown()).items)
     return plan, session.spent
 
 

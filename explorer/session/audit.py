@@ -13,17 +13,19 @@ from explorer.apimap.overlay import Overlay
 from explorer.client.budget import Budget
 from explorer.client.client import Client, open_client
 from explorer.client.connecting import check_access, idle_patterns, keeping_api_up
-from explorer.client.fetching import read_description
 from explorer.client.context import Context
+from explorer.client.fetching import read_description
 from explorer.config.models import Role
 from explorer.config.settings import Config
 from explorer.core.errors import BudgetSpentError, ExplorerError, InputError
+from explorer.core.text import counted
 from explorer.discover.draft import drafted_context
 from explorer.discover.storing import current_document
 from explorer.llm.model import Model
 from explorer.llm.opening import open_model
 from explorer.llm.preflight import require_working
-from explorer.planning.checklist import read_checklist
+from explorer.planning.checklists.model import Checklist
+from explorer.planning.checklists.reading import read_checklist
 from explorer.planning.revisions import revisions
 from explorer.records.events import Phase
 from explorer.records.model import Ending, Item, Session
@@ -71,7 +73,7 @@ class Audit:
         KeptChecks(config.url)
         for check in checks_in(map(str, task.files)):
             check.require_actors([*config.actors, ANONYMOUS, INVALID])
-        self._checklist = read_checklist(task.checklist) if task.checklist else []
+        self._checklist = read_checklist(task.checklist) if task.checklist else Checklist()
         self._journal = Journal(store, session or store.add_session(_new_session(config, task)))
         self.review = Review(self._journal)
         self.budget = Budget(config, self._journal.session.spent)
@@ -272,15 +274,19 @@ class Audit:
 
     def _take_checklist(self) -> None:
         """Where explorer wrote the file, each change that was made to it is a decision."""
-        store, session = self._journal.store, self._journal.session
-        if self._checklist and session.checklist and not self._agenda.items:
+        journal, items = self._journal, self._checklist.items
+        store, session = journal.store, journal.session
+        if items and session.checklist and not self._agenda.items:
+            journal.notice("info", f"Read {counted(len(items), 'item')} from {session.checklist}.")
+            for part in self._checklist.left_out:
+                journal.notice("warning", f"Left out of {session.checklist}: {part}")
             written, was_run = store.remembered_plan(session.api, session.checklist)
-            changes = revisions(written, self._checklist, count_kept=not was_run)
+            changes = revisions(written, items, count_kept=not was_run)
             for change in changes:
-                self._journal.put(change)
+                journal.put(change)
             if changes:
-                store.remember_plan(session.api, session.checklist, self._checklist, was_run=True)
-        self._agenda.add(self._checklist)
+                store.remember_plan(session.api, session.checklist, items, was_run=True)
+        self._agenda.add(items)
 
     def _introduce(self, context: Context) -> None:
         notice, session = self._journal.notice, self._journal.session
@@ -298,6 +304,8 @@ class Audit:
             notice("warning", "With no probes, no model and no checklist, nothing is tested.")
         for complaint in context.overlay.take_complaints():
             notice("warning", context.secrets.mask(complaint))
+        if context.config.insecure:
+            notice("warning", "Certificates are not checked, so anyone on the way to the API could read the logins.")
         notice("info", _WRITES[context.config.write_mode])
 
 

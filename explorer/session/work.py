@@ -15,7 +15,7 @@ from explorer.config.models import Role
 from explorer.core.errors import BudgetSpentError, ExplorerError, RefusalError
 from explorer.llm.calls import Consultant
 from explorer.llm.model import Model
-from explorer.planning.checklist import parse_checklist
+from explorer.planning.checklists.markdown import parse_markdown
 from explorer.planning.planner import draft_plan
 from explorer.recheck.missed import retest_missed
 from explorer.records.events import REVIEWING_PLAN, Phase
@@ -116,7 +116,7 @@ class Work:
             plan = await draft_plan(
                 context.description, toolbox.operations, context.config, judge, toolbox.docs, examples
             )
-            toolbox.agenda.add(item for item in parse_checklist(plan.markdown()) if not item.probed_operation)
+            toolbox.agenda.add(item for item in parse_markdown(plan.markdown()).items if not item.probed_operation)
         context.budget.pause()
         self._journal.announce(Phase(REVIEWING_PLAN))
         self._journal.notice("info", "Review the plan in pane 2: a adds, e edits, x drops. Then p starts the audit.")

@@ -20,7 +20,7 @@ from explorer.config.addresses import base_url
 from explorer.config.settings import Config
 from explorer.core.errors import InputError
 from explorer.core.text import one_line, printable
-from explorer.planning.checklist import read_checklist
+from explorer.planning.checklists.reading import read_checklist
 from explorer.tui.styles import BAD, DOUBTFUL, MUTED, plain
 
 MODES = [("Explore", False), ("Follow a checklist", True)]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from explorer.planning.checklist import parse_checklist
+from explorer.planning.checklists.markdown import parse_markdown
 from tests.support.commands import explorer, with_model
 from tests.support.fake_messages import FakeMessages, calls, cut_off, fails, last_results, refuses, says, too_long
 
@@ -40,7 +40,7 @@ def plan(turns, *args):
 
 def items(result):
     assert result.exit_code == 0, result.stderr
-    return [item.text for item in parse_checklist(result.stdout) if not item.text.startswith("[probe]")]
+    return [item.text for item in parse_markdown(result.stdout).items if not item.text.startswith("[probe]")]
 
 
 def test_one_turn_gives_a_plan_that_quotes_only_what_the_docs_say():
@@ -50,7 +50,7 @@ def test_one_turn_gives_a_plan_that_quotes_only_what_the_docs_say():
     invented = SOUND | {"text": "Letters are free.", "risk": "low", "quote": "Letters are always free"}
     result, fake = plan([hands_in(invented, true, true)], "--docs", "fees.md")
 
-    assert [(item.text, item.notes) for item in parse_checklist(result.stdout)] == [
+    assert [(item.text, item.notes) for item in parse_markdown(result.stdout).items] == [
         ("POST /things0: Two parcels cost twice one.", ['From fees.md > Things0: "each parcel costs five euros"']),
         ("POST /things0: Letters are free.", []),
         ("[probe] POST /things0: responses, access, state, races", []),

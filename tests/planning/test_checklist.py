@@ -3,14 +3,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from explorer.core.errors import InputError
-from explorer.planning.checklist import parse_checklist, read_checklist
+from explorer.planning.checklists.markdown import parse_markdown
+from explorer.planning.checklists.reading import read_checklist
 
 TEXTS = ["A café needs a <name>", "404 for /books/*"]
 MARKERS = ["- ", "* ", "+ ", "• ", "•\t", "1. ", "1) ", "(1) ", "a) ", "1.2 ", "1 - ", "- [ ] ", "- [x] ", "☐ ", "[ ] "]
 
 
 def texts(source):
-    return [item.text for item in parse_checklist(source)]
+    return [item.text for item in parse_markdown(source).items]
 
 
 @pytest.mark.parametrize("marker", [*MARKERS, "", "\t", "    - ", "\t1.\t"])
@@ -23,17 +24,17 @@ def test_any_marker(marker):
 def test_a_saved_file_keeps_its_keys(tmp_path, encoding, title):
     body = "".join(f"- {text}\n" for text in TEXTS)
     (path := tmp_path / "plan.md").write_text(title + body, encoding=encoding, newline="\r\n")
-    assert [item.key for item in read_checklist(path)] == [item.key for item in parse_checklist(body)]
+    assert [item.key for item in read_checklist(path).items] == [item.key for item in parse_markdown(body).items]
 
 
 def test_headings_and_nested_notes_are_context():
-    (item,) = parse_checklist("# Plan\n## Old\n## Loans\n- Fees add up\n\t- [ ] 50 a day\n")
+    (item,) = parse_markdown("# Plan\n## Old\n## Loans\n- Fees add up\n\t- [ ] 50 a day\n").items
     assert (item.headings, item.notes) == (["Plan", "Loans"], ["50 a day"])
-    assert item.key != parse_checklist("## Loans\n- Fees add up\n  - 60 a day\n")[0].key
+    assert item.key != parse_markdown("## Loans\n- Fees add up\n  - 60 a day\n").items[0].key
 
 
 def test_labels_between_lists_are_headings():
-    items = parse_checklist("Books:\n- One\nLoans:\n- Two\n")
+    items = parse_markdown("Books:\n- One\nLoans:\n- Two\n").items
     assert [(item.headings, item.text) for item in items] == [(["Books:"], "One"), (["Loans:"], "Two")]
 
 
@@ -42,7 +43,7 @@ def test_a_status_code_is_not_numbering():
 
 
 def test_a_table():
-    (item,) = parse_checklist("| # | Check | Who |\n|-|-|-|\n| 1 | Fees add up | admin |\n")
+    (item,) = parse_markdown("| # | Check | Who |\n|-|-|-|\n| 1 | Fees add up | admin |\n").items
     assert (item.text, item.notes) == ("Fees add up", ["Who: admin"])
 
 
@@ -60,7 +61,7 @@ def test_unusable_files(tmp_path, content, message):
 @settings(derandomize=True, deadline=None, database=None)
 @given(st.lists(st.sampled_from([*MARKERS, "\n", "\n", "\t", "# ", "> ", "|a|\n|-|\n", "|", "```", "<!--", "é:"])))
 def test_any_text_gives_numbered_items(parts):
-    items = parse_checklist("".join(parts))
+    items = parse_markdown("".join(parts)).items
     assert [item.number for item in items if item.text] == list(range(1, len(items) + 1))
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from explorer.planning.checklist import parse_checklist
+from explorer.planning.checklists.markdown import parse_markdown
 from explorer.planning.plan import Intent, Plan
 from explorer.planning.ranking import evened, ranked
 
@@ -22,7 +22,7 @@ def texts(intents):
 @example("a\n- b <!-- c --> d")
 def test_any_text_reads_back_as_one_item(text):
     intents = [Intent(text, (), "high"), intent(text, quote=text, source=text)]
-    items = parse_checklist(Plan(text, intents, {"GET /books": ["responses", "lists"]}, [text]).markdown())
+    items = parse_markdown(Plan(text, intents, {"GET /books": ["responses", "lists"]}, [text]).markdown()).items
 
     assert [(item.text, item.notes) for item in items] == [
         *((each.line, each.notes) for each in intents),
