@@ -209,8 +209,8 @@ def map_text(review: Review, document: MapDocument) -> str:
     """YAML throughout, so that any part can be pasted into explorer-map.yaml."""
     facts = as_yaml(document.model_copy(update={"questions": []}).as_data())
     questions = blockers_text(blockers(document.questions)).replace("Not reached", "Open questions", 1)
-    comments = [f"The map of {one_line(review.session.api)}: {review.reach()}.", *questions.splitlines()]
-    return "\n".join([f"# {comments[0]}", facts, *(f"# {line}" for line in comments[1:])]).rstrip()
+    heading = f"# The map of {one_line(review.session.api)}: {review.reach()}."
+    return "\n".join([heading, facts, *(f"# {line}" for line in questions.splitlines())]).rstrip()
 
 
 def map_summary(review: Review) -> str:

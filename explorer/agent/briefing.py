@@ -23,6 +23,7 @@ MAX_SETTLED = 100
 MAX_FIXTURES = 40
 MAX_FINDINGS = 100
 MAX_EARLIER_CHECKS = 150
+SHORTEST_OUTLINE = 200  # characters that one operation is taken to need in full
 
 
 def briefing(
@@ -32,7 +33,7 @@ def briefing(
     assignment = assignment or Assignment("", toolbox.operations, explores)
     operations, is_whole = assignment.operations, len(assignment.operations) == len(toolbox.operations)
     keys = {operation.key for operation in operations}
-    full = outline(operations) if len(operations) <= room // 200 else None
+    full = outline(operations) if len(operations) <= room // SHORTEST_OUTLINE else None
     in_full = full is not None and len(full) <= room
     checks = [check for check in toolbox.journal.entries(Check) if is_whole or check.operation in keys]
     findings = [f for f in toolbox.journal.findings() if is_whole or f.operation in keys]

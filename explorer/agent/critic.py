@@ -17,7 +17,6 @@ from explorer.llm.prompts import prompt
 from explorer.records import trial
 from explorer.records.model import SEVERITY_ORDER, Exchange, Finding, Proof, Status
 from explorer.scenario.expressions import names_in
-from explorer.scenario.model import Scenario
 from explorer.spec.outline import outline
 from explorer.tools import inputs, results
 from explorer.tools.drafts import Drafter
@@ -146,12 +145,12 @@ def _shows(read: str, written: str) -> bool:
     return written.startswith(read) or read.rpartition("/{")[0] == written
 
 
-def _is_weak(proof: Proof, exchanges: list[Exchange], outline: Outline) -> bool:
+def _is_weak(proof: Proof, exchanges: list[Exchange], api_outline: Outline) -> bool:
     """A model's claim that a write is refused, which looked at nothing but that status."""
-    scenario: Scenario = proof.claim.scenario
-    facts = [outline.facts.get(exchange.operation or "") for exchange in exchanges]
+    scenario = proof.claim.scenario
+    facts = [api_outline.facts.get(exchange.operation or "") for exchange in exchanges]
     reads = any(step.is_read for step in scenario.steps) or any(each and each.effect == "read" for each in facts)
-    is_refusal = any(exchange.refused or (exchange.status or 0) >= 400 for exchange in exchanges)
+    is_refusal = any(map(results.is_refusal, exchanges))
     is_status_alone = all(trial.is_about_status(each) and "['" not in each.holds for each in scenario.expect)
     return is_refusal and is_status_alone and not (reads or scenario.is_race)
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @options.url_argument
-@click.option("--spec", metavar="PATH|URL", help="The API's description.  [default: looked for]")
+@options.spec_option
 @options.environment_option
 @options.config_option
 @options.insecure_option

@@ -43,7 +43,7 @@ def export_examples(folder: Path, config_file: Path | None) -> None:
 
 @learn.command("eval")
 @click.option("--model", metavar="ID|none", help="The model to score.  [default: the judgment model]")
-@click.option("--model-url", metavar="URL", help="Another Messages API endpoint. It needs no key.")
+@options.model_url_option
 @click.option("--adapter", type=options.FILE, metavar="DIR", help="Score an adapter from `learn train`, locally.")
 @options.config_option
 @options.json_option

@@ -24,10 +24,9 @@ def operations(as_json: bool, **settings: Any) -> None:
     from explorer.core.text import one_line
 
     config = options.load_config(**settings)
-    if config.spec or config.url:
-        description = asyncio.run(read_description(config))
-    else:
+    if not (config.spec or config.url):
         raise InputError("Which description? Give --spec, or the API's URL.")
+    description = asyncio.run(read_description(config))
     if not (config.spec or description.operations):
         raise InputError(f"No description was found in the usual places at {config.url}. Give one with --spec.")
     for warning in (*description.warnings, *idle_patterns(config, description)):

@@ -43,6 +43,10 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 session_option = click.option("--session", metavar="ID", help="An earlier session, instead of the latest.")
 all_option = click.option("--all", "of_all", is_flag=True, help="Every bug of this API over all sessions, once each.")
 config_option = click.option("--config", "config_file", type=FILE, help="The config file.  [default: explorer.toml]")
+spec_option = click.option("--spec", metavar="PATH|URL", help="The API's description.  [default: looked for]")
+writes_option = click.option(
+    "--writes", type=click.Choice(["none", "own", "any"]), help="[default: own on loopback, else none]"
+)
 environment_option = click.option("--environment", metavar="FILE", help="A Postman environment, for a collection.")
 insecure_option = click.option("--insecure", is_flag=True, default=None, help="Accept any TLS certificate of the API.")
 headless_option = click.option("--headless", is_flag=True, help="Print plain lines instead of opening the UI.")
@@ -51,7 +55,7 @@ docs_option = click.option(
 )
 
 api_options = _all_of(
-    click.option("--spec", metavar="PATH|URL", help="The API's description.  [default: looked for]"),
+    spec_option,
     environment_option,
     config_option,
     insecure_option,
@@ -70,7 +74,7 @@ model_options = _all_of(
     click.option("--max-cost", type=POSITIVE, metavar="USD", help="Make no model call once this is spent."),
 )
 limit_options = _all_of(
-    click.option("--writes", type=click.Choice(["none", "own", "any"]), help="[default: own on loopback, else none]"),
+    writes_option,
     click.option(
         "--allow", metavar="PATTERN", multiple=True, help="Send this write although it names nothing of ours."
     ),
@@ -112,12 +116,12 @@ def open_review(session: str | None = None, *, of_all: bool = False) -> Review:
     """A stored session, open until the command ends. For all bugs, the decisions file is enough."""
     from explorer.session.review import Review
 
-    store = open_store(of_all=of_all)
+    store = _open_store(of_all=of_all)
     click.get_current_context().call_on_close(store.close)
     return Review.without_audit(store) if of_all and not store.sessions() else Review.open(store, session)
 
 
-def open_store(*, of_all: bool) -> Store:
+def _open_store(*, of_all: bool) -> Store:
     from explorer.store.decisions import Decisions
     from explorer.store.store import DEFAULT_PATH, Store
 

@@ -33,12 +33,12 @@ MAX_NAMED = 12
 @click.option(
     "--url", envvar="EXPLORER_BASE_URL", metavar="URL", help="[default: $EXPLORER_BASE_URL, else the config's]"
 )
-@click.option("--spec", metavar="PATH|URL", help="The API's description.  [default: looked for]")
-@click.option("--writes", type=click.Choice(["none", "own", "any"]), help="[default: own on loopback, else none]")
+@options.spec_option
+@options.writes_option
 @click.option("--repair", is_flag=True, help="Mend the set-up of stale tests, and ask before saving each.")
 @click.option("--yes", is_flag=True, help="Save proven repairs without asking.")
 @click.option("--model", metavar="ID|none", help="The model for repairs that cannot be learnt.")
-@click.option("--model-url", metavar="URL", help="Another Messages API endpoint. It needs no key.")
+@options.model_url_option
 def recheck(folder: Path | None, as_json: bool, url: str | None, repair: bool, yes: bool, **settings: Any) -> None:
     """Run the confirmed findings and kept scenarios again, with no model.
 

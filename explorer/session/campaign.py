@@ -30,7 +30,7 @@ EARLY_BATCH = 8  # recipes
 WALKS = 2  # rounds, where there is no limit to use up
 MAX_WALKS = 12
 
-# Each pass, after what it needs studied.
+# Each pass, with the topics that must be studied before it.
 ORDER: list[tuple[Sequence[Topic], Pass]] = [
     ((), passes.RESPONSES),
     (("records", "privacy"), passes.ACCESS),
@@ -75,8 +75,7 @@ class Campaign:
         if only is not None:
             self._probed = {operation.key for operation in self.api_map.operations} - only
         self._left_out, self._crashed = set(self._probed), set(self._probed)
-        self._announce_undeletable()
-        self._context.journal.announce(Phase("learning", 0, len(self.api_map.operations)))
+        self._announce_learning()
         is_learnt = asyncio.Event()
 
         async def learn() -> None:
@@ -94,8 +93,7 @@ class Campaign:
 
     async def learn_only(self) -> None:
         """As much as it takes to have the fixtures."""
-        self._announce_undeletable()
-        self._context.journal.announce(Phase("learning", 0, len(self.api_map.operations)))
+        self._announce_learning()
         await self._learner.learn()
 
     async def map(self) -> None:
@@ -214,7 +212,11 @@ class Campaign:
         for number in range(MAX_WALKS if has_spare else WALKS):
             await self._prober.run(passes.walks_of(number), recipes)
 
-    def _announce_undeletable(self) -> None:
+    def _announce_learning(self) -> None:
+        self._warn_of_undeletable()
+        self._context.journal.announce(Phase("learning", 0, len(self.api_map.operations)))
+
+    def _warn_of_undeletable(self) -> None:
         context = self._context
         lasting = caution.undeletable(self.api_map)
         if lasting and context.config.write_mode != "none":

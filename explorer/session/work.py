@@ -124,7 +124,7 @@ class Work:
         toolbox.agenda.keep_the_rest()
 
     async def _run_kept(self) -> None:
-        """Run the scenarios that earlier audits wrote for unchanged items."""
+        """Run the files of `explorer run`, or else the scenarios that exist already for open items."""
         toolbox, session = self._toolbox, self._journal.session
         if session.files:
             await kept.run_files(toolbox, checks_in(session.files))

@@ -73,7 +73,7 @@ class Agenda:
 
     def record(self, result: Examined, *, keep: bool = True) -> None:
         """Count a result towards its item, and keep the item's working scenarios for the next audit."""
-        if (item := self._items.get(result.claim.item or "")) and item.status is not ItemStatus.DROPPED:
+        if item := self._unless_dropped(result.claim.item):
             results = self._results[item.key]
             if keep:  # the model is writing anew what no longer runs
                 results[:] = [each for each in results if each.is_judged or each.claim.origin != "checklist"]
@@ -82,12 +82,12 @@ class Agenda:
             self._settle(item, keep=keep)
 
     def forget(self, result: Examined) -> None:
-        if (item := self._items.get(result.claim.item or "")) and item.status is not ItemStatus.DROPPED:
+        if item := self._unless_dropped(result.claim.item):
             self._results[item.key] = [each for each in self._results[item.key] if each is not result]
             self._settle(item, keep=True)
 
     def skip_part(self, check: Check) -> None:
-        if (item := self._items.get(check.item or "")) and item.status is not ItemStatus.DROPPED:
+        if item := self._unless_dropped(check.item):
             self._skipped[item.key].append(check)
             self._settle(item, keep=False)
 
@@ -101,9 +101,13 @@ class Agenda:
                 self._settle(self._items[key], keep=True)
 
     def mark(self, item: Item, status: ItemStatus, reason: str) -> None:
-        """Say why an item is untested."""
+        """`reason` says what is untested, and why."""
         item.status, item.reason = status, reason
         self._journal.record(item)
+
+    def _unless_dropped(self, key: str | None) -> Item | None:
+        item = self._items.get(key or "")
+        return item if item and item.status is not ItemStatus.DROPPED else None
 
     def _settle(self, item: Item, *, keep: bool) -> None:
         results = self._results[item.key]

@@ -124,7 +124,7 @@ def _gist(result: Examined) -> str:
     """The status, and the start of a refusal, so that one given for the wrong reason can be noticed."""
     if result.check.reason:
         return f" ({result.check.reason})"
-    refusals = (e for e in result.outcome.run.exchanges if e.purpose == "step" and _is_refusal(e))
+    refusals = (e for e in result.outcome.run.exchanges if e.purpose == "step" and is_refusal(e))
     exchange = next(refusals, None) or trial.decisive(result.claim.scenario, result.outcome.run)
     if not exchange or not exchange.status:
         return ""
@@ -134,7 +134,7 @@ def _gist(result: Examined) -> str:
     return f" ({exchange.status} {message})" if message else f" ({exchange.status})"
 
 
-def _is_refusal(exchange: Exchange) -> bool:
+def is_refusal(exchange: Exchange) -> bool:
     return exchange.refused or (exchange.status or 0) >= 400
 
 

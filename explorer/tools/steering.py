@@ -19,7 +19,7 @@ class Steering:
     permit: Permit | None = None
     unblockings: int = 0  # how often an operation has been allowed, given a value or mended
 
-    async def clear(self, scenario: Scenario) -> None:
+    async def require_approval(self, scenario: Scenario) -> None:
         """Raise unless a model-written scenario may run. Its replays are covered by the same answer."""
         writes = any(not step.is_read or step.undo for step in scenario.all_steps)
         if self.approve and writes and not await self.approve(scenario):

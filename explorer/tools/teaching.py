@@ -101,7 +101,7 @@ class Teacher:
             return f"a recipe has no `{min(unknown)}`. It takes {', '.join(sorted(_RECIPE_KEYS))}."
         try:
             entry = OperationEntry.model_validate(request)
-            await self._steering.clear(self._as_scenario(operation, entry))
+            await self._steering.require_approval(self._as_scenario(operation, entry))
         except ValidationError as error:
             return problems(error, _RECIPE_KEYS)
         except ScenarioError as error:

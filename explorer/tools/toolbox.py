@@ -90,8 +90,8 @@ class Toolbox:
         return other
 
     async def examine(self, claim: Claim, *, is_kept: bool = False) -> Examined:
-        """Run a model-written claim, count it towards its item, and note it for later audits."""
-        await self.steering.clear(claim.scenario)
+        """Run a new or kept claim, count it towards its item, and note it for later audits."""
+        await self.steering.require_approval(claim.scenario)
         self._results.append(result := await self.examiner.examine(claim))
         self.agenda.record(result, keep=not is_kept)
         if is_kept:
@@ -154,7 +154,7 @@ class Toolbox:
         return Output(cut, output.is_error)
 
     async def run(self, scenario: Scenario) -> Run:
-        await self.steering.clear(scenario)
+        await self.steering.require_approval(scenario)
         return (await self.examiner.run(scenario)).run
 
     def operation_named(self, key: str) -> str | None:
