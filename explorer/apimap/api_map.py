@@ -1,4 +1,4 @@
-"""The map of one API, as an audit holds it. `discover` fills it in; everything else only reads it."""
+"""The map of one API, as an audit holds it. `discover` fills it in, and a person or a model may add to it."""
 
 from __future__ import annotations
 

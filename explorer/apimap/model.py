@@ -111,12 +111,6 @@ class Resource:
         return self.kinds[-1].replace("_", " ")
 
     @property
-    def shown_at(self) -> list[JsonPath]:
-        """Where answers hold its record, innermost first."""
-        paths = {self.record_path, self.record_path if self.read_at is None else self.read_at}
-        return sorted(paths, key=len, reverse=True)
-
-    @property
     def key_path(self) -> JsonPath | None:
         """Where its record holds its key."""
         depth = len(self.record_path)

@@ -46,14 +46,14 @@ class Overlay:
     def lay_over(self, api_map: ApiMap, description: Description, actors: Iterable[str]) -> None:
         """Check each entry against the description, and set the facts that need no trial."""
         for key, value in self._data.items():
-            part = None if key in _SECTIONS else self._checked(MapDocument, key, value)
+            part = None if key in _SECTIONS else self._setting(key, value)
             if part and part.succeeds:
                 api_map.succeeds, api_map.succeeds_origin = part.succeeds, "person"
             if part:
                 api_map.crashes, api_map.lag = part.crashes or api_map.crashes, part.lag or api_map.lag
         keys = [operation.key for operation in description.operations]
         for key, entry in self._entries("operations", OperationEntry):
-            operation = " ".join(key.split(" ")[:2])  # a move has its value after its operation
+            operation = _operation_in(key)
             if operation not in keys:
                 self.complain(["operations", key], f"the API has no such operation.{suggestion(operation, keys)}")
             elif entry.actor and entry.actor not in actors:
@@ -145,7 +145,7 @@ class Overlay:
         except ValidationError as error:
             self.complain(place, problems(error, kind.written_keys()))
             return
-        operation = " ".join(promise.operation.split(" ")[:2]) if isinstance(promise, OfOperation) else None
+        operation = _operation_in(promise.operation) if isinstance(promise, OfOperation) else None
         if operation is not None and operation not in keys:
             self.complain(place, f"the API has no such operation.{suggestion(operation, keys)}")
         else:
@@ -164,14 +164,20 @@ class Overlay:
                 self.complain([section, name, *error.errors()[0]["loc"]], problems(error, kind.written_keys()))
         return found
 
-    def _checked(self, kind: type[Entry], key: str, value: Any) -> Entry | None:
+    def _setting(self, key: str, value: Any) -> MapDocument | None:
+        """A document with this one top-level key, if it is valid."""
         try:
-            return kind.model_validate({key: value})
+            return MapDocument.model_validate({key: value})
         except ValidationError as error:
-            self.complain([key], problems(error, kind.written_keys()))
+            self.complain([key], problems(error, MapDocument.written_keys()))
             return None
 
     def complain(self, place: list[Any], fault: str) -> None:
         entry = " > ".join(map(str, place[:2]))
         line = line_in(nodes_of(self.text)[0], place)
         self._complaints.append(f"{FILE}, line {line} ({entry}): {fault} The entry is left out.")
+
+
+def _operation_in(key: str) -> str:
+    """The key of a move has its value after its operation."""
+    return " ".join(key.split(" ")[:2])

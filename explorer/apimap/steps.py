@@ -10,8 +10,10 @@ from typing import Any
 
 from explorer.apimap.model import Field, Recipe
 from explorer.core.json_paths import JsonPath, value_at
+from explorer.core.text import words
 from explorer.scenario import templates
 from explorer.scenario.model import Step, inputs_of
+from explorer.spec import values
 
 MISSING = object()
 MAX_FIELDS = 40
@@ -51,6 +53,26 @@ def with_inputs(recipe: Recipe, step: Step, changes: Changes) -> Step:
 def remembering(recipe: Recipe, step: Step, field: Field, value: Any, name: str = "sent") -> Step:
     """The step sending a value that later steps and expressions can read as `name`."""
     return with_inputs(recipe, step, {field: f"${{{name}}}"}).changed(let={**step.let, name: value})
+
+
+def with_values_shared(step: Step) -> tuple[Step, dict[str, Any]]:
+    """The step with its fresh values moved into variables, so that other steps can repeat it exactly."""
+    shared = dict(step.let)
+
+    def hoist(value: Any, key: str) -> Any:
+        if isinstance(value, dict):
+            return {inner: hoist(item, inner) for inner, item in value.items()}
+        if isinstance(value, list):
+            return [hoist(item, key) for item in value]
+        if not values.is_fresh(value):
+            return value
+        name = "same_" + re.sub(r"\W", "_", "_".join(words(key)), flags=re.ASCII)
+        name += f"_{len(shared)}" if name in shared else ""
+        shared[name] = value
+        return f"${{{name}}}"
+
+    parts = {part: hoist(getattr(step, part), part) for part in ("query", "body", "form", "text")}
+    return step.changed(let={}, **parts), shared
 
 
 def sent_in(step: Step, field: Field) -> Any:
@@ -107,7 +129,7 @@ def joined(*setups: Iterable[Step]) -> list[Step]:
     return list(steps.values())
 
 
-def dependants(steps: Sequence[Step], roots: Iterable[str]) -> set[str]:
+def _dependants(steps: Sequence[Step], roots: Iterable[str]) -> set[str]:
     """The names bound by the `roots` steps and by every step that reads them, however indirectly."""
     found = set(roots)
     for step in steps:
@@ -118,7 +140,7 @@ def dependants(steps: Sequence[Step], roots: Iterable[str]) -> set[str]:
 
 def copied(steps: Sequence[Step], roots: Iterable[str], prefix: str) -> tuple[list[Step], dict[str, str]]:
     """The set-up with a second instance of the `roots` and of all that builds on them, and their new names."""
-    names = {name: f"{prefix}_{name}" for name in dependants(steps, roots)}
+    names = {name: f"{prefix}_{name}" for name in _dependants(steps, roots)}
     return [step.renamed(names) for step in steps], names
 
 

@@ -33,8 +33,9 @@ class Shape:
 
     def value(self, step_id: str, path: JsonPath) -> str:
         """The expression for a field, which is None where the record lacks it."""
-        holder = self.record(step_id) + subscripts(path[:-1])
-        if not self.match:
+        if self.match:
+            holder = self.record(step_id) + subscripts(path[:-1])
+        else:
             holder = body_expression(step_id, (*self.where, *path[:-1]))
         return f"({holder} or [None])[{path[-1]}]" if isinstance(path[-1], int) else f"{holder}.get({path[-1]!r})"
 

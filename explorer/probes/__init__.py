@@ -1,1 +1,1 @@
-"""Programmed checks that need no model. Each family turns what the fixtures learnt into claims."""
+"""Programmed checks that need no model. Each probe turns a part of the map into experiments, which are judged."""

@@ -65,6 +65,7 @@ class Judge:
             await self._examiner.examine(self._claim(doubt.experiment, [doubt.rule], is_broken=True))
 
     def skip(self, experiment: Experiment, reason: str) -> bool:
+        """Returns False, which is what `judge` says of an experiment that was not judged."""
         self.record_skip(experiment.recipe.operation.key, experiment.must, reason)
         return False
 

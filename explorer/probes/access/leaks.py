@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 from explorer.apimap.api_map import ApiMap
 from explorer.apimap.keys import is_listed_in
@@ -21,6 +20,8 @@ from explorer.spec.schemas import types_of
 
 MAX_FILTERS = 8
 MAX_MARKED = 8
+
+Mark = tuple[Field | None, Private]  # the input that carries a record's fresh text, if any, and the promise
 
 
 def private_record_is_not_listed(api_map: ApiMap, recipe: Recipe) -> Checks:
@@ -89,17 +90,17 @@ def private_text_shows_nowhere(api_map: ApiMap, recipe: Recipe) -> Checks:
             yield experiment
 
 
-def _markable(api_map: ApiMap) -> Iterator[tuple[Resource, tuple[Field, Private]]]:
+def _markable(api_map: ApiMap) -> Iterator[tuple[Resource, Mark]]:
     for resource in api_map.resources.values():
         private = [each for each in of_resource(api_map.promises.private, resource) if not each.only_unlisted]
         texts = [field for field in resource.recipe.plain if values.is_fresh(field.value) and field.required]
         texts = [field for field in texts if "unique(" in field.value and field.name not in resource.key_fields]
         is_first_users = resource.is_made and resource.owner in api_map.users[:1]
         if private and is_first_users and api_map.stranger(api_map.setup([resource.name])):
-            yield resource, (texts[0] if texts else None, private[0])  # type: ignore[misc]
+            yield resource, (texts[0] if texts else None, private[0])
 
 
-def _looking_for(api_map: ApiMap, read: Recipe, marked: dict[Resource, Any]) -> Experiment | None:
+def _looking_for(api_map: ApiMap, read: Recipe, marked: dict[Resource, Mark]) -> Experiment | None:
     """A record with no text of its own is still made, as it may be what brings its parent's text into an answer."""
     ours, rules = api_map.setup([resource.name for resource in marked]), []
     owner, stranger = api_map.users[0], api_map.stranger(ours)
@@ -122,7 +123,7 @@ def _looking_for(api_map: ApiMap, read: Recipe, marked: dict[Resource, Any]) -> 
     return Experiment(read, must, "another user's request", setup, [peek], rules, smaller=smaller)
 
 
-def _with_fewer(api_map: ApiMap, read: Recipe, marked: dict[Resource, Any]) -> Iterator[Experiment]:
+def _with_fewer(api_map: ApiMap, read: Recipe, marked: dict[Resource, Mark]) -> Iterator[Experiment]:
     for resource in marked:
         chain = bound_by(api_map.setup([resource.name]))
         fewer = {each: mark for each, mark in marked.items() if each.name in chain}

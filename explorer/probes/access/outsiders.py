@@ -13,7 +13,7 @@ from explorer.apimap.views import View
 from explorer.core.json_paths import body_expression
 from explorer.core.naming import PEOPLE, collection_of
 from explorer.probes.experiment import ASSUMPTION, NEVER, Checks, Experiment, Grounds, Peers, Premise, Rule, Skip
-from explorer.probes.state.reading import visible_change
+from explorer.probes.state.reading import view_in, visible_change
 from explorer.scenario import templates
 from explorer.scenario.fixture import Use
 from explorer.scenario.model import ANONYMOUS, INVALID, Step
@@ -182,8 +182,7 @@ def _view(recipe: Recipe, setup: list[Step]) -> View | None:
     """The read that shows what a write did."""
     resource = None if recipe.is_read or recipe.role == "create" else recipe.target
     is_a_link = recipe.role == "delete" and recipe.address and recipe.address[-1].resource not in (resource, None)
-    view = resource.view if resource and not is_a_link else None
-    return view if view and view.step.reads() <= bound_by(setup) else None
+    return None if is_a_link else view_in(resource, setup)
 
 
 def _options(recipe: Recipe) -> Iterator[tuple[Field, object]]:

@@ -32,10 +32,10 @@ def anothers_record_cannot_be_named(api_map: ApiMap, recipe: Recipe) -> Checks:
         fault = f"Another user's {label} can be named in `{field.label}`"
         cause = f"access {recipe.operation.key}"
         holds = TURNED_AWAY
+        key = field.source.template[2:-1]  # the expression inside `${...}`
         related = [f"foreign {collection_of(recipe.operation.path)} {field.label}"]
         if not recipe.made and (place := recipe.shape.places(recipe.fields).get(field)):  # it may be ignored
-            holds += f" or str({recipe.shape.value('attempt', place)}) != str({field.source.template[2:-1]})"
-        key = field.source.template[2:-1]
+            holds += f" or str({recipe.shape.value('attempt', place)}) != str({key})"
         own_key = expressions.rename(key, {name: f"their_{name}" for name in bound_by(setup)})
         differs = Premise(f"{key} != {own_key}", "each user's records are numbered apart")
         says = f"Another user's {label} is refused"

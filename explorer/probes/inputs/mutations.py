@@ -14,6 +14,7 @@ from explorer.spec import values
 from explorer.spec.schemas import is_nullable, types_of
 
 MAX_TEXT = 10_000
+BELOW_ZERO = -5
 UNKNOWN_FIELD = {"noSuchField": 1}
 BAD_FORMATS = {
     "email": "${unique()}.example.com",
@@ -61,6 +62,11 @@ def text_of_length(field: Field, length: int) -> str:
     ideas = [f"${{{call}}}" for call in (f"letters({length})", f"letters({length}).upper()", f"digits({length})")]
     pattern = {key: field.schema[key] for key in ("pattern",) if key in field.schema}
     return next((idea for idea in ideas if not pattern or values.fits(idea, pattern)), ideas[0])
+
+
+def number_for(field: Field, number: float) -> Any:
+    """The number, as text where the input takes an amount such as "12.50"."""
+    return f"{number:.2f}" if isinstance(field.value, str) else number
 
 
 def _wrong_types(field: Field, types: set[str], is_typed: bool) -> Iterator[Mutation]:

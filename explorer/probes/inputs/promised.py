@@ -12,11 +12,9 @@ from explorer.apimap.promises import Limit, Order, of_recipe
 from explorer.apimap.steps import MISSING, changed, remembering, step_of, variable_fields, with_inputs
 from explorer.core.naming import collection_of
 from explorer.probes.experiment import Checks, Experiment, Grounds, Rule, Skip, refused
-from explorer.probes.inputs.mutations import BAD_FORMATS
+from explorer.probes.inputs.mutations import BAD_FORMATS, BELOW_ZERO, number_for
 from explorer.probes.inputs.variation import Echo, echoes_of, forms_of, varied
 from explorer.spec import values
-
-BELOW_ZERO = -5
 
 
 def order_is_kept(api_map: ApiMap, recipe: Recipe) -> Checks:
@@ -82,13 +80,12 @@ def _beyond(api_map: ApiMap, recipe: Recipe, limit: Limit, field: Field, when: d
     for what, bad, good in _cases(limit, field):
         what = what + condition
         base = with_inputs(recipe, step_of(recipe, "response"), when)
+        holds = refused("response")
         if bad is MISSING:
             step = with_inputs(recipe, base, {field: bad})
-            holds = refused("response")
             holds += f" or bool({echo.value})" if echo else ""
         else:
             step = remembering(recipe, base, field, bad)
-            holds = refused("response")
             holds += f" or {echo.value} != sent" if echo else ""
         control = changed(recipe, {**when, field: good}, "control").changed(control=True)
         cause = f"validation {collection} {field.place} {field.label}"
@@ -106,16 +103,12 @@ def _cases(limit: Limit, field: Field) -> Iterator[tuple[str, Any, Any]]:
     if limit.required:
         yield f"a request without {name}", MISSING, field.value
     if limit.at_most is not None:
-        yield f"{name} above {limit.at_most}", _like(field, limit.at_most + 1), _like(field, limit.at_most)
+        yield f"{name} above {limit.at_most}", number_for(field, limit.at_most + 1), number_for(field, limit.at_most)
     if limit.at_least is not None:
         below = BELOW_ZERO if limit.at_least == 0 else limit.at_least - 1
-        yield f"{name} below {limit.at_least or 'zero'}", _like(field, below), field.value
+        yield f"{name} below {limit.at_least or 'zero'}", number_for(field, below), field.value
     if bad := BAD_FORMATS.get(limit.format):
         yield f"{name} set to an invalid {limit.format}", bad, field.value
-
-
-def _like(field: Field, number: float) -> Any:
-    return f"{number:.2f}" if isinstance(field.value, str) else number
 
 
 def _order_rule(recipe: Recipe, wrong: str, grounds: Grounds, pair: list[Field], kept: list[Echo | None]) -> Rule:
@@ -140,4 +133,4 @@ def _points(low: Field, high: Field) -> list[Any] | None:
     lows, highs = zip(*(values.bounds(field.schema) for field in (low, high)), strict=True)
     start = max([1, *(bound for bound in lows if bound is not None)])
     fits = all(bound is None or start + 6 <= bound for bound in highs)
-    return [_like(low, start + step) for step in (0, 2, 4, 6)] if fits else None
+    return [number_for(low, start + step) for step in (0, 2, 4, 6)] if fits else None

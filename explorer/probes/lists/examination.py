@@ -45,7 +45,7 @@ def _contents(api_map: ApiMap, pages: Pages) -> Checks:
         return
     # Only what was written is compared: a summary may leave fields out, and the rest may move by itself.
     view = resource.view
-    places = resource.view.shape.places(resource.recipe.fields)
+    places = view.shape.places(resource.recipe.fields)
     paths = [places[field] for field in resource.recipe.plain if field in places]
     paths = [
         p

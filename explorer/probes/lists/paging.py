@@ -42,7 +42,7 @@ def checks(pages: Pages) -> Checks:
 def second_pages(pages: Pages, size: int, inputs: Changes | None = None) -> Iterator[tuple[str, Step]]:
     """Each way that the list offers from `page_1` to the second page."""
     paging = pages.listing.paging
-    asked = {**pages.listing.paging.sized(size), **(inputs or {})}
+    asked = {**paging.sized(size), **(inputs or {})}
     if paging.offset and paging.size:
         unnumbered = {paging.page: MISSING} if paging.page else {}
         yield f"`{paging.offset.name}`", pages.request("page_2", {**asked, **unnumbered, paging.offset: size})

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import re
 from collections.abc import Iterator
 from itertools import cycle
 from string import ascii_lowercase
@@ -12,8 +11,7 @@ from typing import Any
 from explorer.apimap.api_map import ApiMap
 from explorer.apimap.model import Field, Recipe, Resource, merge_needs
 from explorer.apimap.promises import of_recipe
-from explorer.apimap.steps import changed, replacing, sent_in, step_of, with_inputs
-from explorer.core.text import words
+from explorer.apimap.steps import changed, replacing, sent_in, step_of, with_inputs, with_values_shared
 from explorer.probes.state.reading import view_in, visible_change
 from explorer.scenario import templates
 from explorer.scenario.model import Step
@@ -134,26 +132,6 @@ def exhausting(api_map: ApiMap, recipe: Recipe) -> Iterator[Contest]:
         setup = [*api_map.setup(recipe.given), pool.meter.view.read("at_first")]
         lanes = [Lane(changed(recipe, {pool.amount: everything}, RACER))] * (RACERS + 1)
         yield Contest(recipe, f"requests for all of {pool.meter.label}", setup, lanes)
-
-
-def with_values_shared(step: Step) -> tuple[Step, dict[str, Any]]:
-    """The step with its fresh values moved into variables, so that other steps can repeat it exactly."""
-    shared = dict(step.let)
-
-    def hoist(value: Any, key: str) -> Any:
-        if isinstance(value, dict):
-            return {inner: hoist(item, inner) for inner, item in value.items()}
-        if isinstance(value, list):
-            return [hoist(item, key) for item in value]
-        if not values.is_fresh(value):
-            return value
-        name = "same_" + re.sub(r"\W", "_", "_".join(words(key)), flags=re.ASCII)
-        name += f"_{len(shared)}" if name in shared else ""
-        shared[name] = value
-        return f"${{{name}}}"
-
-    parts = {part: hoist(getattr(step, part), part) for part in ("query", "body", "form", "text")}
-    return step.changed(let={}, **parts), shared
 
 
 def _caps(api_map: ApiMap, recipe: Recipe) -> list[tuple[Resource, Field]]:

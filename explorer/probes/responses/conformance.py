@@ -36,9 +36,9 @@ def follows_its_schema(api_map: ApiMap, recipe: Recipe) -> Checks:
     known, reads = bound_by([*setup, own]), []
     if not recipe.is_read:
         resources = [*filter(None, [recipe.made]), *recipe.touched]
-        views = [*map(api_map.reader, resources), api_map.lister(recipe.made) if recipe.made else None]
+        readers = [*map(api_map.reader, resources), api_map.lister(recipe.made) if recipe.made else None]
         reads = [
-            view for view in dict.fromkeys(views) if view and view.step.reads() <= known and view.name not in known
+            read for read in dict.fromkeys(readers) if read and read.step.reads() <= known and read.name not in known
         ]
         twin = api_map.recipes.get(f"GET {recipe.operation.path}")
         if twin and twin.role == "read" and twin not in reads and twin.step.reads() <= known and twin.name not in known:

@@ -86,7 +86,7 @@ def children_do_not_return(api_map: ApiMap, recipe: Recipe) -> Checks:
     """Where the caller chooses the key, a new record under a deleted one's key starts empty."""
     parent = recipe.own_target if recipe.role == "delete" else None
     again = parent.recipe.replacement if parent and parent.is_made else None
-    archives = any(promise.does == "archives" for promise in of_recipe(api_map.promises.deletions, recipe))
+    archives = _archives(api_map, recipe)
     archives |= any(recipe in each.preparations for each in api_map.recipes.values())  # something restores it
     for child in api_map.children(parent)[:MAX_CHILDREN] if parent and again and not archives else ():
         assert parent and again
@@ -134,8 +134,11 @@ def links_go_with_it(api_map: ApiMap, recipe: Recipe) -> Checks:
 
 
 def removes_at_once(api_map: ApiMap, recipe: Recipe) -> bool:
-    is_soft = any(promise.does == "archives" for promise in of_recipe(api_map.promises.deletions, recipe))
-    return not is_soft and recipe.answer.status_code != 202
+    return not _archives(api_map, recipe) and recipe.answer.status_code != 202
+
+
+def _archives(api_map: ApiMap, recipe: Recipe) -> bool:
+    return any(promise.does == "archives" for promise in of_recipe(api_map.promises.deletions, recipe))
 
 
 def _parts_go(api_map: ApiMap, recipe: Recipe, parent: Resource, child: Resource) -> Iterator[Experiment]:

@@ -7,9 +7,17 @@ from collections.abc import Iterator
 from explorer.apimap.api_map import ApiMap
 from explorer.apimap.model import Field, Recipe, Resource, merge_needs
 from explorer.apimap.promises import Unique, of_recipe, of_resource
-from explorer.apimap.steps import changed, holders_of, remembering, sent_in, step_of, variable_fields, with_inputs
+from explorer.apimap.steps import (
+    changed,
+    holders_of,
+    remembering,
+    sent_in,
+    step_of,
+    variable_fields,
+    with_inputs,
+    with_values_shared,
+)
 from explorer.probes.experiment import Checks, Experiment, Grounds, Premise, Rule, Skip, refused
-from explorer.probes.races.contests import with_values_shared
 from explorer.probes.state.reading import view_in
 from explorer.scenario import expressions
 from explorer.scenario.fixture import Use
@@ -38,8 +46,8 @@ def second_creation(api_map: ApiMap, recipe: Recipe) -> Checks:
     if not resource or recipe.operation.method != "POST" or not (once or api_map.at(resource, "delete")):
         return
     label = resource.label
-    first = key_in(resource, "first")
-    second = key_in(resource, "second")
+    first = _key_in(resource, "first")
+    second = _key_in(resource, "second")
     if once:
         must = f"refuse a second {label}"
         holds = f"{refused('second')} or {second} == {first}"
@@ -72,12 +80,12 @@ def retry_has_one_effect(api_map: ApiMap, recipe: Recipe) -> Checks:
         deposits = [r for r in recipe.preparations if any(type(f.value) is int and f.required for f in r.fields)]
         steps = [step_of(deposit, f"more_{deposit.name}") for deposit in deposits]
         steps += [
-            first.changed(let={"retry_key": fresh_key(field), **shared}, control=True),
+            first.changed(let={"retry_key": _fresh_key(field), **shared}, control=True),
             first.changed(id="second"),
         ]
         rule = Rule(
             f"The retry makes no second {resource.label}",
-            f"{refused('second')} or {key_in(resource, 'second')} == {key_in(resource, 'first')}",
+            f"{refused('second')} or {_key_in(resource, 'second')} == {_key_in(resource, 'first')}",
             f"A repeated {field.name} makes a second {resource.label}",
             f"state retry {recipe.operation.key}",
             Grounds.of(promise),
@@ -86,13 +94,13 @@ def retry_has_one_effect(api_map: ApiMap, recipe: Recipe) -> Checks:
         yield Experiment(recipe, must, f"a repeated {field.name}", api_map.setup(recipe.given), steps, [rule])
 
 
-def key_in(resource: Resource, step_id: str) -> str:
+def _key_in(resource: Resource, step_id: str) -> str:
     """The expression for the key of the record that another step of its creation made."""
     names = {resource.name: step_id, f"{resource.name}_key": f"{step_id}_key"}
     return expressions.rename(resource.handles[0].expression, names)
 
 
-def fresh_key(field: Field) -> object:
+def _fresh_key(field: Field) -> object:
     return "${uuid()}" if values.fits("${uuid()}", field.schema) or not values.is_fresh(field.value) else field.value
 
 
@@ -109,7 +117,7 @@ def _duplicate(
 ) -> Experiment:
     first, variables = _taking(recipe, step_of(recipe, "first", control=True), fields)
     second = changed(recipe, {field: f"${{{variables[field.label]}{spelling}}}" for field in fields}, "second")
-    holds = f"{refused('second')} or {key_in(resource, 'second')} == {key_in(resource, 'first')}"
+    holds = f"{refused('second')} or {_key_in(resource, 'second')} == {_key_in(resource, 'first')}"
     shape = recipe.shape
     for field, path in shape.places(recipe.fields).items():
         if field in fields:  # it may have been made unique

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from explorer.apimap.api_map import ApiMap
 from explorer.apimap.model import Recipe, Resource
-from explorer.apimap.promises import of_recipe
+from explorer.apimap.promises import Move, of_recipe
 from explorer.apimap.steps import bound_by, changed, step_of, variable_fields
 from explorer.apimap.views import View
 from explorer.core.naming import collection_of
@@ -23,8 +23,7 @@ def from_every_state(api_map: ApiMap, recipe: Recipe) -> Checks:
     for resource in (each for each in recipe.touched if recipe in api_map.writes_on(each)):
         if not (lifecycle := resource.lifecycle):
             continue
-        promised = [move for move in of_recipe(api_map.promises.moves, recipe) if move.resource == resource.name]
-        forbidden = [state for move in promised for state in move.never_from]
+        forbidden = [state for move in _promised(api_map, recipe, resource) for state in move.never_from]
         for state in dict.fromkeys([*lifecycle.ways, *forbidden]):
             situation = f"a {resource.label} that is `{state}`"
             must = f"{'refuse' if state in forbidden else 'survive'} {situation}"
@@ -51,8 +50,7 @@ def move_rules(
         return
     was = view.value(before, lifecycle.path)
     now = view.value(after, lifecycle.path)
-    promised = [move for move in of_recipe(api_map.promises.moves, recipe) if move.resource == resource.name]
-    for move in promised:
+    for move in _promised(api_map, recipe, resource):
         for state in (each for each in move.never_from if each in lifecycle.values and only in (None, each)):
             holds, is_so = refused(write), f"{was} == {lifecycle.values[state]!r}"
             if not (move.refuses or recipe.made):
@@ -119,6 +117,10 @@ def is_not_backdated(api_map: ApiMap, recipe: Recipe) -> Checks:
         yield Experiment(
             recipe, f"refuse {what}", what, api_map.setup(recipe.given), steps, [rule], [field.label], quick=1
         )
+
+
+def _promised(api_map: ApiMap, recipe: Recipe, resource: Resource) -> list[Move]:
+    return [move for move in of_recipe(api_map.promises.moves, recipe) if move.resource == resource.name]
 
 
 def _fault(recipe: Recipe, resource: Resource, state: str) -> str:

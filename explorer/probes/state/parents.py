@@ -121,7 +121,7 @@ def old_parent_is_let_go(api_map: ApiMap, recipe: Recipe) -> Checks:
         held = [switch.path for switch in behaviour.switches if switch.view.name == parent.name]
         held += [each.meter.path for each in behaviour.readings if each.step and each.meter.view.name == parent.name]
         first = api_map.setup(child.recipe.given)
-        others, names = copied(api_map.setup([parent.name]), parent_chain(api_map, parent), "another")
+        others, names = copied(api_map.setup([parent.name]), _parent_chain(api_map, parent), "another")
         old, new = parent.view, parent.view.renamed(names)
         making = [s.changed(control=True) for s in api_map.setup([child.name]) if s.id not in bound_by(first)]
         template = templates.rename(parent.source_of(parent.handles[0].expression).template, names)
@@ -134,7 +134,7 @@ def old_parent_is_let_go(api_map: ApiMap, recipe: Recipe) -> Checks:
         yield Experiment(recipe, f"let go of the old {parent.label}", situation, joined(first, others), steps, rules)
 
 
-def parent_chain(api_map: ApiMap, parent: Resource) -> list[str]:
+def _parent_chain(api_map: ApiMap, parent: Resource) -> list[str]:
     """With parents of its own, the second cannot clash with the first."""
     return [resource.name for resource in api_map.resources_in(api_map.setup([parent.name]))]
 

@@ -7,10 +7,9 @@ from dataclasses import replace
 
 from explorer.apimap.api_map import ApiMap
 from explorer.apimap.model import Recipe
-from explorer.apimap.steps import changed, step_of
+from explorer.apimap.steps import changed, step_of, with_values_shared
 from explorer.apimap.views import View
 from explorer.probes.experiment import HTTP, SPEC, Checks, Experiment, Rule
-from explorer.probes.races.contests import with_values_shared
 from explorer.probes.state.reading import repeat_leaves, view_in
 
 

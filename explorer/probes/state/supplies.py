@@ -11,12 +11,12 @@ from explorer.apimap.promises import Supply, of_recipe
 from explorer.apimap.steps import bound_by, changed, copied, joined, later, replacing, step_of, with_inputs
 from explorer.core.json_paths import leaves
 from explorer.probes.experiment import Checks, Experiment, Grounds, Premise, Rule, Skip, refused
+from explorer.probes.inputs.mutations import BELOW_ZERO, number_for
 from explorer.probes.state.reading import view_in
 from explorer.scenario.model import Step
 from explorer.spec import values
 
 FAR_DAYS = 28  # whole weeks, as some days of the week may be closed
-BELOW_ZERO = -5
 
 
 def undoing_gives_back(api_map: ApiMap, recipe: Recipe) -> Checks:
@@ -98,10 +98,9 @@ def amount_is_not_negative(api_map: ApiMap, recipe: Recipe) -> Checks:
         if not (behaviour and amount and limit.input == amount.label and limit.at_least == 0 and not limit.when):
             continue
         what = f"`{amount.label}` below zero"
-        step = changed(recipe, {amount: f"{BELOW_ZERO:.2f}" if isinstance(amount.value, str) else BELOW_ZERO})
-        for reading in [each for each in behaviour.readings if each.step and not isinstance(each.meter.sample, list)][
-            :1
-        ]:
+        step = changed(recipe, {amount: number_for(amount, BELOW_ZERO)})
+        moved = [each for each in behaviour.readings if each.step and not isinstance(each.meter.sample, list)]
+        for reading in moved[:1]:
             meter, sign = reading.meter, ">=" if reading.step > 0 else "<="
             holds = f"{meter.read('after')} {sign} {meter.read('before')}"
             fault = f"{what} runs {meter.label} backwards"
@@ -141,7 +140,7 @@ def _more_than_there_is(api_map: ApiMap, recipe: Recipe) -> Iterator[Experiment]
     for reading in behaviour.readings if behaviour and amount and isinstance(amount.value, int | float) else ():
         assert amount
         meter = reading.meter
-        resource = api_map.resources.get(reading.meter.view.name)
+        resource = api_map.resources.get(meter.view.name)
         floors = [each for each in api_map.promises.invariants if each.resource == meter.view.name and not each.waived]
         floor = next((each for each in floors if f"{meter.path[-1]!r}]) >= 0" in each.holds), None)
         too_many = (reading.before + 2) * (-1 if reading.step > 0 else 1)  # -1 may stand for unlimited

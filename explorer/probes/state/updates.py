@@ -23,6 +23,7 @@ from explorer.apimap.views import View, is_envelope
 from explorer.core.json_paths import JsonPath
 from explorer.probes.experiment import (
     ALLOWED_NULL,
+    CONSISTENCY,
     HTTP,
     Checks,
     Experiment,
@@ -78,7 +79,7 @@ def empty_values_are_stored(api_map: ApiMap, recipe: Recipe) -> Checks:
     for field in _own_fields(recipe, places):
         for word, full, empty in _empty_values(field):
             peers = Peers(f"{word} in updates", f"An update with {word} leaves a field as it was", needed=2, most=1)
-            grounds = Grounds.of(promised[0]) if promised and empty is None else Grounds("consistency")
+            grounds = Grounds.of(promised[0]) if promised and empty is None else CONSISTENCY
             filled = view.value("before", places[field])
             read = view.value("after", places[field])
             was_set = Premise(
@@ -90,10 +91,7 @@ def empty_values_are_stored(api_map: ApiMap, recipe: Recipe) -> Checks:
                 f"`{field.name}` cannot be set to {word}",
                 f"state null {recipe.operation.key}",
                 grounds,
-                only_if=[
-                    accepted("clear"),
-                    was_set,
-                ],
+                only_if=[accepted("clear"), was_set],
                 peers=peers if empty is None and not promised else None,
             )
             filling = changed(recipe, {field: full}, "filling").changed(control=True)
