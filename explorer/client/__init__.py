@@ -1,1 +1,1 @@
-"""The one way to the API: transport, encoding, sign-in and the guard."""
+"""The one way to the API: transport, sign-in, the guard, and the `Context` that the layers above share."""

@@ -61,21 +61,21 @@ class Client:
     def __init__(self, context: Context, server: OwnServer | None = None) -> None:
         self.context = context
         config, description, journal = context.config, context.description, context.journal
-        self.actors = Actors(config, self.context.secrets, self._log_in, self._ask_for_token)
+        self.actors = Actors(config, context.secrets, self._log_in, self._ask_for_token)
         self.expiry = Expiry(config, description, self.actors, self._read_with)
         self.ledger = Ledger(context.api_map, self.actors.usernames)
         self._ownership = Ownership(context, self.ledger, self._look_up)
         self.watch = Watch(context, self.ledger, partial(self.send, purpose="watch"), lambda: self.supervision.restarts)
         self.pacing = Pacing(config, journal)
         self._health = Health(
-            journal, self.context.secrets, config.timeout, lambda: self.download(f"{config.url}/", ANONYMOUS)
+            journal, context.secrets, config.timeout, lambda: self.download(f"{config.url}/", ANONYMOUS)
         )
         self._store_fault: StoreError | None = None
         self._guard = Guard(config)
         self._wire = Wire(config, server)
         self.supervision = Supervision(context, server, partial(self._send_aside, purpose="guard"))
         self._signed_in_after = self.supervision.restarts
-        self._recorder = Recorder(config, self.context.secrets)
+        self._recorder = Recorder(config, context.secrets)
         self._login_paths = {a.auth.path for a in config.actors.values() if isinstance(a.auth, LoginAuth)}
 
     @cached_property
@@ -255,7 +255,7 @@ class Client:
         answer = await self._wire.transmit(request, limit=limit, seconds=seconds)
         if request.url == httpx.URL(f"{self.context.config.url}/") and answer.status_code not in OUTAGE_STATUSES:
             self._health.note_base_answer(answer)
-        if self._is_home(str(request.url)) and answer.status_code == THROTTLED:
+        if self._is_home(url) and answer.status_code == THROTTLED:
             self.pacing.back_off(answer.headers.get("retry-after"))
         exchange = Exchange(actor=actor, method=request.method, target=url.partition("?")[0], purpose=purpose)
         self._record(exchange, request, Response(answer.status_code), started)  # a description is stored apart

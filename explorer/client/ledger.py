@@ -67,7 +67,7 @@ class Ledger:
         return not owned.isdisjoint(kinds) or (bool(owned) and is_unique) or bool(self.marks_in(key))
 
     def is_a_key_of_ours(self, key: str) -> bool:
-        """Whatever its kind. A number proves nothing so."""
+        """Whatever its kind. A number does not count, since every kind may use the same ones."""
         return bool(self._own.get(key)) and not key.isdecimal()
 
     def is_actor(self, kinds: Iterable[str], key: str) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from dataclasses import dataclass
 from http import HTTPStatus
 from itertools import zip_longest
@@ -21,6 +21,7 @@ from explorer.client.targets import PathKey, Target
 from explorer.core.errors import BlockedError, TakenError, UnknownWriteError
 from explorer.core.json_paths import leaves, names_in, scalars_in
 from explorer.core.naming import PEOPLE, is_exclusive_flag, is_id_name, is_id_value, noun
+from explorer.spec.model import Operation
 
 LookUp = Callable[[str], Awaitable[list[Response]]]  # reads a path as each actor
 
@@ -111,7 +112,7 @@ class Ownership:
             return len(value) >= MIN_UNIQUE_LENGTH or kind.is_catalogue
         if self._may_be_named(kinds, value) or (is_anchored and not kind.is_top_level and each.kind not in PEOPLE):
             return False
-        await self._require_free(kinds, value, fill(kind.reader, [quote(value, safe="")])[4:] if kind.reader else None)
+        await self._require_free(kinds, value, _read_path(kind.reader, [value]) if kind.reader else None)
         return True
 
     def _may_be_named(self, kinds: list[str], value: str) -> bool:
@@ -165,7 +166,7 @@ class Ownership:
             return
         keys = [*(key.value for key in target.keys), str(chosen)]
         if len(keys) == len(facts.reader.path_names):
-            found = await self._found_at(fill(facts.reader, (quote(key, safe="") for key in keys))[4:])
+            found = _with_record(await self._look_up(_read_path(facts.reader, keys)))
             if found and not self._ledger.shows_ours(found[0].data):
                 raise TakenError(f"refused: a {facts.kinds[-1]} that this audit did not create has the key {chosen}")
 
@@ -176,16 +177,13 @@ class Ownership:
         if self._description.match("GET", key.path, guess=False):
             return key.path
         reader = next(filter(None, (self._kind(kind).reader for kind in key.kinds)), None)
-        return fill(reader, [quote(key.value, safe="")])[4:] if reader else None
-
-    async def _found_at(self, path: str) -> list[Response]:
-        return [answer for answer in await self._look_up(path) if answer.is_success and _has_content(answer.data)]
+        return _read_path(reader, [key.value]) if reader else None
 
     async def _require_free(self, kinds: list[str], value: str, read_path: str | None) -> None:
         """Pass a record that does not exist, or that came about as a side effect of our own writes."""
         ledger = self._ledger
         answers = await self._look_up(read_path) if read_path else []
-        found = [answer for answer in answers if answer.is_success and _has_content(answer.data)]
+        found = _with_record(answers)
         was_removed = ledger.seconds_since_removal(kinds, value)
         if any(ledger.shows_ours(answer.data) for answer in found) and not ledger.existed(kinds, value):
             ledger.claim(kinds, [value])
@@ -207,6 +205,14 @@ def _require_no_exclusive_flag(call: Call) -> None:
     for name, value in scalars_in([call.data, call.query]):
         if is_exclusive_flag(name) and value not in (False, None, "", "false"):
             raise BlockedError(f"refused: only one record may hold `{name}`, so an existing one could lose it")
+
+
+def _read_path(reader: Operation, keys: Iterable[str]) -> str:
+    return fill(reader, [quote(key, safe="") for key in keys])[len("GET ") :]
+
+
+def _with_record(answers: list[Response]) -> list[Response]:
+    return [answer for answer in answers if answer.is_success and _has_content(answer.data)]
 
 
 def _hides(answer: Response) -> bool:

@@ -93,7 +93,7 @@ class Supervision:
         return answer
 
     async def _traceback(self, exchange: Exchange, marks: list[int], sent_at: float) -> str:
-        """None where another operation failed at the same time, since it might be that one's."""
+        """Empty where another operation failed at the same time, since it might be that one's."""
         self._errors.append((time.monotonic(), exchange.operation))
         deadline = time.monotonic() + (LOG_LAG if self._silences < MAX_SILENCES else 0)
         found, before = self._logged_since(marks), ""

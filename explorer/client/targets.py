@@ -37,9 +37,10 @@ def target_of(api_map: ApiMap, method: str, path: str, match: Match | None) -> T
         return _undescribed(method, path)
     operation, values = match
     facts, keys = api_map.outline.facts[operation.key], []
+    safe = "" if "%2F" in path else "/"  # a slash in a key is spelt as the request spelt it
     for name, nouns, prefix in zip(operation.path_names, facts.path_kinds, prefixes(operation), strict=True):
         template = operation.path[: operation.path.index(f"{{{name}}}") + len(name) + 2]
-        start = re.sub(r"\{([^}]+)\}", lambda slot: quote(values[slot[1]], safe="/" * ("%2F" not in path)), template)
+        start = re.sub(r"\{([^}]+)\}", lambda slot: quote(values[slot[1]], safe=safe), template)
         keys.append(PathKey(values[name], [*nouns, prefix], start))
     return Target(operation.key, operation, facts, keys, is_item(operation))
 

@@ -141,9 +141,10 @@ class Watch:
         self._changes[sample.operation.key, key] = change
         self._store()
         if cause:
-            is_guarded = self._context.config.write_mode == "own"
-            self._stopped |= {cause.operation: change} if is_guarded else {}
-            ending = f" {cause.operation} is not sent again." if is_guarded else ""
+            ending = ""
+            if self._context.config.write_mode == "own":
+                self._stopped[cause.operation] = change
+                ending = f" {cause.operation} is not sent again."
             self._context.journal.notice("warning", f"{change}{ending}")
 
     def _cause(self, sample: Sample, key: str, differences: list[Difference], writes: list[_Write]) -> _Write | None:
@@ -163,10 +164,10 @@ class Watch:
 
     def _described(self, call: Call, target: Target, answer: Response) -> _Write:
         sent = list(scalars_in([call.data, call.query]))
-        references = {last: kind for label, kind in target.facts.references.items() for last in label.split(".")[-1:]}
+        references = {label.rpartition(".")[2]: kind for label, kind in target.facts.references.items()}
         named = {(references.get(name) or noun(name), str(value)) for name, value in sent}
-        fixed = {str(value) for _, value in scalars_in(self._context.config.values)}
         config, exchange = self._context.config, answer.exchange
+        fixed = {str(value) for _, value in scalars_in(config.values)}
         return _Write(
             operation=target.key,
             request=f"{exchange.method} {exchange.target} (request {exchange.number})",

@@ -51,7 +51,10 @@ async def _send_conditionally(client: Client, call: Call) -> Response:
 
 
 async def _send_as_any(client: Client, call: Call) -> Response:
-    """As its maker, and then as those who may be allowed more. Only its sender's own singleton is at its path."""
+    """As its maker, and then as those who may be allowed more.
+
+    An operation that `--allow` admits goes as its maker alone: at a path like `/me`, others reach their own record.
+    """
     config = client.context.config
     users = config.actors_in("user") if call.actor in (ANONYMOUS, INVALID) else []
     helpers = [] if config.allows(call.method, call.path) else [*config.actors_in("admin"), *users]

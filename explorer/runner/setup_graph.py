@@ -76,7 +76,7 @@ class SetupGraph:
         return {self._binders[name] for name in step.reads() if name in self._binders}
 
     def aims_of(self, steps: Iterable[Step]) -> set[str]:
-        """What each step names, without the parents of that: the line, and not its order."""
+        """What each step names, without the parents of that: an order's line, and not the order."""
         aims: set[str] = set()
         for step in steps:
             named = self.named_by(step) - self._look_ups - {step.id}

@@ -31,7 +31,7 @@ class Held:
     performed: Performed
     parents: list[Held]
     is_shared: bool
-    restarts: int  # of the server before it, which may forget all with the next
+    restarts: int  # of the server, when it was made. One more may have wiped it
     is_worn: bool = False  # a write beside it may have changed it, so no step may be aimed at it
     is_lent: bool = False
     used_at: int = 0

@@ -14,10 +14,10 @@ from explorer.core.text import problems
 from explorer.scenario import expressions, templates
 from explorer.scenario.model import COPY_INDEX, Basis, Expectation, Step
 
-STEP_KEYS = (*(field.alias or name for name, field in Step.model_fields.items()), "status")
+STEP_KEYS = (*Step.written_keys(), "status")
+THROTTLED = 429
 
 _CLASSES = {"2xx": "is_success", "3xx": "is_redirect", "4xx": "is_client_error"}
-THROTTLED = 429
 _WAITED_OUT = (THROTTLED, 502, 503, 504)
 _UNORDERED = (ast.Call, ast.Set, ast.SetComp)  # such as `.keys()`, which takes no index
 
@@ -102,7 +102,7 @@ def status_expectation(step: Step, status: Any, basis: Basis) -> Expectation:
 
 
 def require_clear_copies(step: Step) -> None:
-    """One writer means copies to share a fresh value and the next does not, and either mistake is a false finding."""
+    """Writers differ on whether copies share a fresh value, and a wrong guess makes a false finding."""
     if step.times == 1 or step.varies_by_copy:
         return
     if fresh := _fresh_functions([step.request, step.payload]):
@@ -121,10 +121,9 @@ def _step(fields: dict[str, Any]) -> Step:
     if data.get("each") is not None:
         data = _with_each_as_index(data)
     try:
-        step = Step.model_validate(data)
+        return Step.model_validate(data)
     except ValidationError as error:
         raise ScenarioError(f"Step `{data['id']}`: {problems(error, STEP_KEYS)}") from None
-    return step
 
 
 def _with_each_as_index(data: dict[str, Any]) -> dict[str, Any]:

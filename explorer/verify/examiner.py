@@ -11,7 +11,7 @@ from http import HTTPStatus
 from explorer.core.errors import ApiDownError
 from explorer.core.failures import line_at_fault
 from explorer.records import trial
-from explorer.records.model import Check, Claim, Decision, Finding, Proof, Status, Verdict
+from explorer.records.model import Check, Claim, Decision, Exchange, Finding, Proof, Status, Verdict
 from explorer.runner.execution import Execution
 from explorer.runner.runner import Outcome, Runner
 from explorer.scenario.model import DROPPED, Scenario
@@ -83,7 +83,7 @@ class Examiner:
         line = await self._line_at_fault(claim, outcome)
         run = outcome.run
         exchange = trial.decisive(claim.scenario, run)
-        operation = claim.operation or (exchange and (exchange.operation or _line(exchange.method, exchange.target)))
+        operation = claim.operation or (exchange and (exchange.operation or _request_line(exchange)))
         check = Check(
             title=claim.scenario.title,
             verdict=run.verdict,
@@ -256,8 +256,8 @@ def _proof(claim: Claim, outcome: Outcome, check: Check) -> Proof:
     return Proof(claim=proven, exchanges=[e.number for e in outcome.run.exchanges if e.step in on_trial])
 
 
-def _line(method: str, target: str) -> str:
-    return f"{method} {target.partition('?')[0]}"
+def _request_line(exchange: Exchange) -> str:
+    return f"{exchange.method} {exchange.target.partition('?')[0]}"
 
 
 def _title(outcome: Outcome) -> str:
