@@ -32,7 +32,7 @@ class Bug(StrEnum):
     LATE_FEE = "late-fee", "The late fee counts from the start of the loan instead of its due date"
 
 
-CORE = tuple(Bug)[:7]
+CORE = tuple(Bug)[:7]  # those that the demo's checklist catches
 
 
 def parse_bugs(text: str) -> frozenset[Bug]:

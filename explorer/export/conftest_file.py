@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 
 from explorer.core.stamps import STAMP_PATTERN
@@ -29,7 +29,7 @@ class Conftest:
     def finds_helpers(self) -> bool:
         return self.is_ours or CORE in self._text
 
-    def share(self, fixtures: Iterable[Definition]) -> set[str]:
+    def share(self, fixtures: Sequence[Definition]) -> set[str]:
         """Take in those that are new, if the file is ours. Returns the names of those that it offers."""
         for fixture in fixtures:
             if self.is_ours and fixture.key not in self.known and fixture.name not in self._sources:

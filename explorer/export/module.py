@@ -30,7 +30,7 @@ _LOOSE_END = re.compile(r"(_(a|an|the|to|of|on|in|for|by|with|that|is|and|or|whe
 _CONFIDENCE = 1.645  # standard deviations; the true rate is at least our bound 95 times in 100
 
 
-_FINDING_HELPERS = "import sys\nfrom pathlib import Path\n\nsys.path.insert(0, str(Path(__file__).parent))\n"
+_PATH_SETUP = "import sys\nfrom pathlib import Path\n\nsys.path.insert(0, str(Path(__file__).parent))\n"
 _IMPORTS = {
     "base64": {"b64decode"},
     "functools": {"partial"},
@@ -78,7 +78,7 @@ def with_imports(blocks: list[str], *, sets_path: bool = False, hooks: Collectio
     """A module of these blocks. It also imports the `hooks`, for pytest to find."""
     body = "\n\n".join(blocks)
     used = {node.id for node in ast.walk(ast.parse(body)) if isinstance(node, ast.Name)}
-    lines = [_FINDING_HELPERS] if sets_path else []
+    lines = [_PATH_SETUP] if sets_path else []
     for module, offered in _IMPORTS.items():
         if names := sorted(used & offered | set(hooks if module == CORE else ())):
             lines.append(f"from {module} import {', '.join(names)}")

@@ -17,6 +17,7 @@ SETTINGS = "api_settings.py"
 RELEASED = "api_support"  # the name under which the helpers were first offered
 
 _OWN = "export.helpers"
+_WAYS_TO_SIGN_IN = ("login", "oauth2", "command")
 _CORE_MODULES = [
     f"{_OWN}.state", f"{_OWN}.secrets", "scenario.encoding", "signin.credential", "signin.advice",
     "signin.connections", f"{_OWN}.client", f"{_OWN}.steps", f"{_OWN}.fixtures", f"{_OWN}.hooks",
@@ -34,7 +35,7 @@ _FILES = {
             f"Signs in an actor of the type `{way}`.",
             ["signin.tokens", f"signin.{way}", f"{_OWN}.signing_in"],
         )
-        for way in ("login", "oauth2", "command")
+        for way in _WAYS_TO_SIGN_IN
     },
 }
 ALIASES = {
@@ -81,7 +82,7 @@ def settings_source(config: Config, folder: Path) -> str:
 
 def ways_named_in(settings: str) -> list[str]:
     """The files for signing in that these settings need, whoever wrote them."""
-    return [f"api_{way}" for way in ("login", "oauth2", "command") if f'"type": "{way}"' in settings.replace("'", '"')]
+    return [f"api_{way}" for way in _WAYS_TO_SIGN_IN if f'"type": "{way}"' in settings.replace("'", '"')]
 
 
 def _portable(key: str, file: str, folder: Path) -> str:

@@ -26,7 +26,7 @@ EXTRA_HELPERS = frozenset({
 })  # fmt: skip
 
 _IMPORTS = frozenset({"b64decode", "partial", "sleep", "sys"})
-# The last ones are fixtures of pytest and pytest-django, which a record of that name would hide.
+# Names that mean something to pytest, and fixtures of pytest and pytest-django that a record of that name would hide.
 _SPECIAL_TO_PYTEST = frozenset({
     "request", "pytest_plugins", "pytestmark", "setup_function", "setup_module", "teardown_function",
     "teardown_module", "tmp_path_factory", "cache", "client", "db", "settings",

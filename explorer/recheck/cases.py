@@ -110,7 +110,7 @@ class _Stored:
                 continue
             checklists.add((session.api, session.checklist))
             checks = {(check.item, check.title): check for check in journal.entries(Check)}
-            for item in (item for item in listed if (item.tested or item.is_owed)):
+            for item in (item for item in listed if item.tested or item.is_owed):
                 for claim in self._store.kept(session.api, item.key) if (session.api, item.key) not in items else ():
                     check = checks.get((item.key, claim.scenario.title))
                     if not (check and self._is_decided(check)):

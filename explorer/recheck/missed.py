@@ -90,6 +90,6 @@ def _note(bug: Bug, result: Rechecked, examiner: Examiner) -> None:
         # A race keeps the rate that was measured for it, as this trial ended at its first failure.
         seen, rounds = (file.seen, file.rounds) if file.rounds else (len(trial.marks), len(trial.marks))
         replay = Replay(seen, rounds, trial.last, trial.last)
-        prints = list(dict.fromkeys([file.fingerprint, bug.fingerprint, *file.aliases]))
-        check.finding = examiner.file(claim, check, replay, prints).number
+        fingerprints = list(dict.fromkeys([file.fingerprint, bug.fingerprint, *file.aliases]))
+        check.finding = examiner.file(claim, check, replay, fingerprints).number
         journal.record(check)

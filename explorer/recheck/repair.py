@@ -27,7 +27,7 @@ from explorer.spec.outline import index, outline
 from explorer.verify.examiner import Examiner
 
 MAX_TURNS = 2  # for one scenario
-ROOM = 20_000
+MAX_PART_LENGTH = 20_000  # characters, for each part of the prompt
 
 _REQUEST_PARTS = frozenset({"request", "query", "headers", "cookies", "body", "form", "text", "encoding", "undo"})
 
@@ -94,7 +94,7 @@ class Repairer:
     async def _ask(self, consultant: Consultant, stale: Rechecked) -> Repair | str:
         tool = ToolSpec(name="mend", description="Mend the scenario.", input_schema=_Mend.model_json_schema())
         conversation = Conversation(system=prompt("repair"), tools=(tool,))
-        conversation.say(self._context.secrets.mask(self._case(stale)))
+        conversation.say(self._context.secrets.mask(self._case_prompt(stale)))
         reason = "the model offered no repair"
         for _ in range(MAX_TURNS):
             if not (calls := (await consultant.ask(conversation, "repair")).calls):
@@ -106,16 +106,16 @@ class Repairer:
             conversation.answer(ToolResult(call_id=call.id, text=reason, is_error=True) for call in calls)
         return reason
 
-    def _case(self, stale: Rechecked) -> str:
+    def _case_prompt(self, stale: Rechecked) -> str:
         description, scenario = self._context.description, stale.case.file.scenario
         called = [operation_of(step, description) for step in scenario.all_steps]
         return prompt(
             "repair_case",
-            scenario=as_yaml(scenario.as_data())[:ROOM],
+            scenario=as_yaml(scenario.as_data())[:MAX_PART_LENGTH],
             reason=stale.trial.reason,
             changes=stale.changes,
-            operations=outline(dict.fromkeys(filter(None, called)))[:ROOM],
-            others=index(description.operations)[:ROOM] if None in called else "",
+            operations=outline(dict.fromkeys(filter(None, called)))[:MAX_PART_LENGTH],
+            others=index(description.operations)[:MAX_PART_LENGTH] if None in called else "",
         )
 
 

@@ -116,8 +116,8 @@ def _was_judged(check: Check) -> bool:
 
 
 def _share(outcomes: Iterable[bool]) -> Share:
-    counted = Counter(outcomes)
-    return Share(count=counted[True], of=counted.total())
+    counts = Counter(outcomes)
+    return Share(count=counts[True], of=counts.total())
 
 
 def _inputs(operation: Operation) -> list[str]:

@@ -54,7 +54,7 @@ def render_junit(report: Report) -> str:
 
 def _finding_test(case: Case) -> _Test:
     finding = case.finding
-    name = f"{one_line(finding.title, 300)} [{finding.operation}]"  # with no id, so that CI can follow it across runs
+    name = _test_name(finding.title, finding.operation)
     if not finding.stands:
         return _Test(name, "skipped", f"{finding.id} was rejected: {case.reason}")
     observed = "; ".join(finding.evidence.violations[0].observed)
@@ -69,7 +69,12 @@ def _without_a_case(report: Report) -> list[Bug]:
 
 def _bug_test(bug: Bug) -> _Test:
     outcome: _Outcome = "failure" if bug.stands else "passed" if bug.state is BugState.FIXED else "skipped"
-    return _Test(f"{one_line(bug.title, 300)} [{bug.operation}]", outcome, f"{bug.name} is {bug.state}")
+    return _Test(_test_name(bug.title, bug.operation), outcome, f"{bug.name} is {bug.state}")
+
+
+def _test_name(title: str, operation: str) -> str:
+    """It has no id, so that CI can follow the test across runs."""
+    return f"{one_line(title, 300)} [{operation}]"
 
 
 def _item_test(result: Judgement) -> _Test:

@@ -31,6 +31,7 @@ REASONS = [
     Choice("e", Reason.ENVIRONMENT, "Environment", "this deployment or its data caused it"),
     Choice("w", Reason.WONT_FIX, "Won't fix", "a bug, but one that will stay"),
 ]
+# For each format, the key that chooses it and the suffix of its file.
 REPORTS = {"html": ("h", ".html"), "markdown": ("m", ".md"), "junit": ("x", ".xml"), "json": ("j", ".json")}
 
 Change = Callable[[], object]
@@ -106,7 +107,7 @@ class Deciding:
 
     def merge(self) -> None:
         """Each into the bug that it is like. For a single finding that is like none, the person names one."""
-        chosen = self._findings.marked or [self._selected]
+        chosen = self._chosen_rows()
         merged = []
         for finding in chosen:
             if bug := self._review.likely_original(finding):
@@ -159,10 +160,12 @@ class Deciding:
         assert self._findings.selected
         return self._findings.selected
 
+    def _chosen_rows(self) -> list[Finding]:
+        return self._findings.marked or [self._selected]
+
     def _chosen(self) -> list[Finding]:
-        """With those that are folded under them."""
-        rows = self._findings.marked or [self._selected]
-        return [finding for row in rows for finding in (row, *self._findings.hidden_under(row))]
+        """The chosen rows, with the findings that are folded under them."""
+        return [finding for row in self._chosen_rows() for finding in (row, *self._findings.hidden_under(row))]
 
     @property
     def _report_stem(self) -> str:

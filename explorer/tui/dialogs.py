@@ -148,7 +148,7 @@ class Form(ModalScreen[None]):
 
 
 class Sheet(ModalScreen[None]):
-    """`write` is given the width."""
+    """A page to read. `write` makes its lines for a width."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,q,o,4,question_mark", "dismiss")]
 

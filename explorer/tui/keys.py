@@ -85,13 +85,7 @@ GROUPS = {
     ],
     "Activity": [
         Key("b", _do("send", "claim"), "bug", "This is a bug: say what should have happened", _on(Request)),
-        Key(
-            "s",
-            _do("send", "edit"),
-            "send",
-            "Edit and send again: then keep or file it",
-            _on(Request, Finding),
-        ),
+        Key("s", _do("send", "edit"), "send", "Edit and send again: then keep or file it", _on(Request, Finding)),
         Key("y", _do("send", "copy"), "curl", "Copy as curl: this request, or a finding's", _on(Request, Finding)),
         Key("v", "turn_feed", "view", "Next view: All, Requests or Agent", lambda s: not s.gap),
         Key("f", "follow", "follow", "Follow: stay on the newest line, or stop", _in(Pane.ACTIVITY)),
@@ -145,6 +139,7 @@ _OFFERED: dict[str, Callable[[ViewState], bool]] = {
     "curl": _in(Pane.ACTIVITY),
     "instruct": lambda state: bool(state.session.model) and not state.session.hosted,
 }
+# On a narrow key line these go after all the others, from the end of the list.
 _KEPT_LONGEST = ["quit", "help", "confirm", "reject", "resume", "pause", "back", "all bugs"]
 
 

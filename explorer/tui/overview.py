@@ -12,10 +12,10 @@ from explorer.report.evidence import spent_text
 from explorer.session.review import Review
 from explorer.tui import styles
 from explorer.tui.coverage import blocker_lines
-from explorer.tui.lines import BLANK, Line, labelled, paragraph, section
+from explorer.tui.lines import BLANK, LABEL_COLUMNS, Line, labelled, paragraph, section
 from explorer.tui.state import Stage, ViewState
 
-MAX_LEFTOVERS = 50
+MAX_LISTED = 50
 
 _WRITES = {
     "none": "none: only reads are sent",
@@ -84,7 +84,7 @@ def overview(state: ViewState, review: Review) -> Iterator[Line]:
     yield labelled("Checked", counted(state.checked, "claim"))
     yield labelled("Spent", spent_text(state.spent, config))
     if watched := review.watched():
-        yield labelled("Existing", " ".join(watched.lines()[:MAX_LEFTOVERS]))
+        yield labelled("Existing", " ".join(watched.lines()[:MAX_LISTED]))
     if not state.running and (found := blockers(review.gaps())):
         yield from section("Not reached")
         yield from blocker_lines(found)
@@ -97,7 +97,8 @@ def overview(state: ViewState, review: Review) -> Iterator[Line]:
     if state.notices:
         yield from section("Notices")
     for notice in state.notices:
-        yield Line(styles.plain(notice.text), styles.cell(notice.level, 10, styles.REMARKS[notice.level][1]))
+        level = styles.cell(notice.level, LABEL_COLUMNS, styles.REMARKS[notice.level][1])
+        yield Line(styles.plain(notice.text), level)
     if not state.running and (leftovers := review.leftovers()):
         yield from section(f"Left in the API: {counted(len(leftovers), 'object')}")
-        yield from (paragraph(heap.summary) for heap in heaps(leftovers)[:MAX_LEFTOVERS])
+        yield from (paragraph(heap.summary) for heap in heaps(leftovers)[:MAX_LISTED])

@@ -42,7 +42,7 @@ class AuditScreen(Screen[None], inherit_bindings=False):
     AUTO_FOCUS = "#findings"
 
     def __init__(self, state: ViewState, review: Review, doers: Mapping[str, object]) -> None:
-        """`doers` answer the keys, by the name of their action."""
+        """`doers` answer the keys: the action `do(name, verb)` calls the method `verb` of `doers[name]`."""
         super().__init__()
         self._state = state
         self._review = review

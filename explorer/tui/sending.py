@@ -21,7 +21,7 @@ from explorer.tui.state import ViewState
 from explorer.tui.styles import DOUBTFUL, GOOD, MUTED, plain
 
 CLAIM_HELP = "Give a status such as 404 or 4xx, or an expression such as response['total'] >= 0."
-SHOULD = "It should answer (404, 4xx, or response['total'] >= 0); tab comes here"
+SHOULD_LABEL = "It should answer (404, 4xx, or response['total'] >= 0); tab comes here"
 
 
 class Sending:
@@ -66,7 +66,7 @@ class Sending:
             about += f" Made anew for each try: {one_line(', '.join(step.id for step in by_hand.earlier))}."
         actions = [Action("ctrl+s", "sends", send), Action("ctrl+f", "files a bug", file)]
         actions.append(Action("ctrl+k", "keeps a check", keep))
-        self._app.push_screen(Editor(f"Send #{exchange.number} again", about, by_hand.text, actions, SHOULD))
+        self._app.push_screen(Editor(f"Send #{exchange.number} again", about, by_hand.text, actions, SHOULD_LABEL))
 
     def _told(self, message: str) -> list[Line]:
         self._state.say(plain(message))

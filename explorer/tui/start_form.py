@@ -25,12 +25,12 @@ from explorer.tui.styles import BAD, DOUBTFUL, MUTED, plain
 
 MODES = [("Explore", False), ("Follow a checklist", True)]
 NO_KEY = "No model key: ANTHROPIC_API_KEY is not set."
-LOGINS = "If the API needs a login, run `explorer init URL` first."
+LOGIN_HINT = "If the API needs a login, run `explorer init URL` first."
 
 
 @dataclass(frozen=True)
 class NewAudit:
-    """`flags` are for `core.config_file.load`, and hold only what was filled in."""
+    """`flags` are for `config.file.load`, and hold only what was filled in."""
 
     flags: dict[str, Any]
     checklist: Path | None
@@ -124,7 +124,7 @@ class AuditForm(VerticalScroll, can_focus=False, inherit_bindings=False):
         self._explain()
 
     def _explain(self) -> None:
-        lines = [plain(LOGINS, MUTED)]
+        lines = [plain(LOGIN_HINT, MUTED)]
         if not self._has_key:
             effect = (
                 "Only items with kept scenarios are tested." if self._checklist.display else "The probes still run."

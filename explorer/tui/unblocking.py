@@ -80,7 +80,7 @@ class Unblocking:
         allowed, selected = self._state.session.config.allow, self._state.gap
         gaps = [selected] if selected and selected.needs_consent else self._audit.review.gaps()
         waiting = [operation for operation in unknown_writes(gaps) if operation not in allowed]
-        choices = [Choice(key, operation, operation, "") for key, operation in zip(CHOICE_KEYS, waiting, strict=False)]
+        choices = [Choice(key, operation, operation) for key, operation in zip(CHOICE_KEYS, waiting, strict=False)]
         text = f"{RISK} The probes then test it."
         if choices:
             self._app.push_screen(Question("Allow a write for this session", text, choices), self._allow)

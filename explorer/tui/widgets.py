@@ -1,4 +1,4 @@
-"""Two Line API views, which draw only the lines on screen and so cost the same however much they hold."""
+"""A list and a page that draw only the lines on screen, and so cost the same however much they hold."""
 
 from __future__ import annotations
 
