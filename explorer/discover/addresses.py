@@ -26,9 +26,13 @@ def addresses(known: Knowledge, operation: Operation, actor: str, *, guessing: b
     found: dict[str, Address] = {}
     for start in filler.starts():
         for address in itertools.islice(filler.completions(start), limit):
-            found.setdefault(fill(operation, (source.template for source in address)), address)
+            found.setdefault(fill(operation, templates_of(address)), address)
     ranked = sorted(found.values(), key=lambda address: sum(source.is_guess for source in address))
     return ranked[:limit]
+
+
+def templates_of(address: Address) -> list[object]:
+    return [source.template for source in address]
 
 
 def path_input(known: Knowledge, operation: Operation, position: int) -> Input:
@@ -66,7 +70,7 @@ class _Filler:
     def starts(self) -> list[Address]:
         """The known addresses of the path's prefixes, longest first."""
         proven = self._known.api_map.addresses
-        starts = [known for prefix in reversed(prefixes(self._operation)) for known in proven.get(prefix, [])[:3]]
+        starts = [each for prefix in reversed(prefixes(self._operation)) for each in proven.get(prefix, [])[:3]]
         starts = [start for start in starts if self._keeps_fixed_values(start) and self._may_be_used(start)]
         if self._operation.path_names and not is_item(self._operation):
             first = next(self.sources(()), None)
@@ -91,10 +95,10 @@ class _Filler:
 
     def _under_the_same_name(self, wanted: Input, start: Address) -> Iterator[Source]:
         """What is known to fill a parameter of this name in another path under the same parent."""
-        for prefix, known in self._known.api_map.addresses.items() if start and not wanted.wanted.is_bare else ():
-            for address in known[:1]:
+        for prefix, proven in self._known.api_map.addresses.items() if start and not wanted.wanted.is_bare else ():
+            for address in proven[:1]:
                 names = self._known.layout.under(prefix)[0].path_names[: len(address)]
-                is_beside = [source.template for source in address[:-1]] == [source.template for source in start]
+                is_beside = templates_of(address[:-1]) == templates_of(start)
                 if is_beside and names[-1:] == [wanted.name]:
                     yield address[-1]
 

@@ -24,10 +24,10 @@ def objection(known: Knowledge, attempt: Attempt) -> str | None:
     if operation.method == "DELETE" and address and address[-1].is_borrowed and address[-1].resource:
         is_under_ours = first_own < len(address) and bool(address[-1].resource.recipe.address)
         return None if is_under_ours else "it would delete a record that the audit did not create"
-    return None if effect == "create" or is_anchored(attempt) else UNKNOWN_WRITE
+    return None if effect == "create" or _is_anchored(attempt) else UNKNOWN_WRITE
 
 
-def is_anchored(attempt: Attempt) -> bool:
+def _is_anchored(attempt: Attempt) -> bool:
     """An optional input is no anchor: a server that ignores it acts on everything."""
     required = [field.source for field in attempt.draft.sent.values() if field.source and field.required]
     return any(source.is_ours for source in (*attempt.plan.address, *required))

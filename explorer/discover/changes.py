@@ -128,10 +128,10 @@ def _amount(recipe: Recipe, readings: list[Reading]) -> Field | None:
 
 
 def _pools(behaviour: Behaviour) -> Iterator[Pool]:
-    amount = behaviour.amount
-    for names in (_REMAINDERS, _TOTALS) if amount else ():
+    if not (amount := behaviour.amount):
+        return
+    for names in (_REMAINDERS, _TOTALS):
         for reading in behaviour.readings:
-            assert amount
             meter, sign = reading.meter, -1 if reading.step > 0 else 1  # what fills a pool empties it when negative
             is_alike = isinstance(meter.sample, str) == isinstance(amount.value, str)
             if isinstance(meter.sample, list) or not is_alike or names.isdisjoint(words(last_name(meter.path))):

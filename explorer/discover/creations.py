@@ -50,10 +50,8 @@ async def creation_in(known: Knowledge, trial: Trial) -> Creation | None:
     ]
     counts_per_parent = is_apart and not _named_as_ids(differing) and bool(repeated)
     differing += repeated if is_apart else []  # each parent may number its children from 1
-    if not (attempt.given or _named_as_ids(differing)) and _both_say_created(
-        known, trial, second
-    ):  # giving both one id is then the API's fault
-        differing += repeated
+    if not (attempt.given or _named_as_ids(differing)) and _both_say_created(known, trial, second):
+        differing += repeated  # giving both one id is then the API's fault
     has_location = has_location and response.headers["location"] != second.response.headers.get("location")
     return Creation(second.attempt, differing, has_location, counts_per_parent) if differing or has_location else None
 

@@ -14,7 +14,9 @@ from explorer.scenario.fixture import Use
 def note_actors(known: Knowledge, lister: Recipe, entries: list[Any]) -> None:
     api_map = known.api_map
     key = entry_key(lister, entries[0])
-    for actor, ways in api_map.people.items() if key and not lister.given else ():
+    if not key or lister.given:
+        return
+    for actor, ways in api_map.people.items():
         found = [(entry, name) for entry in entries if (name := _field_naming(entry, actor))]
         if "id" in ways or len(found) != 1:
             continue
@@ -22,7 +24,7 @@ def note_actors(known: Knowledge, lister: Recipe, entries: list[Any]) -> None:
         listed = body_expression(lister.name, lister.entries_path)
         own = f"[entry[{key!r}] for entry in {listed} if entry.get({name!r}) == {entry[name]!r}][0]"
         ways["id"] = Source(f"${{{own}}}", (Use(use=lister.name),), person=actor)
-        known.actor_keys.append(value_at(entry, (key or "",)))
+        known.actor_keys.append(value_at(entry, (key,)))
         api_map.offer(lister)
 
 

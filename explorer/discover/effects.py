@@ -44,7 +44,7 @@ def _last_words(operation: Operation) -> list[str]:
     return words(operation.path.rstrip("/").rpartition("/")[2].rpartition("}")[2])
 
 
-def is_named_as_a_read(operation: Operation) -> bool:
+def _is_named_as_a_read(operation: Operation) -> bool:
     """As `/shelf/list` and `/listShelves` are, and `/check-out` is not."""
     named = _last_words(operation)
     return bool(named) and (named[-1] in _READING or named[0] in _FETCHING)
@@ -60,7 +60,7 @@ def _signs_of_reading(operation: Operation, layout: Layout) -> list[str]:
     if says_otherwise or layout.below(operation) or layout.beside(operation, "GET"):
         return []
     signs = []
-    if is_named_as_a_read(operation):
+    if _is_named_as_a_read(operation):
         signs.append("its name says that it reads")
         if _verb(operation) in _READING:
             signs.append("its summary says so")

@@ -48,9 +48,11 @@ def wanted_kinds(known: Knowledge, search: Search) -> list[str]:
         is_lacking = source.is_guess or source.is_borrowed if source else position == _unfilled(known, operation)
         if is_lacking:
             kinds += path_input(known, operation, position).wanted.nouns
-    for field in attempt.draft.sent.values() if attempt else ():
-        wanted = attempt and attempt.draft.inputs.get(field.key)
-        is_suspect = attempt and wanted and (wanted.is_plainly_a_key or field in attempt.blamed)
+    if not attempt:
+        return kinds
+    for field in attempt.draft.sent.values():
+        wanted = attempt.draft.inputs.get(field.key)
+        is_suspect = wanted and (wanted.is_plainly_a_key or field in attempt.blamed)
         if wanted and is_suspect and (not field.source or field.source.is_borrowed or field.source.is_guess):
             kinds += wanted.wanted.nouns[:2] or known.api_map.outline.facts[operation.key].kinds
     return kinds

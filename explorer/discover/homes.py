@@ -17,7 +17,7 @@ from explorer.apimap.paths import fill, prefixes, shape
 from explorer.core.json_paths import leaves
 from explorer.core.naming import is_id_value, key_rank, noun
 from explorer.core.text import words
-from explorer.discover.addresses import path_input
+from explorer.discover.addresses import path_input, templates_of
 from explorer.discover.attempts import KEY, STEP_ID
 from explorer.discover.inputs import Input
 from explorer.discover.knowledge import Knowledge
@@ -52,7 +52,7 @@ async def find_homes(known: Knowledge, trial: Trial, resource: Resource) -> list
         home = await finder.home_at(prefix, is_likely=True, may_wait=not homes)
         if home and (not homes or home.sent_key in (None, homes[0].sent_key)):
             homes.append(home)
-    for prefix in [] if homes else _unrelated_prefixes(known, resource):
+    for prefix in [] if homes else _unrelated_prefixes(known):
         if home := await finder.home_at(prefix, is_likely=False, may_wait=False):
             return [home]
     return homes
@@ -74,7 +74,7 @@ def likely_prefixes(known: Knowledge, resource: Resource) -> list[str]:
     return list(dict.fromkeys([*sorted(below, key=len), *sorted(by_noun, key=len)]))
 
 
-def _unrelated_prefixes(known: Knowledge, resource: Resource) -> list[str]:
+def _unrelated_prefixes(known: Knowledge) -> list[str]:
     layout = known.layout
     free = [
         prefix
@@ -121,17 +121,17 @@ class _Finder:
             for home in candidates[:2]:
                 if (await self._read(reader, home))[1]:
                     return replace(home, origin="trial", lag=time.monotonic() - started)
+        if not is_likely:
+            return None
         is_below = prefix in self._known.layout.below(self._recipe.operation)
-        return (
-            (plausible or (candidates[0] if is_below and not candidates[0].sent_key else None)) if is_likely else None
-        )
+        return plausible or (candidates[0] if is_below and not candidates[0].sent_key else None)
 
     async def _read(self, reader: Operation, home: Home) -> tuple[int, bool]:
         """The status, and whether the answer is our record."""
         name, trial = self._resource.name, self._trial
         if home.sent_key:
             trial.execution.scope.values[KEY] = home.handle.sample
-        request = fill(reader, (source.template for source in home.address))
+        request = fill(reader, templates_of(home.address))
         step = Step(id="look", actor=self._recipe.actor, request=request, **carried_inputs(reader, self._recipe.step))
         needs = [use for source in home.address if source.person for use in source.needs]
         response = await trial.look(step.renamed({name: STEP_ID, f"{name}_key": KEY}), needs)

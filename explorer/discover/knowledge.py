@@ -29,9 +29,7 @@ class Knowledge:
         self.referred: dict[str, Resource] = {}  # what an input of this name turned out to refer to
         self.samples: dict[str, list[Any]] = defaultdict(list)  # by the name of a field, from existing records
         self.tenant_headers: set[str] = set()  # optional ones that name a record, and that some operation needed
-        self.by_products: set[str] = (
-            set()
-        )  # kinds that other writes make, and that have yet to be sought in their lists
+        self.by_products: set[str] = set()  # kinds that other writes make, yet to be sought in their lists
         self.foreign_names: set[str] = set()  # keys of existing records, which no made-up value may equal
         self.looked_up: set[str] = set()  # the examples that have been compared with existing keys
         self.foreign_numbers: dict[str, set[int]] = defaultdict(set)  # the keys of existing records, by their kind

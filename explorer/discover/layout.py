@@ -112,21 +112,21 @@ class Layout:
             named = noun("_".join(rest))
         elif above := collection_of(folder_of(operation)):
             named = above
-        returned = self._nouns_by_schema.get(schema_name(operation.success_schema))
+        returned = self._nouns_by_schema.get(_schema_name(operation.success_schema))
         has_url = named in self._nouns_by_schema.values() or bool(self.below(operation))
         is_other_name = returned and returned != named and (not has_url or self._is_alias(operation, returned))
         return [named, returned] if returned and is_other_name else [named]
 
     def _is_alias(self, operation: Operation, returned: str) -> bool:
         """`/workspaces` may be an older name of `/projects`."""
-        return not operation.path_names and returned in "_".join(words(schema_name(operation.success_schema) or ""))
+        return not operation.path_names and returned in "_".join(words(_schema_name(operation.success_schema) or ""))
 
     @cached_property
     def _nouns_by_schema(self) -> dict[str | None, str]:
         nouns: dict[str | None, str] = {}
         readers = [o for o in self.operations if o.method == "GET" and is_item(o)]
         for reader in sorted(readers, key=lambda reader: len(collection_path(reader))):
-            if name := schema_name(reader.success_schema):
+            if name := _schema_name(reader.success_schema):
                 nouns.setdefault(name, collection_of(reader.path))
         return nouns
 
@@ -161,7 +161,7 @@ def collection_above(prefix: str) -> str:
     return start
 
 
-def schema_name(schema: Schema | None) -> str | None:
+def _schema_name(schema: Schema | None) -> str | None:
     """The name of a record's schema, through an envelope that has none."""
     for path, holder in objects_in(schema):
         has_id = any(map(is_id_name, properties_of(holder)))

@@ -187,7 +187,7 @@ class Learner:
                 else:
                     search.begin(partial(self._send, search, bench), each.requests)
                     await search.run(each.firsts)
-        self._context.journal.announce(Phase("learning", len(self._map.recipes), len(self._map.operations)))
+        self._announce_progress()
 
     async def _follow(self, search: Search) -> str:
         """Returns why the suggestion did not work, if it did not."""
@@ -206,8 +206,11 @@ class Learner:
             del self._suggestions[search.name]
         else:
             self._drop(search, fault)
-        self._context.journal.announce(Phase("learning", len(self._map.recipes), len(self._map.operations)))
+        self._announce_progress()
         return "" if recipe else fault
+
+    def _announce_progress(self) -> None:
+        self._context.journal.announce(Phase("learning", len(self._map.recipes), len(self._map.operations)))
 
     def _drop(self, search: Search, fault: str) -> None:
         suggestion = self._suggestions.pop(search.name)

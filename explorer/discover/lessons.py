@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from explorer.apimap.model import Address, Field, Mention, Recipe, Resource, merge_needs
+from explorer.apimap.model import Address, Field, Mention, Recipe, Resource, Source, merge_needs
 from explorer.apimap.outline import Kind
 from explorer.apimap.paths import collection_path, is_item, prefixes, shape
 from explorer.core.json_paths import last_name, leaves, value_at
 from explorer.core.naming import collection_of, noun
 from explorer.core.text import words
 from explorer.discover import links, roles
+from explorer.discover.addresses import templates_of
 from explorer.discover.attempts import KEY, STEP_ID, Attempt
 from explorer.discover.borrowing import borrow
 from explorer.discover.creations import creation_in
@@ -18,7 +19,7 @@ from explorer.discover.homes import Home
 from explorer.discover.knowledge import Knowledge
 from explorer.discover.mentions import mentions_in
 from explorer.discover.moves import Move
-from explorer.discover.resources import resource_of, without_new_key
+from explorer.discover.resources import resource_of
 from explorer.discover.trials import Trial, sent_value
 from explorer.discover.wanted import wanted_by
 from explorer.scenario.fixture import Fixture, Use, merged
@@ -94,9 +95,8 @@ class Lessons:
             name = self._name(operation.key, f"{parent}_{last}")
         else:
             role, method = recipe.role, operation.method.lower()
-            last = (
-                self._map.outline.facts[operation.key].kinds[0] if self._known.layout.is_procedure(operation) else last
-            )
+            if self._known.layout.is_procedure(operation):
+                last = self._map.outline.facts[operation.key].kinds[0]
             name = self._name(operation.key, f"{role}_{last}", f"{method}_{last}", f"{role}_{parent}_{last}")
         recipe.step = recipe.step.renamed({STEP_ID: name, f"{STEP_ID}_key": f"{name}_key"})
         return recipe, []
@@ -112,7 +112,7 @@ class Lessons:
             role="action",
             given=attempt.given,
             step=attempt.step.renamed({STEP_ID: name, KEY: f"{name}_key"}),
-            address=without_new_key(attempt.plan.address, name),
+            address=_with_key_variable(attempt.plan.address, name),
             fields=attempt.draft.fields,
             answer=trial.response,
             seconds=trial.response.exchange.milliseconds / 1000,
@@ -138,10 +138,10 @@ class Lessons:
             self._map.resources[recipe.name] = recipe.made
         for home in homes:
             self._known.offer_address(home.prefix, home.address)
-        if not recipe.is_read:
-            self._map.offer(recipe)
         if recipe.is_read:
             self._known.note_records(recipe.answer.data)
+        else:
+            self._map.offer(recipe)
         if recipe.role == "read" and recipe.target and recipe is self._map.reader(recipe.target):
             recipe.target.read_at = recipe.record_path
         elif recipe.role == "list":
@@ -178,7 +178,7 @@ class Lessons:
             proven = tuple(replace(source, is_guess=False) for source in recipe.address[:length])
             ends_segment = not shape(recipe.operation.path).startswith(f"{prefix}/{{}}")
             if ends_segment and not proven[-1].is_new and not proven[-1].person:
-                same = [other for other in known if _templates(other) == _templates(proven)]
+                same = [other for other in known if templates_of(other) == templates_of(proven)]
                 if same or not known:
                     known[:] = [proven, *(other for other in known if other not in same)]
 
@@ -253,5 +253,7 @@ def _as_sent(field: Field, recipe: Recipe) -> Field:
     return replace(field, value=sent) if isinstance(sent, int | float) else field
 
 
-def _templates(address: Address) -> list[object]:
-    return [source.template for source in address]
+def _with_key_variable(address: Address, name: str) -> Address:
+    """A creation's address as its recipe holds it, with the chosen key read from its variable."""
+    key = Source(f"${{{name}_key}}", is_new=True)
+    return tuple(key if source.is_new else source for source in address)

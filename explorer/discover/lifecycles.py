@@ -63,9 +63,9 @@ async def try_whole_amounts(observer: Observer, recipe: Recipe) -> None:
 
 def keep_ways_valid(api_map: ApiMap, resource: Resource) -> None:
     """A move that was learnt from a state that the description forbids it would stop working with the fix."""
-    lifecycle = resource.lifecycle
-    for recipe, switch in _switches(api_map, resource) if lifecycle else ():
-        assert lifecycle
+    if not (lifecycle := resource.lifecycle):
+        return
+    for recipe, switch in _switches(api_map, resource):
         state = lifecycle.results.get(recipe.key, "")
         promised = [move for move in of_recipe(api_map.promises.moves, recipe) if move.resource == resource.name]
         forbidden = {name for move in promised for name in move.never_from}

@@ -33,12 +33,11 @@ def moves_of(recipe: Recipe) -> list[Move]:
     if recipe.role not in ("update", "action") or not resource or resource.is_borrowed:
         return []
     shown = {path[-1]: value for path, value in reversed(list(leaves(resource.record))) if path}
-    chosen_at_first = {f.name for f in resource.recipe.fields if f.required}
     switches = [field for field in recipe.fields if _is_choice(field)]
-    # A choice that the record shows and its creation need not give is the server's to move.
     likely = [field for field in switches if _SWITCHES.intersection(words(field.name)[-1:])]
+    # A choice that the record shows and its creation does not take is the server's to move.
     taken = {field.name for field in resource.recipe.fields}
-    possible = [field for field in switches if field.name in shown and field.name not in taken | chosen_at_first]
+    possible = [field for field in switches if field.name in shown and field.name not in taken]
     for field in (likely or possible)[:1]:
         offered = [value for value in field.schema["enum"] if isinstance(value, str) and words(value)]
         others = [value for value in offered if "${" not in value and value != shown.get(field.name)]

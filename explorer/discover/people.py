@@ -15,14 +15,13 @@ from explorer.core.naming import SELF, is_id_name, key_rank
 from explorer.core.text import words
 from explorer.discover.attempts import Attempt, Plan
 from explorer.discover.knowledge import Knowledge
+from explorer.discover.persons import LOGINS
 from explorer.runner.runner import Runner
 from explorer.scenario.fixture import Fixture, Use
 from explorer.scenario.model import ANONYMOUS, Step
 from explorer.spec.shapes import documented_entries
 
 MAX_PROFILES = 5  # reads that are tried for being one
-
-_LOGINS = ("username", "login", "handle")
 
 
 def login_step(config: Config, actor: str, step_id: str) -> Step | None:
@@ -93,10 +92,10 @@ def _note(
     around = record_path(body, ())
     handles = [h for h in handles_in("", body, paths, around, "user") if not known.is_secret(h.sample)]
     ids = [h for h in handles if key_rank(h.name, "user") == 0]
-    names = [h for h in handles if h.name in _LOGINS or h.sample == actor]
+    names = [h for h in handles if h.name in LOGINS or h.sample == actor]
     if not is_named_so and not (ids and names):
         ids = [h for h in handles if names and h not in names][:1]
-    found = {"id": ids[:1], "name": [h for h in names if h.name in _LOGINS][:1]}
+    found = {"id": ids[:1], "name": [h for h in names if h.name in LOGINS][:1]}
     if not (ids or found["name"]):
         return False
     for actor, step in steps.items():

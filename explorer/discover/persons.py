@@ -12,8 +12,9 @@ from explorer.discover.inputs import Input
 from explorer.spec.model import Operation
 from explorer.spec.schemas import types_of
 
+LOGINS = frozenset({"username", "login", "handle"})
+
 _ROLES = PEOPLE | {"assignee", "reviewer", "recipient", "collaborator", "follower", "following"}
-_LOGINS = frozenset({"username", "login", "handle"})
 _OTHERS = frozenset({"to", "recipient", "reviewer", "new"})
 
 
@@ -28,7 +29,7 @@ class Persons:
     def likely(self, wanted: Input) -> list[Source]:
         nouns = [each.rpartition("_")[2] for each in wanted.wanted.nouns[:2]]
         is_within = any(PEOPLE.isdisjoint(resource.kinds) for resource in self._named)
-        is_login = bool(_LOGINS.intersection(nouns[:1])) and (
+        is_login = bool(LOGINS.intersection(nouns[:1])) and (
             wanted.place == "path" or (is_within and not is_item(self._operation))
         )
         roles = _ROLES.intersection(nouns if wanted.place == "path" or wanted.wanted.is_bare else nouns[:1])

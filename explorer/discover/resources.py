@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import copy
 import re
-from dataclasses import replace
 from http import HTTPStatus
 
 from explorer.apimap.answers import echoes, record_path
 from explorer.apimap.handles import handles_in, with_tails
-from explorer.apimap.model import Address, Field, Handle, Recipe, Resource, Source
+from explorer.apimap.model import Field, Handle, Recipe, Resource
 from explorer.apimap.paths import fill, prefixes
 from explorer.core.json_paths import JsonPath, value_at
 from explorer.core.naming import key_rank, noun
+from explorer.discover.addresses import templates_of
 from explorer.discover.creations import Creation
 from explorer.discover.homes import Home, carried_inputs, find_homes
 from explorer.discover.knowledge import Knowledge
@@ -76,13 +76,10 @@ def _place_record(resource: Resource, trial: Trial, stated: JsonPath | None) -> 
 
 def _is_bare(data: object, key: JsonPath) -> bool:
     """Whether the key is all that an envelope, or a list, holds: it is then not called by a key's name."""
-    return (
-        not key or isinstance(key[-1], int) or (len(key) == 1 and key_rank(key[0], "") is None and len(_in(data)) <= 4)
-    )
-
-
-def _in(data: object) -> list[object]:
-    return list(data) if isinstance(data, dict) else []
+    if not key or isinstance(key[-1], int):
+        return True
+    is_small = not isinstance(data, dict) or len(data) <= 4
+    return len(key) == 1 and key_rank(key[-1], "") is None and is_small
 
 
 def _chosen_home(trial: Trial, resource: Resource) -> list[Home]:
@@ -112,12 +109,12 @@ def _settle_in(known: Knowledge, trial: Trial, resource: Resource, homes: list[H
     for home in homes:
         remover = known.layout.at(home.prefix, "DELETE")
         if remover and not resource.removal and not (remover.body and remover.body.required):
-            request = fill(remover, _templates(home.address))
+            request = fill(remover, templates_of(home.address))
             resource.removal = Undo(request=request, **carried_inputs(remover, recipe.step))
     # After a 202, one read that came late enough does not show that the next one will.
     may_lag = first.lag or (first.origin == "trial" and trial.response.status_code == HTTPStatus.ACCEPTED)
     if may_lag and (reader := known.layout.at(first.prefix, "GET")):
-        name, request = f"{recipe.name}_ready", fill(reader, _templates(first.address))
+        name, request = f"{recipe.name}_ready", fill(reader, templates_of(first.address))
         step = Step(id=name, actor=recipe.actor, request=request, **carried_inputs(reader, recipe.step))
         recipe.settling = [step.changed(until=f"{name}.is_success")]
 
@@ -133,13 +130,3 @@ def _with_key_kept(step: Step, field: Field) -> Step:
 
 def _distinct(handles: list[Handle]) -> list[Handle]:
     return list({handle.expression: handle for handle in handles}.values())
-
-
-def _templates(address: Address) -> list[object]:
-    return [source.template for source in address]
-
-
-def without_new_key(address: Address, name: str) -> Address:
-    """A creation's address as its recipe holds it, with the chosen key read from its variable."""
-    key = Source(f"${{{name}_key}}")
-    return tuple(replace(key, is_new=True) if source.is_new else source for source in address)

@@ -71,7 +71,7 @@ class Search:
     def can_go_on(self) -> bool:
         return self._left > 0 and self._drafts_left > 0
 
-    async def run(self, firsts: list[Attempt]) -> Attempt | None:
+    async def run(self, firsts: list[Attempt]) -> None:
         """One round, within what `begin` allows."""
         tried = []
         for first in firsts:
@@ -80,16 +80,15 @@ class Search:
             if not attempt.succeeded and is_open and not any(source.is_guess for source in first.plan.address):
                 attempt = await self._improve(attempt)
             if attempt.succeeded:
-                return attempt
+                return
             tried.append(attempt)
         self.closest = min(tried, key=_distance, default=self.closest)
         if self.closest and (self.closest.status not in _HOPELESS or self.closest.setup_failed):
             attempt = await self._improve(self.closest)
             if attempt.succeeded:
-                return attempt
+                return
             self.closest = attempt
         self.was_cut_short = not self._left
-        return None
 
     async def send(self, attempt: Attempt) -> Attempt:
         """The attempt with its outcome, which may be known already."""
@@ -106,10 +105,8 @@ class Search:
                 await self._send(attempt)
             except (BlockedError, ScenarioError) as fault:
                 attempt.response, attempt.fault = None, str(fault)
-                if isinstance(fault, TakenError):
-                    attempt = replace(
-                        self.attempt(attempt.plan), fault=str(fault)
-                    )  # with what is now known to be taken
+                if isinstance(fault, TakenError):  # draft it again, without the value that is taken
+                    attempt = replace(self.attempt(attempt.plan), fault=str(fault))
                 if isinstance(fault, UnavailableError | TakenError):  # which says nothing about the request
                     continue
             break

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from explorer.apimap.model import InputKey, Source
 from explorer.apimap.paths import fill
+from explorer.discover.addresses import templates_of
 from explorer.discover.attempts import Attempt
 from explorer.discover.knowledge import Knowledge
 from explorer.discover.request_draft import Choices
@@ -41,7 +42,7 @@ def conditions(known: Knowledge, attempt: Attempt) -> Iterator[Choices]:
     if not reader or "etag" not in reader.answer.headers:
         return
     name = f"{reader.name}_version"
-    if reader.step.request == fill(reader.operation, (source.template for source in attempt.plan.address)):
+    if reader.step.request == fill(reader.operation, templates_of(attempt.plan.address)):
         api_map.fixtures[name] = Fixture(name=name, given=reader.given, steps=[reader.step.changed(id=name)])
         version = Source(f"${{{name}.headers['etag']}}", (Use(use=name),), is_perishable=True)
         yield attempt.plan.choices.with_value(key, version)

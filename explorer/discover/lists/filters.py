@@ -13,14 +13,14 @@ from explorer.core.json_paths import JsonPath, last_name, names_in
 from explorer.core.naming import ID_WORDS, noun
 from explorer.core.text import words
 from explorer.discover.lists.paging import list_inputs, spelling
-from explorer.discover.lists.sorts import SORTS
+from explorer.discover.lists.sorts import SORTS, Fields, Written
 from explorer.discover.promises.sentences import names, sentences_of
 from explorer.scenario import templates
 from explorer.spec import values
 from explorer.spec.schemas import Schema, types_of
 
 MIN_ALIKE = 3  # lists that declare an input in the same words, before it is taken to be generated
-SEARCHES = frozenset({"q", "query", "search", "keyword", "keywords", "term", "searchterm"})
+_SEARCHES = frozenset({"q", "query", "search", "keyword", "keywords", "term", "searchterm"})
 _NONSENSE = "${letters(12)}"
 _EVERYTHING = frozenset({"all", "any", "both", "*", ""})
 _LOWER = frozenset({"min", "minimum", "gte", "gt", "after", "from", "since"})
@@ -33,9 +33,6 @@ _STRICT = re.compile(r"\b(exclusive|than|above|below|over|under)\b(?! or equal)"
 _PRESENTATION = SORTS | {"format", "fields", "view", "expand", "version", "direction"}
 # Records in these states are often hidden until a flag of that name adds them to the rest.
 _OFTEN_HIDDEN = frozenset({"archived", "deleted", "hidden", "private", "draft", "closed", "disabled", "inactive"})
-
-Fields = dict[JsonPath, Schema]  # of an entry
-Written = dict[JsonPath, Field]  # the input of the creation that each field of an entry shows
 
 
 def filters_of(
@@ -51,7 +48,7 @@ def filters_of(
             found = _equality(api_map, field, path, fields[path], written.get(path))
         elif members := [each for each in written if each[-1] == 0 and noun(last_name(each)) == noun(field.name)]:
             found = _equality(api_map, field, members[0], {}, written[members[0]])
-        elif "".join(parts) in SEARCHES:
+        elif "".join(parts) in _SEARCHES:
             found = _search(lister, field, written)
         else:
             found = _bound(field, parts, fields)
@@ -83,7 +80,7 @@ def _equality(api_map: ApiMap, field: Field, path: JsonPath, shown: Schema, writ
             )
             found.misses = [templates.rename(written.source.template, renamed)]
     elif "boolean" in types_of(schema):
-        # And false may mean "do not filter".
+        # Unless it is said to narrow, true may add records, and false may mean "do not filter".
         found.may_widen = not _NARROWS.search(_said(field))
         found.misses = [True] if _OFTEN_HIDDEN.isdisjoint(words(field.name)) or not found.may_widen else []
         found.misses += [] if found.may_widen else [False]

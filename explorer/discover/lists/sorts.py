@@ -22,7 +22,7 @@ _BY_AGE = re.compile(r"\b(newest|oldest|most recently created)(?: \w+)? first\b"
 _BY_FIELD = re.compile(r"\b(?:sorted|ordered) by `?(\w+)`?,? ?\(?(asc|desc)?(?:ending)?\)?(?:[.;,]|$)", re.I)
 
 Fields = dict[JsonPath, Schema]  # of an entry
-Written = dict[JsonPath, Field]
+Written = dict[JsonPath, Field]  # the input of the creation that each field of an entry shows
 
 
 def sorts_of(lister: Recipe, fields: Fields, written: Written, about: str) -> Iterator[Sort]:
