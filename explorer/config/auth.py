@@ -136,10 +136,6 @@ class LoginAuth(TokenAuth):
     def gives_token(self) -> bool:
         return bool(self.token or self.token_header)
 
-    @property
-    def token_path(self) -> list[str | int]:
-        return keys_of(self.token or "$")
-
 
 AnyAuth = BearerAuth | BasicAuth | HeaderAuth | QueryAuth | OAuth2Auth | CommandAuth | LoginAuth
 Auth = Annotated[AnyAuth, Field(discriminator="type")]
@@ -177,7 +173,7 @@ class ActorConfig(Table):
         if not isinstance(auth, LoginAuth):
             return table
         if auth.token:
-            table["token"] = auth.token_path
+            table["token"] = keys_of(auth.token)
         if not auth.gives_token:
             del table["header"], table["prefix"]
         if auth.csrf and auth.csrf.from_field:

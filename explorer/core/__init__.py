@@ -1,1 +1,1 @@
-"""Data and pure functions."""
+"""What every package may use: errors, text, names, secrets, files and places in JSON."""

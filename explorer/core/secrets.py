@@ -141,9 +141,9 @@ def _masked_query(pair: re.Match[str]) -> str:
 
 def _masked_pair(pair: re.Match[str]) -> str:
     """As JSON and Python write a field. A template holds no secret yet."""
-    quote, name, between = pair[1], pair[2], pair[3]
+    mark, name, between = pair[1], pair[2], pair[3]
     is_secret = holds_a_secret(name) and "${" not in pair[0]
-    return f"{quote}{name}{quote}{between}{quote}{MASK}{quote}" if is_secret else pair[0]
+    return f"{mark}{name}{mark}{between}{mark}{MASK}{mark}" if is_secret else pair[0]
 
 
 def _spellings(secret: str) -> set[str]:

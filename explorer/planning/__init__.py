@@ -1,1 +1,1 @@
-"""Deciding what to test: checklists."""
+"""Deciding what to test: reading checklists, and drafting plans."""

@@ -22,12 +22,12 @@ def from_har(har: dict[str, Any], base_path: str, warnings: list[str]) -> dict[s
             continue
         if url.scheme in ("http", "https") and _is_api_call(request, response):
             origin = f"{url.scheme}://{url.netloc.rpartition('@')[2]}"
-            calls.append((origin, _exchange(request, response, url, base_path)))
+            calls.append((origin, _sample(request, response, url, base_path)))
     origins = [origin for origin, _ in Counter(origin for origin, _ in calls).most_common()] or [""]
     if len(origins) > 1:
         warnings.append(f"Kept the requests to {origins[0]}, and skipped those to {', '.join(origins[1:])}.")
-    exchanges = [exchange for origin, exchange in calls if origin == origins[0]]
-    return to_openapi(exchanges, origins[0].partition("://")[2], "", origins[0] + base_path.rstrip("/"))
+    samples = [sample for origin, sample in calls if origin == origins[0]]
+    return to_openapi(samples, origins[0].partition("://")[2], "", origins[0] + base_path.rstrip("/"))
 
 
 def _is_api_call(request: dict[str, Any], response: dict[str, Any]) -> bool:
@@ -38,31 +38,31 @@ def _is_api_call(request: dict[str, Any], response: dict[str, Any]) -> bool:
     return method.isalpha() and method not in ("OPTIONS", "CONNECT")
 
 
-def _exchange(request: dict[str, Any], response: dict[str, Any], url: SplitResult, base_path: str) -> SampleRequest:
+def _sample(request: dict[str, Any], response: dict[str, Any], url: SplitResult, base_path: str) -> SampleRequest:
     headers = _pairs(request.get("headers"))
     if cookies := _pairs(request.get("cookies")):
         headers["Cookie"] = ";".join(f"{name}={value}" for name, value in cookies.items())
-    exchange = SampleRequest(prose(request["method"]), under_base(url.path, base_path))
-    exchange.query = dict(parse_qsl(url.query))
-    exchange.credentials = credentials_sent(headers)
-    _add_body(exchange, mapping(request.get("postData")))
+    sample = SampleRequest(prose(request["method"]), under_base(url.path, base_path))
+    sample.query = dict(parse_qsl(url.query))
+    sample.credentials = credentials_sent(headers)
+    _add_body(sample, mapping(request.get("postData")))
     status = response.get("status")
     if isinstance(status, int) and 100 <= status < 600:
-        exchange.answers.append((status, _json_content(mapping(response.get("content")))))
-    return exchange
+        sample.answers.append((status, _json_content(mapping(response.get("content")))))
+    return sample
 
 
-def _add_body(exchange: SampleRequest, posted: dict[str, Any]) -> None:
-    exchange.media_type = prose(posted.get("mimeType")).partition(";")[0]
-    kind, text = kind_of(exchange.media_type), prose(posted.get("text"))
+def _add_body(sample: SampleRequest, posted: dict[str, Any]) -> None:
+    sample.media_type = prose(posted.get("mimeType")).partition(";")[0]
+    kind, text = kind_of(sample.media_type), prose(posted.get("text"))
     if kind == "json":
-        exchange.body = json_or_none(text)
+        sample.body = json_or_none(text)
     elif kind == "form":
-        exchange.body = dict(parse_qsl(text)) or _pairs(posted.get("params"))
+        sample.body = dict(parse_qsl(text)) or _pairs(posted.get("params"))
     elif kind == "multipart":
         parts = [mapping(part) for part in sequence(posted.get("params"))]
-        exchange.body = _pairs([part for part in parts if "fileName" not in part])
-        exchange.files = list(_pairs([part for part in parts if "fileName" in part]))
+        sample.body = _pairs([part for part in parts if "fileName" not in part])
+        sample.files = list(_pairs([part for part in parts if "fileName" in part]))
 
 
 def _json_content(content: dict[str, Any]) -> Any:

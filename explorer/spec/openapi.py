@@ -19,9 +19,8 @@ from explorer.spec.styles import field_style, parameter_style, swagger_style
 
 Node = dict[str, Any]
 
-# Marks a document whose schemas were guessed from samples.
-INFERRED = "x-inferred"
-NAMED_REQUESTS = "x-explorer-requests"
+INFERRED = "x-inferred"  # marks a document whose schemas were guessed from samples
+NAMED_REQUESTS = "x-explorer-requests"  # the names of the collection's requests that became one operation
 
 _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
 _LOCATIONS = get_args(Location)

@@ -30,7 +30,7 @@ def from_postman(collection: Node, base_path: str, environment: list[Any], warni
     plain = {name: value for name, value in variables.items() if value and not (may_be_secret(name) or name in hidden)}
     plain = {name: _filled(value, plain) for name, value in plain.items()}  # one may name another
     secrets = [value for name, value in variables.items() if name not in plain]
-    exchanges, server = [], ""
+    samples, server = [], ""
     for item, folder, auth in _requests(collection, "", {}):
         request = item["request"] if isinstance(item["request"], dict) else {"url": item["request"]}
         url = _URL.match(_url_text(request.get("url")))
@@ -38,14 +38,14 @@ def from_postman(collection: Node, base_path: str, environment: list[Any], warni
             warnings.append(f"Skipped the request {prose(item.get('name'))}: it has no URL.")
             continue
         server = server or _server(url, plain)
-        exchange = _exchange(item, request, url, plain)
-        exchange.path, exchange.tag = under_base(exchange.path, base_path), folder
+        sample = _sample(item, request, url, plain)
+        sample.path, sample.tag = under_base(sample.path, base_path), folder
         auth = mapping(request.get("auth")) or auth
-        if exchange.credentials is not None or auth.get("type", "noauth") != "noauth":
-            exchange.credentials = (exchange.credentials or []) + _auth_secrets(auth) + secrets
-        exchanges.append(exchange)
+        if sample.credentials is not None or auth.get("type", "noauth") != "noauth":
+            sample.credentials = (sample.credentials or []) + _auth_secrets(auth) + secrets
+        samples.append(sample)
     info = mapping(collection.get("info"))
-    return to_openapi(exchanges, prose(info.get("name")), _description(info), server)
+    return to_openapi(samples, prose(info.get("name")), _description(info), server)
 
 
 def _requests(folder: Node, name: str, auth: Node) -> Iterator[tuple[Node, str, Node]]:
@@ -72,21 +72,21 @@ def _server(url: re.Match[str], variables: dict[str, str]) -> str:
     return f"{filled['scheme'] or 'http://'}{filled['host']}{filled['path']}"
 
 
-def _exchange(item: Node, request: Node, url: re.Match[str], variables: dict[str, str]) -> SampleRequest:
+def _sample(item: Node, request: Node, url: re.Match[str], variables: dict[str, str]) -> SampleRequest:
     path = re.sub(r"(?<=/):([\w-]+)", r"{\1}", VARIABLE.sub(partial(_in_path, variables), url["path"]))
-    exchange = SampleRequest(prose(request.get("method")) or "GET", path, prose(item.get("name")))
-    exchange.description = _description(request) or _description(item)
+    sample = SampleRequest(prose(request.get("method")) or "GET", path, prose(item.get("name")))
+    sample.description = _description(request) or _description(item)
     listed = mapping(request.get("url")).get("query")
     query = _pairs(listed) if listed else dict(parse_qsl(url["query"]))
-    exchange.query = {name: _filled(value, variables) for name, value in query.items()}
-    exchange.credentials = credentials_sent(_pairs(request.get("header")))
-    _add_body(exchange, mapping(request.get("body")), variables)
-    if exchange.media_type and mapping(request["body"]).get("mode") == "raw":
-        exchange.media_type = _declared_type(request, variables) or exchange.media_type
+    sample.query = {name: _filled(value, variables) for name, value in query.items()}
+    sample.credentials = credentials_sent(_pairs(request.get("header")))
+    _add_body(sample, mapping(request.get("body")), variables)
+    if sample.media_type and mapping(request["body"]).get("mode") == "raw":
+        sample.media_type = _declared_type(request, variables) or sample.media_type
     for response in map(mapping, sequence(item.get("response"))):
         if isinstance(response.get("code"), int):
-            exchange.answers.append((response["code"], json_or_none(prose(response.get("body")))))
-    return exchange
+            sample.answers.append((response["code"], json_or_none(prose(response.get("body")))))
+    return sample
 
 
 def _in_path(variables: dict[str, str], found: re.Match[str]) -> str:
@@ -103,20 +103,20 @@ def _declared_type(request: Node, variables: dict[str, str]) -> str:
     return declared if "/" in declared else _LANGUAGES.get(prose(language), "")
 
 
-def _add_body(exchange: SampleRequest, body: Node, variables: dict[str, str]) -> None:
+def _add_body(sample: SampleRequest, body: Node, variables: dict[str, str]) -> None:
     mode = prose(body.get("mode"))
     if body.get("disabled") is True:
         return
     if mode in _FORMS and body.get(mode):
         fields = [mapping(field) for field in sequence(body[mode])]
         texts = _pairs([field for field in fields if field.get("type") != "file"])
-        exchange.media_type = _FORMS[mode]
-        exchange.body = {name: _filled(value, variables) for name, value in texts.items()}
-        exchange.files = [name for name in _pairs(fields) if name not in texts]
+        sample.media_type = _FORMS[mode]
+        sample.body = {name: _filled(value, variables) for name, value in texts.items()}
+        sample.files = [name for name in _pairs(fields) if name not in texts]
     elif mode == "raw" and (raw := prose(body.get("raw"))):
-        exchange.body = read_example(raw, variables)
-        exchange.shape = read_shape(raw, variables)
-        exchange.media_type = JSON if raw[0] in "{[" or exchange.body is not None else "text/plain"
+        sample.body = read_example(raw, variables)
+        sample.shape = read_shape(raw, variables)
+        sample.media_type = JSON if raw[0] in "{[" or sample.body is not None else "text/plain"
 
 
 def _auth_secrets(auth: Node) -> list[str]:

@@ -45,8 +45,8 @@ def _inside_schema(place: Place, schema: dict[str, Any]) -> Iterator[tuple[Place
 
 
 def _outside_schemas(place: Place, node: dict[str, Any]) -> Iterator[tuple[Place, Any, bool]]:
+    is_named = place in _NAMED_SCHEMAS
     for key, value in node.items():
-        is_named = place in _NAMED_SCHEMAS
         is_data = key in _DATA and place[-1:] != ("responses",)
         if isinstance(value, dict | list) and (is_named or not (is_data or key.startswith("x-"))):
             yield (*place, key), value, is_named or key == "schema"

@@ -68,16 +68,16 @@ def under_base(path: str, base_path: str) -> str:
     return (path[len(base) :] or "/") if f"{path}/".startswith(f"{base}/") else path
 
 
-def to_openapi(exchanges: list[SampleRequest], title: str, about: str, server: str) -> dict[str, Any]:
+def to_openapi(samples: list[SampleRequest], title: str, about: str, server: str) -> dict[str, Any]:
     """Requests that differ only in their ids become one operation."""
-    scrubber = Scrubber(secret for exchange in exchanges for secret in _secrets(exchange))
-    credentials = {secret for exchange in exchanges for secret in exchange.credentials or ()}
+    scrubber = Scrubber(secret for sample in samples for secret in _secrets(sample))
+    credentials = {secret for sample in samples for secret in sample.credentials or ()}
     templates: dict[str, str] = {}
     groups: dict[tuple[str, str], list[SampleRequest]] = {}
-    for exchange in exchanges:
-        template = _template(exchange.path, credentials)
+    for sample in samples:
+        template = _template(sample.path, credentials)
         template = templates.setdefault(PLACEHOLDER.sub("{}", template), template)
-        groups.setdefault((template, exchange.method.upper()), []).append(exchange)
+        groups.setdefault((template, sample.method.upper()), []).append(sample)
     paths: dict[str, Any] = {}
     for (template, method), group in groups.items():
         item = paths.setdefault(template, {"additionalOperations": {}})
@@ -86,9 +86,9 @@ def to_openapi(exchanges: list[SampleRequest], title: str, about: str, server: s
     return {"openapi": "3.2.0", INFERRED: True, "info": info, "servers": [{"url": server}], "paths": paths}
 
 
-def _secrets(exchange: SampleRequest) -> list[str]:
-    bodies = [exchange.query, exchange.body, *(body for _, body in exchange.answers)]
-    return (exchange.credentials or []) + secrets_in(bodies)
+def _secrets(sample: SampleRequest) -> list[str]:
+    bodies = [sample.query, sample.body, *(body for _, body in sample.answers)]
+    return (sample.credentials or []) + secrets_in(bodies)
 
 
 def _template(path: str, credentials: set[str]) -> str:

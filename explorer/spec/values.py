@@ -30,9 +30,9 @@ FREE_TEXT = frozenset({
     "label", "subject", "reason", "bio", "memo",
 })  # fmt: skip
 KEYS = frozenset({"id", "code", "sku", "slug", "key", "username", "login", "number", "ref", "reference", "isbn", "tag"})
+MONEY = frozenset({"amount", "price", "cost", "balance", "budget", "total", "fee"})
 
 _BASE64 = re.compile("base ?64", re.IGNORECASE)
-MONEY = frozenset({"amount", "price", "cost", "balance", "budget", "total", "fee"})
 _BY_NAME = {
     "email": ["${unique()}@example.com"],
     "mail": ["${unique()}@example.com"],

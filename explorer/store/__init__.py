@@ -1,1 +1,1 @@
-"""sessions/explorer.db: every request, turn, finding and decision."""
+"""sessions/explorer.db, the decisions file, the kept checks, and the index of the docs."""

@@ -107,8 +107,8 @@ class Docs:
                 places[row].append((place, rank))
         return self._within(sorted(places, key=lambda row: min(places[row])), room)
 
-    def search(self, words: str, room: int) -> list[Passage]:
-        return self._within([row for row, _ in self._hits(_any_of(_telling(words)))], room)
+    def search(self, text: str, room: int) -> list[Passage]:
+        return self._within([row for row, _ in self._hits(_any_of(_telling(text)))], room)
 
     def source_of(self, quote: str) -> str | None:
         """Where these very words stand, whatever their spacing, case and emphasis."""

@@ -23,7 +23,7 @@ def read_checklist(path: Path) -> Checklist:
 
 
 def _read(path: Path) -> Checklist:
-    """The two libraries are slow to import, and most audits need neither."""
+    """openpyxl and gherkin are slow to import, and most audits need neither."""
     match path.suffix.lower():
         case ".xlsx" | ".xlsm":
             from explorer.planning.checklists.workbooks import read_workbook

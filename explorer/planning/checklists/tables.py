@@ -29,7 +29,7 @@ _MARKER = re.compile(r"[^#]|\(?\w[.)]")  # of a list whose items follow a tab
 class Case:
     title: str
     notes: list[str]
-    row: Row  # its first
+    row: Row  # the first of its rows
 
 
 def parse_delimited(text: str, path: Path) -> Checklist:
@@ -42,7 +42,7 @@ def parse_delimited(text: str, path: Path) -> Checklist:
 
 
 def rows_in(text: str) -> list[Row]:
-    """Under the delimiter that gives the most rows of one width. None where no delimiter reads it."""
+    """Under the delimiter that gives the most rows of one width. Empty where no delimiter reads it."""
     text, readings = _NOT_A_ROW.sub("", text), []
     for delimiter in DELIMITERS:
         with suppress(csv.Error):
@@ -60,7 +60,7 @@ def rows_in(text: str) -> list[Row]:
 
 
 def is_table(rows: list[Row]) -> bool:
-    """For text that does not say so itself."""
+    """Whether text that is not marked as CSV is a table: even rows, under a header with a column of titles."""
     rows = [row for row in rows if any(row)]
     is_regular = len(rows) > 1 and len(rows[0]) > 1 and all(len(row) == len(rows[0]) for row in rows)
     if not is_regular or _MARKER.fullmatch(rows[0][0].strip()):
