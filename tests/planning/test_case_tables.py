@@ -169,3 +169,29 @@ def test_a_run_says_how_many_items_it_read_and_what_it_left_out(library):
 def test_the_steps_of_a_case_stay_together_in_an_untidy_export(text):
     [item] = read("cases.csv", text).items
     assert [note for note in item.notes if "Status" in note] == ["Status: 201", "Status: 200"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "titles", "left_out"),
+    [
+        (
+            "a.csv",
+            "Health check\nOrder 1,000 books\nFees add up\n",
+            ["Health check", "Order 1,000 books", "Fees add up"],
+            "",
+        ),
+        ("a.tsv", "Loans end\t\nFees add up\t\nBooks sell\tflaky\n", ["Loans end", "Fees add up", "Books sell"], ""),
+        (
+            "a.csv",
+            "Add a book,It shows\nLend a book,It is out\n",
+            ["Lend a book"],
+            "taken for the headings: Add a book",
+        ),
+        ("a.txt", "Loans end\n1.5 is refused\nFees add up\n", ["Loans end", "1.5 is refused", "Fees add up"], ""),
+        ("a.md", "- Loans end\n\n<table><tr><td>Fees add up</td></tr></table>\n", ["Loans end"], "HTML: Fees add up"),
+    ],
+)
+def test_no_line_is_lost_without_a_word(name, text, titles, left_out):
+    checklist = read(name, text)
+    assert [item.text for item in checklist.items] == titles
+    assert [left_out in part for part in checklist.left_out] == [True] * bool(left_out)

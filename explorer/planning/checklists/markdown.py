@@ -20,7 +20,7 @@ _FRONT_MATTER = re.compile(r"\A---\n(?:[\w-]+:.*\n|[ \t].*\n)+---\n")
 # Markers that word processors and people use, and Markdown does not know.
 _MARKER = re.compile(
     r"^( *)(?:[•◦▪▫‣⁃●○■□·–—→✓✔☐☑☒\uf0b7\uf0a7] *"  # noqa: RUF001
-    r"|\(?[a-z]\) +|\(\d+\) +|\d+(?:\.\d+)+\.? +|\d\d? ?[-:] +|-(?=[A-Z\[]))",
+    r"|\(?[a-z]\) +|\(\d+\) +|\d+(?:\.\d+)+\.? +(?![a-z])|\d\d? ?[-:] +|-(?=[A-Z\[]))",
     re.MULTILINE,
 )
 _NUMBERED = re.compile(r"^( *)\d+[.)] ?(?=[^\d\s])", re.MULTILINE)
@@ -29,6 +29,7 @@ _LABEL = re.compile(r"^[^\W\d].*: *\n(?= *[-*+] )", re.MULTILINE)
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 _TASK_BOX = re.compile(r"^(\[[ xX✓-]?\]|[☐☑☒])\s*")
 _FENCE = re.compile(r"^(```+|~~~+) *(?P<language>\w*).*\n(?P<content>(?s:.*?))^\1 *$", re.MULTILINE)
+_HTML = re.compile(r"<!--.*?-->|<[^<>]*>", re.DOTALL)
 _PASTED = "<!-- pasted table -->"
 _LISTS = ("bullet_list", "ordered_list")
 
@@ -88,15 +89,21 @@ class _Outline:
                 self.add(_text(first), [note for child in rest for note in _notes(child)])
         elif block.type == "table":
             self.read_table(block)
-        elif block.type == "html_block" and block.content.strip() == _PASTED and self.pasted:
-            for case in cases_in([[cell.strip() for cell in row] for row in self.pasted.pop(0) if any(row)]):
-                self.add(case.title, case.notes)
+        elif block.type == "html_block":
+            self.read_html(block.content)
         elif self.lines_are_items and block.type == "paragraph":
             for line in block.children[0].content.splitlines():
                 self.add(line, [])
         elif prose := _text(block):
             self.read_prose(prose)
         self.after_list = block.type in _LISTS
+
+    def read_html(self, html: str) -> None:
+        if html.strip() == _PASTED and self.pasted:
+            for case in cases_in([row for row in self.pasted.pop(0) if any(row)]):
+                self.add(case.title, case.notes)
+        elif text := " ".join(_HTML.sub(" ", html).split()):
+            self.checklist.left_out.append(f"text in HTML: {one_line(text, 60)}")
 
     def read_prose(self, prose: str) -> None:
         level = self.context[-1][0] if self.context else 0

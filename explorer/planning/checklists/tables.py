@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from explorer.core.errors import InputError
-from explorer.core.text import words
+from explorer.core.text import one_line, words
 from explorer.planning.checklists.model import Checklist
 
 Row = list[str]
@@ -56,7 +56,7 @@ def rows_in(text: str) -> list[Row]:
 
     best = max(readings, key=regularity)
     is_one_column = 2 * regularity(best)[0] <= sum(map(any, best))
-    return [[", ".join(cell.strip() for cell in row)] for row in readings[-1]] if is_one_column else best
+    return [[",".join(row)] for row in readings[-1]] if is_one_column else best
 
 
 def is_table(rows: list[Row]) -> bool:
@@ -72,7 +72,11 @@ def add_sheet(checklist: Checklist, rows: Iterable[Row], headings: list[str]) ->
     """Lone cells above the table are its caption."""
     filled = [[cell.strip() for cell in row] for row in rows if any(map(str.strip, row))]
     start = next((index for index, row in enumerate(filled) if sum(map(bool, row)) > 1), 0)
+    if not filled or not _is_header(filled[start]) or len(filled) - start <= max(start, 1):
+        start = 0  # a list in one column, with a remark beside an entry
     caption = [" ".join("".join(row).split()) for row in filled[:start]]
+    if filled and _is_header(first := filled[start]) and _named_title_column(first) is None:
+        checklist.left_out.append(f"the first row, taken for the headings: {one_line(', '.join(first), 60)}")
     for case in cases_in(filled[start:]):
         checklist.add(case.title, case.notes, [*headings, *caption])
 
@@ -114,7 +118,7 @@ def _grouped(rows: list[Row], title: int, code: int | None) -> list[list[Row]]:
 
 def _is_header(row: Row) -> bool:
     if sum(map(bool, row)) == 1:
-        return _named_title_column(row) is not None and len(words("".join(row))) <= 2
+        return "".join(row).casefold().removeprefix("test ").removesuffix("s") in _TITLES
     return not any(len(cell.split()) > MAX_HEADING_WORDS or _CODE.fullmatch(cell) for cell in row)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import warnings
+import zlib
 from datetime import datetime, time
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
@@ -37,7 +38,7 @@ def _opened(path: Path) -> openpyxl.Workbook:
             raise InputError(f"The checklist {path} unpacks to over {MAX_UNPACKED_BYTES // MEGABYTE} MB. Split it.")
         with warnings.catch_warnings(action="ignore"):  # they are about styles and drop-down lists
             return openpyxl.load_workbook(file, data_only=True)
-    except (BadZipFile, LookupError, OSError, SyntaxError, TypeError, ValueError):
+    except (BadZipFile, LookupError, OSError, SyntaxError, TypeError, ValueError, zlib.error):
         advice = "If it has a password, save a copy without one."
         raise InputError(f"The checklist {path} is not an Excel workbook that can be read. {advice}") from None
 
