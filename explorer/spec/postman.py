@@ -1,6 +1,7 @@
 """Reading a Postman 2.0 or 2.1 collection."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -18,6 +19,7 @@ Node = dict[str, Any]
 
 # Not urlsplit: any part of a collection's URL may be a {{variable}}.
 _URL = re.compile(r"(?P<scheme>[^/?#]*://)?([^/?#]*@)?(?P<host>[^/?#]*)(?P<path>[^?#]*)\??(?P<query>[^#]*)")
+_AFTER_BASE = re.compile(r"^{{[^{}]+}}(?=[A-Za-z])")  # a base URL that ends in a slash
 _LANGUAGES = {"json": JSON, "xml": "application/xml"}
 _FORMS = {"urlencoded": FORM, "formdata": MULTIPART}
 
@@ -30,31 +32,34 @@ def from_postman(collection: Node, base_path: str, environment: list[Any], warni
     plain = {name: value for name, value in variables.items() if value and not (may_be_secret(name) or name in hidden)}
     plain = {name: _filled(value, plain) for name, value in plain.items()}  # one may name another
     secrets = [value for name, value in variables.items() if name not in plain]
-    samples, server = [], ""
-    for item, folder, auth in _requests(collection, "", {}):
+    samples, servers = [], Counter[str]()
+    for item, folders, auth in _requests(collection, [], {}):
         request = item["request"] if isinstance(item["request"], dict) else {"url": item["request"]}
-        url = _URL.match(_url_text(request.get("url")))
+        url = _URL.match(_AFTER_BASE.sub(r"\g<0>/", _url_text(request.get("url"))))
         if not url or not url[0]:
             warnings.append(f"Skipped the request {prose(item.get('name'))}: it has no URL.")
             continue
-        server = server or _server(url, plain)
+        servers.update(filter(None, [_server(url, plain)]))
         sample = _sample(item, request, url, plain)
-        sample.path, sample.tag = under_base(sample.path, base_path), folder
+        sample.path, sample.tags = under_base(sample.path, base_path), folders
         auth = mapping(request.get("auth")) or auth
         if sample.credentials is not None or auth.get("type", "noauth") != "noauth":
             sample.credentials = (sample.credentials or []) + _auth_secrets(auth) + secrets
         samples.append(sample)
-    info = mapping(collection.get("info"))
+    if len(servers) > 1:
+        warnings.append(f"The collection calls {', '.join(servers)}. Exclude the requests that are not to this API.")
+    info, server = mapping(collection.get("info")), max(servers, key=servers.__getitem__, default="")
     return to_openapi(samples, prose(info.get("name")), _description(info), server)
 
 
-def _requests(folder: Node, name: str, auth: Node) -> Iterator[tuple[Node, str, Node]]:
+def _requests(folder: Node, names: list[str], auth: Node) -> Iterator[tuple[Node, list[str], Node]]:
+    """Each with the names of its folders, the innermost first."""
     auth = mapping(folder.get("auth")) or auth
     for item in map(mapping, sequence(folder.get("item"))):
         if "request" in item:
-            yield item, name, auth
+            yield item, names, auth
         else:
-            yield from _requests(item, prose(item.get("name")), auth)
+            yield from _requests(item, [prose(item.get("name")), *names], auth)
 
 
 def _url_text(url: Any) -> str:
@@ -90,10 +95,11 @@ def _sample(item: Node, request: Node, url: re.Match[str], variables: dict[str, 
 
 
 def _in_path(variables: dict[str, str], found: re.Match[str]) -> str:
-    """A variable that holds a word, as {{version}} does, is part of the route. One that holds an id is a parameter."""
-    name, value = found[1], variables.get(found[1], "")
-    is_route = re.fullmatch(r"[\w./-]+", value) and not looks_like_id(value) and words(name)[-1:] != ["id"]
-    return value.strip("/") if is_route else f"{{{name}}}"
+    """A variable is part of the route if it holds a version, several segments, or a word that leads the path."""
+    name, value = found[1], variables.get(found[1], "").strip("/")
+    is_word = re.fullmatch(r"[\w.-]+", value) and not looks_like_id(value) and words(name)[-1:] != ["id"]
+    is_route = re.fullmatch(r"v\d[\w.]*|[\w.-]+(/[\w.-]+)+", value) or (is_word and found.start() == 1)
+    return value if is_route else f"{{{name}}}"
 
 
 def _declared_type(request: Node, variables: dict[str, str]) -> str:
@@ -122,7 +128,8 @@ def _add_body(sample: SampleRequest, body: Node, variables: dict[str, str]) -> N
 def _auth_secrets(auth: Node) -> list[str]:
     settings = auth.get(prose(auth.get("type")))
     values = mapping(settings) or _pairs(settings)
-    return [prose(value) for name, value in values.items() if name == "value" or may_be_secret(name)]
+    names = [name for name in values if name == "value" or (may_be_secret(name) and name != "addTokenTo")]
+    return [prose(values[name]) for name in names]
 
 
 def _filled(text: str, variables: dict[str, str]) -> str:

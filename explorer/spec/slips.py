@@ -1,10 +1,12 @@
 """Keywords of a schema that are written so that they have to be ignored, which leaves a rule untested."""
 
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
 from explorer.core.text import one_line, suggestion
 from explorer.spec.keywords import NUMERIC, TYPES
+from explorer.spec.references import BUNDLE
 from explorer.spec.schemas import SUBSCHEMA, SUBSCHEMA_LISTS, SUBSCHEMA_MAPS
 
 MAX_NAMED = 5
@@ -12,21 +14,21 @@ MAX_NAMED = 5
 Place = tuple[str, ...]
 
 _DATA = ("example", "examples", "default", "enum", "const", "securitySchemes", "securityDefinitions")
-_NAMED_SCHEMAS = (("components", "schemas"), ("definitions",))
 
 
 def slips_in(document: dict[str, Any]) -> list[str]:
     slips = [slip for place, schema in _schemas(document) for slip in _slips_of(schema, place)]
-    more = [f"{len(slips) - MAX_NAMED:,} more keywords are ignored likewise."] if len(slips) > MAX_NAMED else []
-    return slips[:MAX_NAMED] + more
+    if len(slips) <= MAX_NAMED + 1:
+        return slips
+    return [*slips[:MAX_NAMED], f"{len(slips) - MAX_NAMED:,} more keywords are ignored likewise."]
 
 
 def _schemas(document: dict[str, Any]) -> Iterator[tuple[Place, dict[str, Any]]]:
     """Outside schemas, `type` means other things. A parameter of Swagger 2 is its own schema."""
-    pending: list[tuple[Place, Any, bool]] = [((), document, False)]
+    pending: deque[tuple[Place, Any, bool]] = deque([((), document, False)])
     seen = set()  # a YAML alias may stand for one node many times
     while pending:
-        place, node, is_schema = pending.pop()
+        place, node, is_schema = pending.popleft()
         if isinstance(node, list):
             pending += [((*place, str(index)), item, is_schema) for index, item in enumerate(node)]
         elif isinstance(node, dict) and id(node) not in seen:
@@ -45,10 +47,10 @@ def _inside_schema(place: Place, schema: dict[str, Any]) -> Iterator[tuple[Place
 
 
 def _outside_schemas(place: Place, node: dict[str, Any]) -> Iterator[tuple[Place, Any, bool]]:
-    is_named = place in _NAMED_SCHEMAS
+    is_named = place[-2:] == ("components", "schemas") or place[-1:] in (("definitions",), ("$defs",))
     for key, value in node.items():
-        is_data = key in _DATA and place[-1:] != ("responses",)
-        if isinstance(value, dict | list) and (is_named or not (is_data or key.startswith("x-"))):
+        is_data = (key in _DATA and place[-1:] != ("responses",)) or (key.startswith("x-") and key != BUNDLE)
+        if isinstance(value, dict | list) and (is_named or not is_data):
             yield (*place, key), value, is_named or key == "schema"
 
 

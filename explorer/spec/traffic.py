@@ -31,7 +31,7 @@ class SampleRequest:
     path: str
     summary: str = ""
     description: str = ""
-    tag: str = ""
+    tags: list[str] = field(default_factory=list)
     query: dict[str, str] = field(default_factory=dict)
     media_type: str = ""
     body: Any = None
@@ -117,7 +117,7 @@ def _operation(group: list[SampleRequest], scrubber: Scrubber) -> dict[str, Any]
     operation = {
         "summary": scrubber.text(first.summary),
         "description": scrubber.text(first.description),
-        "tags": [first.tag],
+        "tags": first.tags,
         NAMED_REQUESTS: [scrubber.text(each.summary) for each in group if each.summary],
         "parameters": [
             {"name": name, "in": "query", "schema": _query_schema(value, scrubber)}

@@ -163,3 +163,13 @@ def test_a_postman_body_has_its_declared_type_despite_comments_and_variables(loa
     [operation] = load_file(collection(request)).operations
     assert operation.body.media_type == media_type
     assert list(operation.body.schema["properties"]) == ["name", "age"]
+
+
+def test_postman_folders_hosts_and_a_base_that_ends_in_a_slash(load_file):
+    requests = ["https://id.example/token", "{{base}}users/{{username}}", "{{base}}users"]
+    data = collection(*requests, base="https://pets.example/", username="alice")
+    data["item"] = [{"name": "Admin", "item": [{"name": "Users", "item": data["item"]}]}]
+    description = load_file(data)
+    assert description.get("GET /users/{username}").tags == ["Users", "Admin"]
+    assert [server.rstrip("/") for server in description.servers] == ["https://pets.example"]
+    assert "id.example" in description.warnings[0]
