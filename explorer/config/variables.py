@@ -85,6 +85,9 @@ def _secret_fields(owner: str, table: dict[str, Any]) -> Iterator[SecretPlace]:
     for key, value in table.items():
         if isinstance(value, dict):
             yield from _secret_fields(owner, value)
+        elif isinstance(value, list):
+            for entry in value:
+                yield from _secret_fields(owner, entry) if isinstance(entry, dict) else ()
         elif isinstance(value, str) and value:
             names_the_user = re.search("user|name|mail|login|account|tenant|id$", key, re.IGNORECASE)
             if _holds_secret(key) or (VARIABLE.search(value) and not names_the_user):

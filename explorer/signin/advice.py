@@ -11,6 +11,6 @@ def misconfiguration(error: Exception) -> str:
         return f"the proxy answered {error}; check `proxy`"
     if found := re.search(r"certificate verify failed: ([^(]*)", str(error)):
         return f"the certificate is not trusted: {found[1].rstrip(' .')}; set `ca_bundle` to its CA, or `insecure`"
-    if re.search(r"ALERT_\w*(CERT|CA)", str(error)):
+    if re.search(r"ALERT_\w*(CERT|CA\b)", str(error)):
         return "the server wants a client certificate that it trusts; set `client_cert`"
     return ""

@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass, field
 from email.utils import parsedate
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 import httpx
 
@@ -23,12 +23,13 @@ class CookieCredential(Credential):
     hide: Hide = str
 
     def observe(self, response: httpx.Response) -> None:
+        fresh: dict[str, str] = {}
         for line in response.headers.get_list("set-cookie"):
             name, value = _cookie_in(line)
-            if _is_deletion(line):
+            if not _is_deletion(line):
+                self.cookies[name] = fresh[name] = value
+            elif name not in fresh:  # or else it deletes a namesake under another path
                 self.cookies.pop(name, None)
-            else:
-                self.cookies[name] = value
         if "from_cookie" in self.csrf:
             self.csrf_token = unquote(self.cookies.get(self.csrf["from_cookie"], ""))
         elif "from_header" in self.csrf:
@@ -60,6 +61,8 @@ def obtain(auth: Table, send: Send, hide: Hide) -> Credential:
 
     def exchange(method: str, path: str, **body: Any) -> httpx.Response:
         response = send(method, path, headers=sendable(session.headers, "the login"), **body)
+        if method == "GET" and response.is_server_error:  # or it would look like a refused login
+            require_accepted(response, f"GET {path}", "`csrf`")
         if "from_field" in csrf and isinstance(token := found_in(response, csrf["from_field"]), str):
             session.csrf_token = token
         session.observe(response)
@@ -72,11 +75,13 @@ def obtain(auth: Table, send: Send, hide: Hide) -> Credential:
     response = exchange("POST", auth["path"], json=with_numbers(auth.get("json"), numbers), data=auth.get("form"))
     require_accepted(response, request, "the path and credentials")
     answered = f"{request} answered {response.status_code}"
+    if response.is_redirect and urlsplit(response.headers.get("location", "")).path == response.request.url.path:
+        raise SignInError(f"{answered}, and leads back to the login", "the credentials")
     gives_token = "token" in auth or "token_header" in auth
     credential = session if csrf or not gives_token else Credential()
     if gives_token:
         _carry_token(credential, auth, response, answered, hide)
-    elif not session.cookies:
+    elif not any(session.cookies.values()):
         raise SignInError(f"{answered} and set no cookie", 'whether it needs token = "$.token"')
     if "path" in csrf and session.csrf_token == earlier:  # a new session often needs a new token
         exchange("GET", csrf["path"])

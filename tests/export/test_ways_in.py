@@ -276,3 +276,15 @@ def test_a_cookie_that_the_server_deletes_is_not_sent_again(end):
         config = configured(api, {"type": "login", "path": "/login", "json": {"password": "${PASSWORD}"}})
         assert audited(api, config, data).verdict == Verdict.HELD
         assert exported(config, data)[0] == "passed"
+
+
+def test_a_login_that_leads_back_to_itself_has_failed():
+    with Api({"POST /login": lambda _: (302, {}, {"Location": "/login?error", "Set-Cookie": "sid=anonymous"})}) as api:
+        config = configured(api, {"type": "login", "path": "/login", "form": {"password": "${PASSWORD}"}})
+        with pytest.raises(InputError, match="leads back to the login"):
+            audited(api, config, READ)
+
+
+def test_a_password_inside_a_list_is_withheld(api):
+    config = configured(api, LOGIN | {"json": {"factors": [{"password": PASSWORD}]}})
+    assert PASSWORD not in config.model_dump_json()
