@@ -93,7 +93,6 @@ class Resource:
     homes: list[str] = field(default_factory=list)  # the path prefixes that address it
     removal: Undo | None = None  # written for its recipe's step
     lag: float = 0  # seconds from its creation until it can be read
-    read_at: JsonPath | None = None  # where the answer to its read holds the record
     view: View | None = None
     lifecycle: Lifecycle | None = None
 

@@ -85,7 +85,7 @@ def _both_say_created(known: Knowledge, *trials: Trial) -> bool:
     for trial in trials:
         data = trial.response.data
         ids = [value for path, value in leaves(data) if is_id_name(last_name(path))]
-        is_new = known.foreign_numbers[kind].isdisjoint(ids) and known.foreign_names.isdisjoint(ids)
+        is_new = known.foreign_names.union(map(str, known.foreign_numbers[kind])).isdisjoint(map(str, ids))
         if not (trial.response.status_code == HTTPStatus.CREATED and echoes(data, trial.fresh()) and is_new):
             return False
     return True

@@ -142,9 +142,7 @@ class Lessons:
             self._known.note_records(recipe.answer.data)
         else:
             self._map.offer(recipe)
-        if recipe.role == "read" and recipe.target and recipe is self._map.reader(recipe.target):
-            recipe.target.read_at = recipe.record_path
-        elif recipe.role == "list":
+        if recipe.role == "list":
             borrow(self._known, recipe)
         elif recipe.role == "delete":
             self._learn_removal(recipe)

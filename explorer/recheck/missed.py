@@ -7,7 +7,7 @@ from contextlib import suppress
 from explorer.core.errors import ApiDownError, InputError
 from explorer.export.suite import TESTS_FOLDER, file_for_finding
 from explorer.recheck.cases import Case, gather
-from explorer.recheck.judging import PASS, run_trial
+from explorer.recheck.judging import FAIL, PASS, run_trial
 from explorer.recheck.rechecking import remember
 from explorer.recheck.states import Rechecked
 from explorer.records.bugs import Bug, BugState, Passed
@@ -93,3 +93,5 @@ def _note(bug: Bug, result: Rechecked, examiner: Examiner) -> None:
         fingerprints = list(dict.fromkeys([file.fingerprint, bug.fingerprint, *file.aliases]))
         check.finding = examiner.file(claim, check, replay, fingerprints).number
         journal.record(check)
+    elif FAIL in trial.marks:
+        journal.notice("warning", f"{bug.name} is not fixed: {trial.reason}.")

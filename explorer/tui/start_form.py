@@ -155,7 +155,7 @@ def _url(text: str) -> str:
 
 def _checklist(text: str) -> Path:
     if not text:
-        raise ValueError("give the path of a Markdown checklist")
+        raise ValueError("give the path of a checklist")
     path = Path(text.strip("'\""))  # a file dropped on a terminal arrives in quotes
     if path.parts[:1] == ("~",):
         path = path.expanduser()

@@ -124,7 +124,7 @@ async def _first_page(paging: Paging, look: Look, entries: Entries) -> int:
     if stated := re.search(r"\b(0|zero|1|one)[- ](?:based|indexed)", schema.get("description", ""), re.I):
         return int(stated[1].lower() in ("1", "one"))
     if schema.get("default") in (0, 1) or schema.get("minimum") == 1:
-        return int(schema.get("default", 1))
+        return int(schema.get("default") != 0)
     zero, one = [entries(await look({**paging.sized(paging.shortest), paging.page: number})) for number in (0, 1)]
     return int(not zero or zero[:1] == one[:1])
 

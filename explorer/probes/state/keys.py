@@ -30,6 +30,8 @@ def unique_keys_are_kept(api_map: ApiMap, recipe: Recipe) -> Checks:
     for promise in of_resource(api_map.promises.unique, resource):
         assert resource
         fields = [field for label in promise.fields if (field := resource.recipe.input(label))]
+        if not fields:  # a hand-written promise may name no input
+            continue
         if any(0 in field.path for field in fields):
             yield from _twice_in_one_list(api_map, recipe, resource, promise)
         elif recipe.made:

@@ -75,6 +75,8 @@ def supply_is_not_overdrawn(api_map: ApiMap, recipe: Recipe) -> Checks:
         source = resource.recipe.input(supply.set_by) if resource else None
         if supply.taken_by != recipe.key or supply.waived or not (resource and meter and source):
             continue
+        if all(step.id != resource.name for step in api_map.setup(recipe.given)):
+            continue
         last = _drawn_twice(api_map, recipe, supply, meter, _stocked(api_map, recipe, resource, source, 1))
         yield last
         if values.fits(0, source.schema) and not supply.counts_up:
