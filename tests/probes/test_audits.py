@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+import yaml
 
 from explorer.demo.bugs import Bug
 from tests.support.apis import bank, clinic, granary, grants, hangar, observatory, orchard, styled, wiki
@@ -12,9 +13,15 @@ from tests.support.commands import explorer, explorer_json, with_model
 from tests.support.fake_messages import FakeMessages, calls, last_results, says
 from tests.support.servers import Api
 
+PLANTED = yaml.safe_load(Path(__file__).with_name("planted_findings.yaml").read_text())
+
+
+def name_of(module):
+    return module.__name__.split(".")[-1]
+
 
 def styles(*modules):
-    return pytest.mark.parametrize("style", modules, ids=lambda module: module.__name__.split(".")[-1])
+    return pytest.mark.parametrize("style", modules, ids=name_of)
 
 
 def audit(api, config="", *options):
@@ -35,12 +42,15 @@ def test_a_correct_api_is_reached_whole_raises_no_alarm_and_keeps_its_data(folde
 
 
 @styles(bank, clinic, wiki)
-def test_most_planted_bugs_are_found_about_once_each(folder, style):
+def test_planted_bugs_are_found(folder, style):
     with style.build(style.BUGS) as api:
         before = api.snapshot()
         audit(api, style.CONFIG)
         assert api.snapshot() == before
-    assert len(style.BUGS) - 2 <= len(explorer_json("findings")) <= len(style.BUGS) + 1
+    findings = explorer_json("findings")
+    assert sorted(finding["title"] for finding in findings if finding["kind"] != "race") == PLANTED[name_of(style)]
+    raced = {operation for bug, operation in style.BUGS.items() if bug.endswith("_race")}
+    assert {finding["operation"] for finding in findings if finding["kind"] == "race"} <= raced  # one may need luck
 
 
 @styles(granary, grants, hangar, observatory, orchard)

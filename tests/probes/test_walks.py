@@ -95,4 +95,5 @@ def test_a_wrong_promise_is_named_with_its_line_and_costs_only_itself():
     result = audit("best_runs_ahead")
     assert "line 4 (promises > invariants): no such resource was learnt" in result.stderr
     assert "line 6 (promises > once): the API has no such operation. Did you mean `POST /timers`?" in result.stderr
-    assert len(explorer_json("findings")) == 1
+    [finding] = explorer_json("findings")
+    assert "the best lap is one of its laps" in finding["title"]

@@ -1,0 +1,44 @@
+# What an audit finds on three sample APIs with all their bugs, races apart.
+bank:
+  - A `reference` that is taken is accepted (POST /mandates)
+  - A change to `max_amount` alone that leaves `min_amount` above `max_amount` is accepted (PATCH /mandates/{mandateId})
+  - A deleted mandate can still be read (DELETE /mandates/{mandateId})
+  - A repeat changes the account's `balance` again (POST /transfers/{transferId}/reversal)
+  - A repeated Idempotency-Key makes a second transfer (POST /transfers)
+  - An ordinary user can call it (GET /audit/summary)
+  - Another user can list a private account through `owner` (GET /accounts)
+  - Another user's account can be named in `from_account_id` (POST /transfers)
+  - Anyone without a login can read an account (GET /accounts/{accountId})
+  - The caller can set the read-only `balance` (POST /accounts)
+  - "`amount` = 0, below its minimum is accepted (POST /accounts/{accountId}/deposits)"
+  - "`start_date` after `end_date` is accepted (POST /mandates)"
+  - "`x-total-count` is not the number of entries (GET /accounts)"
+clinic:
+  - A repeat changes the visit's `billed` again (POST /visits/{ref}/close)
+  - A scan can be read under another patient (GET /patients/{patientNo}/scans/{scanNo})
+  - An ordinary user can create a doctor (POST /doctors)
+  - Another user can act on a visit (POST /visits/{ref}/cancel)
+  - Another user can read a patient (GET /patients/{patientNo})
+  - Crash on `reason` set to null (POST /visits)
+  - Crash on an unknown `doctorCode` (POST /slots)
+  - Entries that do not match `status` are listed (GET /visits)
+  - Paging by `page` repeats or skips entries (GET /patients)
+  - The connection drops on an unknown ref (GET /visits/{ref})
+  - "`bloodGroup` is lost when only `fullName` is updated (PATCH /patients/{patientNo})"
+  - "`email` set to an invalid email is stored (PATCH /patients/{patientNo})"
+  - "`passwordHash` is exposed (GET /me)"
+  - "`seats` = 7, above its maximum is stored (POST /slots)"
+wiki:  # stranger_lists_drafts is missed, and pinned_is_text shows twice
+  - A deleted page is still listed (DELETE /spaces/{space}/pages/{slug})
+  - An ordinary user can delete a space (DELETE /spaces/{space})
+  - Another user can change a page (PATCH /spaces/{space}/pages/{slug})
+  - Another user can delete a draft (DELETE /users/{username}/drafts/{draftId})
+  - Crash on a request that follows the description (POST /spaces/{space}/pages/{slug}/blocks)
+  - Crash on the header `X-Body-Format` = 'plain' (GET /spaces/{space}/pages/{slug})
+  - Entries that do not match `language` when `kind` is given too are listed (GET /spaces/{space}/pages)
+  - Paging by `cursor` repeats or skips entries (GET /spaces/{space}/pages)
+  - The list is not sorted by `title` in descending order for `sort=-title` (GET /spaces/{space}/pages)
+  - "`pinned` comes as string, not boolean (GET /users/{username}/drafts/{draftId})"
+  - "`pinned` is accepted but not stored (POST /users/{username}/drafts)"
+  - "`title` is saved although an invalid `language` is refused (PATCH /spaces/{space}/pages/{slug})"
+  - "`title` longer than 80 characters is stored (PUT /spaces/{space}/pages/{slug})"
