@@ -8,6 +8,12 @@ from explorer.demo.kit import CONFIG_FILE, TOKENS
 from explorer.demo.server import serving
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """Many tests wait for a server, which leaves a core idle."""
+    return min(os.cpu_count() + 1, 8)
+
+
 @pytest.fixture(autouse=True)
 def isolation(request):
     """Not for the tests that the demo saves in a clone, which need the variables that it printed."""
