@@ -2,12 +2,16 @@
 
 import csv
 import io
+import re
+import tracemalloc
 from pathlib import Path
+from zipfile import ZipFile
 
 import openpyxl
 import pytest
 
 from explorer.core.errors import InputError
+from explorer.core.files import MEGABYTE
 from explorer.planning.checklists.reading import read_checklist
 from explorer.records.model import item_key
 from tests.support.commands import explorer
@@ -33,7 +37,7 @@ CASES = [
     ("Order", ["ID: C2", "Steps: POST /orders", "Expected: 409", "Steps: Read the stock", "Expected: 0"]),
 ]
 FEATURE = """Feature: Orders
-  Background:
+  Background: In the shop
     Given a book
   Rule: Stock counts
     Scenario: An order is placed
@@ -42,7 +46,7 @@ FEATURE = """Feature: Orders
         | 1      |
     Scenario Outline: Quantities
       Then <copies> copies get <status>
-      Examples:
+      Examples: Refused
         | copies | status |
         | 0      | 422    |
         | 99     | 409    |
@@ -83,14 +87,75 @@ def test_a_case_is_one_item_however_many_lines_and_rows_it_has(delimiter, name, 
     assert (cases(checklist), checklist.left_out) == (CASES, [])
 
 
-def test_a_workbook_with_a_caption_and_a_hidden_sheet():
+@pytest.mark.parametrize(
+    ("above", "caption"),
+    [
+        ("Sprint 4,,,\n,,,\n", ["Sprint 4"]),
+        ("Details,,Outcome,\n", ["Details Outcome"]),
+        ("Project name,Shop\nAuthor,Ann\n", ["Project name Shop", "Author Ann"]),
+    ],
+)
+def test_what_stands_above_the_header_is_context(above, caption):
+    checklist = read("a.csv", above + delimited(","))
+    assert (cases(checklist), checklist.items[0].headings) == (CASES, caption)
+
+
+def test_a_row_of_totals_is_no_step_of_the_last_case():
+    checklist = read("a.csv", delimited(",") + "Total,,,810\n")
+    assert (cases(checklist), checklist.left_out) == (CASES, ["the last row, taken for totals: Total 810"])
+    assert cases(read("a.csv", "Title,Expected\nTotal,200\n")) == [("Total", ["Expected: 200"])]
+
+
+def workbook_of(rows):
     workbook = openpyxl.Workbook()
-    for row in [["Sprint 4"], [], *ROWS]:
+    for row in rows:
         workbook.active.append(row)
+    return workbook
+
+
+def read_saved(workbook, replacing=()):
+    """Replacements in its XML stand for what other programs write."""
+    workbook.save(saved := io.BytesIO())
+    with ZipFile(saved) as source, ZipFile("cases.xlsx", "w") as target:
+        for name in source.namelist():
+            xml = source.read(name).decode()
+            for old, new in replacing:
+                xml = re.sub(old, new, xml)
+            target.writestr(name, xml)
+    return read_checklist(Path("cases.xlsx"))
+
+
+def test_cells_that_are_only_formatted_take_no_memory():
+    workbook = workbook_of(ROWS)
+    workbook.active["Z20000"].number_format = "0.00"
+    tracemalloc.start()
+    try:
+        assert cases(read_saved(workbook)) == CASES
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 30 * MEGABYTE  # the buffer for the file takes 20
+
+
+def test_a_sheet_is_read_beyond_the_size_that_it_states():
+    assert cases(read_saved(workbook_of(ROWS), [('ref="A1:D5"', 'ref="A1"')])) == CASES
+
+
+def test_a_formula_gives_its_result_or_a_warning():
+    workbook = workbook_of([["Title", "Expected"], ["Order", "=200+1"], ["Cancel", "=T(0)"], ["Refund", "=400+9"]])
+    results = [(r"(200\+1</f>)<v.*?</c>", r"\1<v>201</v></c>"), ('<c r="B3"', '<c r="B3" t="str"')]
+    checklist = read_saved(workbook, results)
+    assert cases(checklist) == [("Order", ["Expected: 201"]), ("Cancel", []), ("Refund", [])]
+    assert checklist.left_out == [
+        "formulas with no result, in Sheet: B4. Open it in a spreadsheet program and save it."
+    ]
+
+
+def test_a_workbook_with_a_caption_and_a_hidden_sheet():
+    workbook = workbook_of([["Sprint 4"], [], *ROWS])
     workbook.create_sheet("Old").append(["Gone"])
     workbook["Old"].sheet_state = "hidden"
-    workbook.save("cases.xlsx")
-    checklist = read_checklist(Path("cases.xlsx"))
+    checklist = read_saved(workbook)
     assert (cases(checklist), checklist.left_out) == (CASES, ["the hidden sheet Old"])
     assert checklist.items[0].headings == ["Sheet", "Sprint 4"]
 
@@ -121,17 +186,18 @@ def test_numbers_in_a_markdown_table_are_kept():
 
 def test_a_row_that_the_release_read_whole_keeps_its_key():
     (item,) = read("a.md", "| # | Title | Steps |\n|-|-|-|\n| 1 | Fees | Return it late |\n").items
-    assert (item.text, item.key) == ("Fees", item_key("Return it late", ["Title: Fees"], []))
+    assert (item.text, item.notes) == ("Fees", ["Steps: Return it late"])
+    assert item.key == item_key("Return it late", ["Title: Fees"], [])
 
 
 def test_a_feature_gives_an_item_for_each_scenario_and_example_row():
     checklist = read("a.feature", FEATURE)
     assert cases(checklist) == [
         ("An order is placed", ["Given a book", "When Ann sends", "copies", "1"]),
-        ("Quantities (copies = 0, status = 422)", ["Given a book", "Then 0 copies get 422"]),
-        ("Quantities (copies = 99, status = 409)", ["Given a book", "Then 99 copies get 409"]),
+        ("Quantities (copies = 0, status = 422)", ["Refused", "Given a book", "Then 0 copies get 422"]),
+        ("Quantities (copies = 99, status = 409)", ["Refused", "Given a book", "Then 99 copies get 409"]),
     ]
-    assert checklist.items[0].headings == ["Orders", "Stock counts"]
+    assert checklist.items[0].headings == ["Orders", "In the shop", "Stock counts"]
     assert checklist.left_out == ["the outline Later, whose examples have no rows"]
 
 
@@ -187,6 +253,7 @@ def test_the_steps_of_a_case_stay_together_in_an_untidy_export(text):
             ["Lend a book"],
             "taken for the headings: Add a book",
         ),
+        ("a.md", "```csv\nAdd a book,It shows\nLend a book,It is out\n```", ["Lend a book"], "headings: Add a book"),
         ("a.txt", "Loans end\n1.5 is refused\nFees add up\n", ["Loans end", "1.5 is refused", "Fees add up"], ""),
         ("a.md", "- Loans end\n\n<table><tr><td>Fees add up</td></tr></table>\n", ["Loans end"], "HTML: Fees add up"),
     ],

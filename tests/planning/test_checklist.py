@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from explorer.core.errors import InputError
 from explorer.planning.checklists.markdown import parse_markdown
 from explorer.planning.checklists.reading import read_checklist
+from explorer.records.model import item_key
 
 TEXTS = ["A café needs a <name>", "404 for /books/*"]
 MARKERS = ["- ", "* ", "+ ", "• ", "•\t", "1. ", "1) ", "(1) ", "a) ", "1.2 ", "1 - ", "- [ ] ", "- [x] ", "☐ ", "[ ] "]
@@ -33,6 +34,21 @@ def test_headings_and_nested_notes_are_context():
     assert item.key != parse_markdown("## Loans\n- Fees add up\n  - 60 a day\n").items[0].key
 
 
+@pytest.mark.parametrize("heading", ["# {}", "{}:"])
+def test_the_same_words_under_two_headings_are_two_checks(heading):
+    def keys(*sections):
+        checklist = parse_markdown("".join(f"{heading.format(name)}\n- No name\n- {name} last\n" for name in sections))
+        assert checklist.left_out == []
+        return [item.key for item in checklist.items]
+
+    books, loans = keys("Books"), keys("Loans")
+    both = keys("Books", "Loans")
+    assert books == [item_key("No name", [], []), item_key("Books last", [], [])]
+    assert both[1::2] == [books[1], loans[1]]
+    assert len({both[0], both[2], books[0]}) == 3
+    assert keys("Loans", "Books") == both[2:] + both[:2]
+
+
 def test_labels_between_lists_are_headings():
     items = parse_markdown("Books:\n- One\nLoans:\n- Two\n").items
     assert [(item.headings, item.text) for item in items] == [(["Books:"], "One"), (["Loans:"], "Two")]
@@ -40,11 +56,6 @@ def test_labels_between_lists_are_headings():
 
 def test_a_status_code_is_not_numbering():
     assert texts("Titles are required\n404: a missing book\n") == ["Titles are required", "404: a missing book"]
-
-
-def test_a_table():
-    (item,) = parse_markdown("| # | Check | Who |\n|-|-|-|\n| 1 | Fees add up | admin |\n").items
-    assert (item.text, item.notes) == ("Fees add up", ["Who: admin"])
 
 
 def test_a_rule_above_an_indented_list_is_not_front_matter():

@@ -31,15 +31,18 @@ def parse_feature(text: str, path: Path) -> Checklist:
         if not own:
             checklist.left_out.append(f"the outline {one_line(scenario['name'], 60)}, whose examples have no rows")
         for case in own:
-            notes = [*_prose(scenario), *(line for step in case["steps"] for line in _step_lines(step, nodes))]
+            steps = [line for step in case["steps"] for line in _step_lines(step, nodes)]
+            notes = [*_prose(scenario), *_about_examples(case, scenario), *steps]
             checklist.add(_title(case, scenario), notes, headings)
     return checklist
 
 
 def _scenarios(parent: Node, above: list[str]) -> Iterator[tuple[Node, list[str]]]:
-    headings = [*above, *filter(None, [parent.get("name")]), *_prose(parent)]
+    headings = [*above, *_name_and_prose(parent)]
     for child in parent.get("children", ()):
-        if "scenario" in child:
+        if "background" in child:
+            headings += _name_and_prose(child["background"])
+        elif "scenario" in child:
             yield child["scenario"], headings
         elif "rule" in child:
             yield from _scenarios(child["rule"], headings)
@@ -56,14 +59,26 @@ def _prose(node: Node) -> list[str]:
     return [prose] if (prose := " ".join(node.get("description", "").split())) else []
 
 
+def _name_and_prose(node: Node) -> list[str]:
+    return [*filter(None, [node.get("name")]), *_prose(node)]
+
+
+def _about_examples(case: Node, scenario: Node) -> list[str]:
+    return [line for examples, _ in _example_rows(case, scenario) for line in _name_and_prose(examples)]
+
+
+def _example_rows(case: Node, scenario: Node) -> Iterator[tuple[Node, Node]]:
+    """The row that a case of an outline comes from, with its block of examples."""
+    for examples in scenario["examples"]:
+        yield from ((examples, row) for row in examples["tableBody"] if row["id"] in case["astNodeIds"])
+
+
 def _title(case: Node, scenario: Node) -> str:
     """An example row is told from the others by its values."""
     title = case["name"] or "".join(step["text"] for step in case["steps"][-1:]) or scenario["keyword"]
-    for examples in scenario["examples"]:
-        for row in examples["tableBody"]:
-            if row["id"] in case["astNodeIds"]:
-                pairs = zip(examples["tableHeader"]["cells"], row["cells"], strict=True)
-                title += f" ({', '.join(name['value'] + ' = ' + cell['value'] for name, cell in pairs)})"
+    for examples, row in _example_rows(case, scenario):
+        pairs = zip(examples["tableHeader"]["cells"], row["cells"], strict=True)
+        title += f" ({', '.join(name['value'] + ' = ' + cell['value'] for name, cell in pairs)})"
     return str(title)
 
 

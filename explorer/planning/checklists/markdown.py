@@ -13,7 +13,7 @@ from markdown_it.tree import SyntaxTreeNode
 
 from explorer.core.text import one_line
 from explorer.planning.checklists.model import Checklist
-from explorer.planning.checklists.tables import Case, Row, add_sheet, cases_in, is_table, rows_in
+from explorer.planning.checklists.tables import Case, Row, Table, add_sheet, cases_in, is_table, rows_in, table_in
 from explorer.records.model import item_key
 
 _FRONT_MATTER = re.compile(r"\A---\n(?:[\w-]+:.*\n|[ \t].*\n)+---\n")
@@ -100,10 +100,14 @@ class _Outline:
 
     def read_html(self, html: str) -> None:
         if html.strip() == _PASTED and self.pasted:
-            for case in cases_in([row for row in self.pasted.pop(0) if any(row)]):
-                self.add(case.title, case.notes)
+            self.read_pasted(table_in(self.pasted.pop(0)))
         elif text := " ".join(_HTML.sub(" ", html).split()):
             self.checklist.left_out.append(f"text in HTML: {one_line(text, 60)}")
+
+    def read_pasted(self, table: Table) -> None:
+        self.checklist.left_out += table.left_out
+        for case in cases_in(table):
+            self.add(case.title, [*table.caption, *case.notes])
 
     def read_prose(self, prose: str) -> None:
         level = self.context[-1][0] if self.context else 0
@@ -117,13 +121,13 @@ class _Outline:
         header, *rows = ([_text(cell) for cell in row.children] for row in nodes)
         for node, row in zip(nodes[1:], rows, strict=True):
             row += self._cells_beyond(node, len(header))
-        for case in cases_in([header, *filter(any, rows)], has_header=True):
+        for case in cases_in(Table(header, list(filter(any, rows)))):
             self.add(case.title, case.notes, _first_reading(header, rows, case))
 
     def _cells_beyond(self, row: SyntaxTreeNode, columns: int) -> list[str]:
         """Markdown drops those that the header has no column for."""
         line = self.lines[row.map[0]] if row.map else ""
-        return [cell.strip() for cell in re.split(r"(?<!\\)\|", line.strip().strip("|"))[columns:]]
+        return [" ".join(cell.split()) for cell in re.split(r"(?<!\\)\|", line.strip().strip("|"))[columns:]]
 
     def add(self, text: str, notes: list[str], keyed_by: tuple[str, list[str]] | None = None) -> None:
         if text := _TASK_BOX.sub("", " ".join(text.split())):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -11,17 +12,25 @@ from explorer.records.model import Item, item_key
 
 @dataclass
 class Checklist:
-    by_key: dict[str, Item] = field(default_factory=dict)
     left_out: list[str] = field(default_factory=list)
+    _by_full_key: dict[str, Item] = field(default_factory=dict)
 
     @property
     def items(self) -> list[Item]:
-        return list(self.by_key.values())
+        """No item keeps a key that it shares: it would get another's scenarios when their sections move."""
+        uses = Counter(item.key for item in self._by_full_key.values())
+        return [
+            item if uses[item.key] == 1 else item.model_copy(update={"key": full_key})
+            for full_key, item in self._by_full_key.items()
+        ]
 
     def add(self, text: str, notes: Sequence[str], headings: Sequence[str], key: str = "") -> None:
-        text, number = " ".join(text.split()), len(self.by_key) + 1
-        key = key or item_key(text, list(notes), list(headings))
-        if key in self.by_key:
-            self.left_out.append(f"a repeat of item {self.by_key[key].number}, {one_line(text, 60)}")
+        """A given `key` may rest on only some of the headings."""
+        text, notes, headings = " ".join(text.split()), list(notes), list(headings)
+        key = key or item_key(text, notes, headings)
+        full_key = item_key(text, notes, [key, *headings])
+        if earlier := self._by_full_key.get(full_key):
+            self.left_out.append(f"a repeat of item {earlier.number}, {one_line(text, 60)}")
         else:
-            self.by_key[key] = Item(key=key, number=number, text=text, headings=list(headings), notes=list(notes))
+            number = len(self._by_full_key) + 1
+            self._by_full_key[full_key] = Item(key=key, number=number, text=text, headings=headings, notes=notes)

@@ -7,7 +7,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from explorer.core.errors import InputError
@@ -22,6 +22,7 @@ MAX_HEADING_WORDS = 5
 _TITLES = ("title", "summary", "scenario", "check", "case", "test", "name", "description")
 _NOT_A_ROW = re.compile(r"\Asep=.\n|^```\w*$", re.MULTILINE)  # Excel's hint, and a fence from a chat
 _CODE = re.compile(r"\S*\d\S*")
+_TOTALS = re.compile(r"(grand )?totals?:?[\d\s.,%]*", re.IGNORECASE)
 _MARKER = re.compile(r"[^#]|\(?\w[.)]")  # of a list whose items follow a tab
 
 
@@ -30,6 +31,14 @@ class Case:
     title: str
     notes: list[str]
     row: Row  # the first of its rows
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Row  # empty where it has none
+    rows: list[Row]
+    caption: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
 
 
 def parse_delimited(text: str, path: Path) -> Checklist:
@@ -69,24 +78,33 @@ def is_table(rows: list[Row]) -> bool:
 
 
 def add_sheet(checklist: Checklist, rows: Iterable[Row], headings: list[str]) -> None:
-    """Lone cells above the table are its caption."""
-    filled = [[cell.strip() for cell in row] for row in rows if any(map(str.strip, row))]
-    start = next((index for index, row in enumerate(filled) if sum(map(bool, row)) > 1), 0)
-    if not filled or not _is_header(filled[start]) or len(filled) - start <= max(start, 1):
-        start = 0  # a list in one column, with a remark beside an entry
-    caption = [" ".join("".join(row).split()) for row in filled[:start]]
-    if filled and _is_header(first := filled[start]) and _named_title_column(first) is None:
-        checklist.left_out.append(f"the first row, taken for the headings: {one_line(', '.join(first), 60)}")
-    for case in cases_in(filled[start:]):
-        checklist.add(case.title, case.notes, [*headings, *caption])
+    table = table_in(rows)
+    checklist.left_out += table.left_out
+    for case in cases_in(table):
+        checklist.add(case.title, case.notes, [*headings, *table.caption])
 
 
-def cases_in(rows: list[Row], *, has_header: bool = False) -> Iterator[Case]:
-    width = max(map(len, rows), default=0)
-    rows = [[" ".join(cell.split()) for cell in row] + [""] * (width - len(row)) for row in rows]
-    header = rows.pop(0) if rows and (has_header or _is_header(rows[0])) else [""] * width
-    if not rows:
+def table_in(sheet: Iterable[Row]) -> Table:
+    """Tells the cases from the caption, header and totals around them, which a sheet does not mark."""
+    rows = [[" ".join(cell.split()) for cell in row] for row in sheet if any(map(str.strip, row))]
+    start = _header_index(rows)
+    if start is None:
+        return Table([], rows)
+    caption = [_joined(row) for row in rows[:start]]
+    header, *rows = rows[start:]
+    left_out = []
+    if _named_title_column(header) is None:
+        left_out.append(f"the first row, taken for the headings: {one_line(', '.join(header), 60)}")
+    if rows and _is_totals(rows[-1], header):
+        left_out.append(f"the last row, taken for totals: {one_line(_joined(rows.pop()), 60)}")
+    return Table(header, rows, caption, left_out)
+
+
+def cases_in(table: Table) -> Iterator[Case]:
+    if not table.rows:
         return
+    width = max(map(len, [table.header, *table.rows]))
+    header, *rows = (_padded(row, width) for row in [table.header, *table.rows])
     title, code = _title_column(header, rows), _code_column(header, rows)
     shown = range(1 if _is_numbering(header[0], rows) else 0, width)
     for first, *rest in _grouped(rows, title, code):
@@ -95,6 +113,14 @@ def cases_in(rows: list[Row], *, has_header: bool = False) -> Iterator[Case]:
         for row in rest:
             notes += _notes(header, row, [column for column in shown if column not in (title, code)])
         yield Case(first[main], notes, first)
+
+
+def _padded(row: Row, width: int) -> Row:
+    return row + [""] * (width - len(row))
+
+
+def _joined(row: Row) -> str:
+    return " ".join(filter(None, row))
 
 
 def _notes(header: Row, row: Row, columns: list[int]) -> list[str]:
@@ -116,8 +142,37 @@ def _grouped(rows: list[Row], title: int, code: int | None) -> list[list[Row]]:
     return groups
 
 
+def _header_index(rows: list[Row]) -> int | None:
+    """A caption is shorter than its table. A longer one is a list, with a remark beside an entry."""
+    upper_half = rows[: (len(rows) + 1) // 2]
+    titled = list(_titled_rows_under_narrow_ones(upper_half))
+    first_wide = [index for index, row in enumerate(upper_half) if _filled(row) > 1][:1]
+    candidates = [*reversed(titled), *first_wide, 0] if rows else []
+    return next((index for index in candidates if _is_header(rows[index])), None)
+
+
+def _titled_rows_under_narrow_ones(rows: list[Row]) -> Iterator[int]:
+    """Above a header may stand pairs such as `Author, Ann`, or names for groups of columns."""
+    widest = 0
+    for index, row in enumerate(rows):
+        if _filled(row) >= 2 * max(widest, 1) and _named_title_column(row) is not None:
+            yield index
+        widest = max(widest, _filled(row))
+
+
+def _is_totals(row: Row, header: Row) -> bool:
+    """A case may be called Total too, but in the column of titles."""
+    title = _named_title_column(header)
+    has_title = title is None or _padded(row, len(header))[title]
+    return not has_title and _TOTALS.fullmatch(_joined(row)) is not None
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, row))
+
+
 def _is_header(row: Row) -> bool:
-    if sum(map(bool, row)) == 1:
+    if _filled(row) == 1:
         return "".join(row).casefold().removeprefix("test ").removesuffix("s") in _TITLES
     return not any(len(cell.split()) > MAX_HEADING_WORDS or _CODE.fullmatch(cell) for cell in row)
 
