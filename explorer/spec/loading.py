@@ -12,6 +12,7 @@ from explorer.spec.har import from_har
 from explorer.spec.model import Description
 from explorer.spec.parsing import FORMATS, MAX_BYTES, mapping, parse, prose
 from explorer.spec.postman import from_postman
+from explorer.spec.postman_environment import environment_ignored
 from explorer.spec.references import bundle
 from explorer.spec.single import EXAMPLE, from_single_operation
 from explorer.spec.slips import slips_in
@@ -51,7 +52,7 @@ def load(source: str, fetch: Fetch, base_url: str = "", environment: str | None 
     """
     files = _Files(source, fetch)
     warnings: list[str] = []
-    document = _as_openapi(files, urlsplit(base_url).path, _variables_in(environment), warnings)
+    document = _as_openapi(files, urlsplit(base_url).path, environment, warnings)
     warnings += bundle(document, files.location, files.referenced)
     drop_secret_samples(document)
     warnings += slips_in(document)
@@ -122,27 +123,20 @@ class _Files:
             )
 
 
-def _variables_in(environment: str | None) -> list[Any]:
-    if not environment:
-        return []
-    data = mapping(parse(read_text(Path(environment), "Postman environment", MAX_BYTES), environment))
-    if not isinstance(values := (mapping(data.get("environment")) or data).get("values"), list):
-        raise InputError(f"{environment} is not a Postman environment: it has no `values`. Export one from Postman.")
-    return values
-
-
-def _as_openapi(files: _Files, base_path: str, environment: list[Any], warnings: list[str]) -> dict[str, Any]:
+def _as_openapi(files: _Files, base_path: str, environment: str | None, warnings: list[str]) -> dict[str, Any]:
     document, source = mapping(files.main()), files.source
-    if version := prose(document.get("openapi", document.get("swagger", document.get("swaggerVersion")))):
+    version = prose(document.get("openapi", document.get("swagger", document.get("swaggerVersion"))))
+    # Postman's own API wraps a collection in an object.
+    collection = mapping(document.get("collection")) or document
+    if not version and "info" in collection and "item" in collection:
+        return from_postman(collection, base_path, environment, warnings)
+    warnings += environment_ignored(environment)
+    if version:
         if version.partition(".")[0] not in ("2", "3"):
             raise InputError(f"{source} is of version {version[:20]}. Convert it to Swagger 2.0 or OpenAPI 3.")
         if not isinstance(document.get("paths") or {}, dict):
             raise InputError(f"`paths` in {source} is not an object. Map each path to its operations.")
         return document
-    # Postman's own API wraps a collection in an object.
-    collection = mapping(document.get("collection")) or document
-    if "info" in collection and "item" in collection:
-        return from_postman(collection, base_path, environment, warnings)
     if "entries" in mapping(document.get("log")):
         return from_har(document, base_path, warnings)
     if "operation" in document:
