@@ -4,10 +4,7 @@ from explorer.spec.model import Description
 from explorer.spec.outline import outline
 from explorer.spec.schemas import properties_of
 from explorer.spec.validation import violations
-
-
-def ref(name):
-    return {"$ref": f"#/components/schemas/{name}"}
+from tests.spec.documents import ref
 
 
 def tag(schema):

@@ -6,7 +6,6 @@ from explorer.spec.model import Description
 from explorer.spec.outline import outline
 from explorer.spec.validation import violations
 
-PATHS = ["/", "/u/{id}", "/u/me", "/u/{id}/posts/", "/f/{name}", "/f/{name}.{ext}", "/j/{id}:stop", "/t", "/t/"]
 SHOP = {
     "openapi": "3.2.0",
     "info": {"title": "Shop", "description": "Sells."},
@@ -42,30 +41,6 @@ SHOP = {
         "schemas": {"Order": {"required": ["n"], "allOf": [{"properties": {"n": {"minimum": 1}}}]}},
     },
 }
-
-
-@pytest.mark.parametrize(
-    ("path", "expected"),
-    [
-        ("", ("/", {})),
-        ("/u/me", ("/u/me", {})),
-        ("/u/a%2Fb%20c/?x=1", ("/u/{id}", {"id": "a/b c"})),
-        ("/u/me/posts", ("/u/{id}/posts/", {"id": "me"})),
-        ("/f/a.tar.gz", ("/f/{name}.{ext}", {"name": "a.tar", "ext": "gz"})),
-        ("/f/readme", ("/f/{name}", {"name": "readme"})),
-        ("/j/7:stop", ("/j/{id}:stop", {"id": "7"})),
-        ("/t", ("/t", {})),
-        ("/t/", ("/t/", {})),
-        ("/u/", None),
-        ("/u//posts", None),
-        ("/j/:stop", None),
-    ],
-)
-def test_matching(path, expected):
-    description = Description({"openapi": "3.0.0", "paths": {each: {"get": {}} for each in PATHS}})
-    found = description.match("get", path)
-    assert (found and (found[0].path, found[1])) == expected
-    assert description.match("POST", path) is None
 
 
 def test_openapi_3():

@@ -3,16 +3,13 @@
 import pytest
 
 from explorer.spec.model import Description
+from tests.spec.documents import with_paths
 
 PHOTO = {"schema": {"properties": {"photos": {"type": "array", "items": {"format": "binary"}}}}}
 
 
-def described(paths, **document):
-    return Description({"openapi": "3.1.0", "paths": paths, **document})
-
-
 def offering(content):
-    return described({"/a": {"post": {"requestBody": {"content": content}}}}).operations[0]
+    return with_paths({"/a": {"post": {"requestBody": {"content": content}}}}).operations[0]
 
 
 @pytest.mark.parametrize(
@@ -64,7 +61,7 @@ def test_collection_formats():
 def test_an_operations_own_server(server, path, is_supported):
     own = {"servers": [{"url": server}]}
     for item in (own | {"get": {}}, {"get": own}):
-        first, second = described(
+        first, second = with_paths(
             {"/a": {"get": {}}, "/b": item}, servers=[{"url": "https://shop.example/v1"}]
         ).operations
         assert (first.unsupported, second.path) == ("", path)
@@ -74,7 +71,7 @@ def test_an_operations_own_server(server, path, is_supported):
 
 def test_a_server_that_every_operation_names_is_the_base_url():
     item = {"servers": [{"url": "https://shop.example/v1"}], "get": {}}
-    operations = described({"/a": item, "/b": item}).operations
+    operations = with_paths({"/a": item, "/b": item}).operations
     assert [(each.path, each.unsupported) for each in operations] == [("/a", ""), ("/b", "")]
 
 
@@ -90,7 +87,7 @@ def test_links():
         "/a": {"post": {"responses": {"201": {"links": links}, "409": {"links": links}}}},
         "/a/{id}": {"get": {"operationId": "read"}, "put": {}},
     }
-    found = described(paths, components={"links": {"change": change}}).get("POST /a").links
+    found = with_paths(paths, components={"links": {"change": change}}).get("POST /a").links
     assert [(link.target, link.inputs) for link in found] == [
         ("GET /a/{id}", {"id": key}),
         ("PUT /a/{id}", {"id": key, "parent": key}),

@@ -1,4 +1,5 @@
 from explorer.spec.outline import index, outline
+from tests.spec.documents import ref
 
 API = """
 openapi: 3.0.0
@@ -68,8 +69,8 @@ def test_a_repeated_unnamed_object_is_written_once(posting):
 
 
 def test_distant_types_are_left_out_and_that_is_said(posting):
-    chain = {f"S{n}": {"properties": {"next": {"$ref": f"#/components/schemas/S{n + 1}"}}} for n in range(2000)}
-    text = outline([posting({"$ref": "#/components/schemas/S0"}, **chain)])
+    chain = {f"S{n}": {"properties": {"next": ref(f"S{n + 1}")}} for n in range(2000)}
+    text = outline([posting(ref("S0"), **chain)])
     assert "type S20 = {next?: S21}" in text
     assert len(text) < 15_000
     assert text.endswith("not shown)")

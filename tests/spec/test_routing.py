@@ -1,17 +1,18 @@
-"""Path values that hold slashes."""
+"""Finding the operation of a path, also where its values hold slashes."""
 
 import pytest
 
 from explorer.scenario.model import Step
 from explorer.spec.mismatches import operation_of
-from explorer.spec.model import Description
+from tests.spec.documents import with_paths
 
 
 def reading(name, **schema):
     return {"get": {"parameters": [{"name": name, "in": "path", "schema": schema}]}}
 
 
-PATHS = {
+PLAIN_PATHS = ["/", "/u/{id}", "/u/me", "/u/{id}/posts/", "/f/{name}", "/f/{name}.{ext}", "/j/{id}:stop", "/t", "/t/"]
+SPANNING_PATHS = {
     "/v1/{name}": reading("name", pattern="farms/[^/]+"),
     "/v1/{name_1}": reading("name_1", pattern="farms/[^/]+/barns/[^/]+"),
     "/v1/{parent}/barns": reading("parent", pattern="farms/[^/]+"),
@@ -24,7 +25,31 @@ PATHS = {
     "/repos/{owner}/issues/{id}": {"delete": {}},
     "/orders/{id}": reading("id", type="integer"),
 }
-DESCRIPTION = Description({"openapi": "3.1.0", "paths": PATHS})
+DESCRIPTION = with_paths(SPANNING_PATHS)
+
+
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [
+        ("", ("/", {})),
+        ("/u/me", ("/u/me", {})),
+        ("/u/a%2Fb%20c/?x=1", ("/u/{id}", {"id": "a/b c"})),
+        ("/u/me/posts", ("/u/{id}/posts/", {"id": "me"})),
+        ("/f/a.tar.gz", ("/f/{name}.{ext}", {"name": "a.tar", "ext": "gz"})),
+        ("/f/readme", ("/f/{name}", {"name": "readme"})),
+        ("/j/7:stop", ("/j/{id}:stop", {"id": "7"})),
+        ("/t", ("/t", {})),
+        ("/t/", ("/t/", {})),
+        ("/u/", None),
+        ("/u//posts", None),
+        ("/j/:stop", None),
+    ],
+)
+def test_a_path_finds_its_template(path, expected):
+    description = with_paths({each: {"get": {}} for each in PLAIN_PATHS})
+    found = description.match("get", path)
+    assert (found and (found[0].path, found[1])) == expected
+    assert description.match("POST", path) is None
 
 
 @pytest.mark.parametrize(

@@ -2,10 +2,7 @@ import pytest
 
 from explorer.spec.schemas import is_nullable, properties_of, types_of
 from explorer.spec.validation import violations
-
-
-def ref(name):
-    return {"$ref": f"#/components/schemas/{name}"}
+from tests.spec.documents import ref
 
 
 def broken(schema, value, direction="request", **options):

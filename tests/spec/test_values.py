@@ -2,7 +2,7 @@ import pytest
 
 from explorer.spec import prose, values
 from explorer.spec.validation import violations
-from tests.support.live import description_of
+from tests.spec.documents import with_paths
 
 
 @pytest.mark.parametrize(
@@ -65,5 +65,5 @@ def test_limits_are_read_from_prose_only_where_they_are_unconditional(kind, text
     ],
 )
 def test_an_admin_rule_is_told_from_a_mention_of_admins(text, is_reserved):
-    [operation] = description_of({"openapi": "3.1.0", "paths": {"/x": {"get": {"description": text}}}}).operations
+    [operation] = with_paths({"/x": {"get": {"description": text}}}).operations
     assert bool(prose.admin_rule(operation, ["keeper"])) == is_reserved
