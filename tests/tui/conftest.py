@@ -13,46 +13,9 @@ from explorer.session.audit import Audit, Task
 from explorer.store.store import Store
 from explorer.tui.app import ExplorerApp
 from tests.support.fake_messages import FakeMessages
+from tests.tui.person import Person
 
-DEADLINE_SECONDS = 30
 BUGS = (Bug.MISSING_BOOK, Bug.INVALID_EMAIL)
-
-
-class Person:
-    """Uses the app by its keys, and knows only what is on screen."""
-
-    def __init__(self, pilot):
-        self.pilot = pilot
-        self.app = pilot.app
-
-    @property
-    def screen(self):
-        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
-
-    async def press(self, *keys):
-        await self.pilot.press(*keys)
-        await self.pilot.pause(0)
-
-    async def enters(self, text):
-        """Paste over what the focused field holds, and accept."""
-        self.app.focused.value = text
-        await self.press("enter")
-
-    async def clicks(self, text):
-        y, line = next((y, line) for y, line in enumerate(self.screen.splitlines()) if text in line)
-        await self.pilot.click(offset=(line.index(text) + len(text) - 1, y))
-        await self.pilot.pause()
-
-    async def until(self, condition):
-        try:
-            async with asyncio.timeout(DEADLINE_SECONDS):
-                while not (condition() or self.app.failure):
-                    await asyncio.sleep(0.02)
-        except TimeoutError:
-            pytest.fail(f"Gave up waiting, with this on screen:\n{self.screen}")
-
-    async def sees(self, text):
-        await self.until(lambda: text in self.screen)
 
 
 @pytest.fixture
@@ -128,8 +91,9 @@ def using():
     async def use(audit, size=(120, 36)):
         app = ExplorerApp(audit, start=audit.is_new)
         async with app.run_test(size=size) as pilot:
-            await pilot.pause()
-            yield Person(pilot)
+            person = Person(pilot)
+            await person.settle()
+            yield person
             if app.failure:
                 raise app.failure
         await app.wind_down()

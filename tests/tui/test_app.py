@@ -10,6 +10,7 @@ from explorer.report.coverage import measure
 from explorer.tui.keys import KEYS
 from explorer.tui.widgets import MOVING
 from tests.support.fake_messages import breaks, calls, fails, says
+from tests.tui.person import saved_tests
 
 pytestmark = pytest.mark.anyio
 
@@ -20,10 +21,6 @@ AWKWARD = "[/] [bold]x[/red] [@click=app.quit]$y \x1b[2J\x1b]0;t\x07 \u202e æ—¥æ
 def claim(title="Reading the books must fail", **step):
     steps = [{"id": "r", "request": "GET /books"} | step]
     return "check", {"title": title, "steps": steps, "expect": [{"says": title, "holds": "r.status_code == 418"}]}
-
-
-def saved_tests():
-    return sorted(Path("tests/regression").glob("test_*.py"))
 
 
 @SIZES
@@ -174,10 +171,10 @@ async def test_quitting_asks_while_the_audit_runs_and_waits_for_its_end(audit_of
         await person.sees("turn 1/45")
         await person.press("q", "escape")
         assert "RUNNING" in person.screen
-        await person.pilot.press("q", answer)
+        await person.press("q", answer)
         if answer == "s":
             await person.sees("Stopped early.")
-            await person.pilot.press("q")
+            await person.press("q")
         await person.until(lambda: person.app.return_code == 0)
     assert store.session().ending is Ending.STOPPED
 
@@ -188,7 +185,7 @@ async def test_quitting_again_does_not_wait_for_an_api_that_hangs(audit_of, usin
             await person.sees("Connecting")
             await person.press("q", "q")
             assert "STOPPING" in person.screen
-            await person.pilot.press("q")
+            await person.press("q")
             assert person.app.return_code == 0
 
 
@@ -219,9 +216,7 @@ async def test_no_two_keys_apply_at_once_and_help_names_them_all(finished, using
 
 async def test_the_palette_and_the_mouse_do_what_the_keys_do(finished, using, store):
     async with using(finished) as person:
-        await person.press("ctrl+p", *"confirm")
-        await person.until(lambda: "Reject" not in person.screen and "save the test" in person.screen)
-        await person.press("enter")
+        await person.commands("confirm")
         await person.until(saved_tests)
         await person.clicks(store.finding("F-1").title[:20])
         await person.clicks("History")

@@ -76,9 +76,7 @@ async def test_sixty_findings_of_three_causes_are_three_rows_that_lead_with_thei
 
 async def test_the_palette_writes_a_report(finished, using):
     async with using(finished) as person:
-        await person.press("ctrl+p", *"as html")
-        await person.sees("Report as html")
-        await person.press("enter")
+        await person.commands("as html")
         await person.sees("Wrote explorer-S-1.html")
     assert "F-2" in Path("explorer-S-1.html").read_text(encoding="utf-8")
 

@@ -1,6 +1,5 @@
 import socket
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 from textual.events import Key
@@ -9,12 +8,9 @@ from explorer.demo import kit
 from explorer.records.model import Status
 from explorer.session.review import Review
 from explorer.store.store import Store
+from tests.tui.person import saved_tests
 
 pytestmark = pytest.mark.anyio
-
-
-def saved_tests():
-    return sorted(Path("tests/regression").glob("test_*.py"))
 
 
 def statuses(store):

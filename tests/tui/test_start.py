@@ -6,8 +6,9 @@ from explorer.config import file as config_file
 from explorer.config.settings import Config
 from explorer.records.model import Ending, Session
 from explorer.tui.start import NewAudit, OpenSession, StartApp, TryDemo
+from tests.tui.person import Person
 
-pytestmark = [pytest.mark.anyio, pytest.mark.usefixtures("folder")]
+pytestmark = pytest.mark.anyio
 
 URL = "http://127.0.0.1:8000"
 SESSIONS = [
@@ -19,20 +20,19 @@ SESSIONS = [
 async def use(app, *keys, **typed):
     """Fills in the fields and presses the keys. Returns what was on screen last."""
     async with app.run_test(size=(80, 24)) as pilot:
+        person = Person(pilot)
         for name, text in typed.items():
             app.query_one(f"#{name}").value = text
-        await pilot.press(*keys)
-        if app.return_value is None:
-            await pilot.pause()
-        screen = "\n".join(strip.text for strip in app.screen._compositor.render_strips())
+        await person.settle()
+        await person.press(*keys)
+        screen = person.screen
     assert app.failure is None
     return screen
 
 
 async def test_all_bugs_are_offered_once_there_is_a_session():
     app = StartApp(SESSIONS)
-    assert "all bugs" in await use(StartApp(SESSIONS))
-    await use(app, "ctrl+l")
+    assert "all bugs" in await use(app, "ctrl+l")
     assert app.return_value == OpenSession("S-2", resume=False, of_all=True)
 
 

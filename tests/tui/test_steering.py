@@ -36,7 +36,8 @@ async def test_pausing_holds_the_requests_until_it_is_resumed(audit_of, using, s
 async def test_turns_and_an_instruction_start_a_spent_audit_again(audit_of, using, store):
     audit = audit_of(script=[LOOK, says("Done.")], turns=1)
     async with using(audit, (80, 24)) as person:
-        await person.sees("add turns")
+        await person.sees("BUDGET SPENT")
+        assert "add turns" in person.screen
         await person.press("i")
         await person.enters("Try the loans")
         await person.sees("The budget is spent")
@@ -87,9 +88,7 @@ async def test_only_the_writes_that_were_allowed_are_sent(audit_of, using, answe
     audit = audit_of(script=[calls(write(name)) for name in names], approve_writes=True)
     async with using(audit, (80, 24)) as person:
         for name, answer in zip(names, answers, strict=False):
-            await person.sees(f'{{"title": "{name}"}}')
-            await person.until(lambda: person.app.screen.listening)
-            await person.press(answer)
+            await person.answers(f'{{"title": "{name}"}}', answer)
         await person.until(lambda: not person.app.state.running)
     sent = [event for event in audit.review.history() if isinstance(event, Exchange) and event.method == "POST"]
     assert [json.loads(audit.review.exchange(e.number).request_body)["title"] for e in sent] == written
@@ -110,8 +109,6 @@ async def test_one_key_allows_a_write_that_was_not_sent(store, using):
 async def test_the_agent_can_ask_for_a_write_to_be_allowed(audit_of, using, key, allowed):
     audit = audit_of(script=[calls(("ask", {"operation": "POST /books", "why": "To stock [/up]"}))])
     async with using(audit) as person:
-        await person.sees("The agent says: To stock [/up]")
-        await person.until(lambda: person.app.screen.listening)
-        await person.press(key)
+        await person.answers("The agent says: To stock [/up]", key)
         await person.until(lambda: not person.app.state.running)
     assert audit.review.session.config.allow == allowed
