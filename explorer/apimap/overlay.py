@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from explorer.apimap.api_map import ApiMap
 from explorer.apimap.document import MapDocument, OperationEntry, ResourceEntry
 from explorer.apimap.model import Recipe
+from explorer.apimap.paths import operation_in
 from explorer.apimap.promises import KINDS, OfOperation, Promise
 from explorer.core.errors import InputError
 from explorer.core.files import read_text
@@ -53,7 +54,7 @@ class Overlay:
                 api_map.crashes, api_map.lag = part.crashes or api_map.crashes, part.lag or api_map.lag
         keys = [operation.key for operation in description.operations]
         for key, entry in self._entries("operations", OperationEntry):
-            operation = _operation_in(key)
+            operation = operation_in(key)
             if operation not in keys:
                 self.complain(["operations", key], f"the API has no such operation.{suggestion(operation, keys)}")
             elif entry.actor and entry.actor not in actors:
@@ -145,7 +146,7 @@ class Overlay:
         except ValidationError as error:
             self.complain(place, problems(error, kind.written_keys()))
             return
-        operation = _operation_in(promise.operation) if isinstance(promise, OfOperation) else None
+        operation = operation_in(promise.operation) if isinstance(promise, OfOperation) else None
         if operation is not None and operation not in keys:
             self.complain(place, f"the API has no such operation.{suggestion(operation, keys)}")
         else:
@@ -176,8 +177,3 @@ class Overlay:
         entry = " > ".join(map(str, place[:2]))
         line = line_in(nodes_of(self.text)[0], place)
         self._complaints.append(f"{FILE}, line {line} ({entry}): {fault} The entry is left out.")
-
-
-def _operation_in(key: str) -> str:
-    """The key of a move has its value after its operation."""
-    return " ".join(key.split(" ")[:2])

@@ -74,3 +74,8 @@ def path_templates(operation: Operation, path: str) -> list[str] | None:
     if not match:
         return None
     return [re.sub("\0(\\d+)\0", lambda slot: slots[int(slot[1])], value) for value in match.groups()]
+
+
+def operation_in(key: str) -> str:
+    """The key of a move has its value after its operation."""
+    return " ".join(key.split(" ")[:2])

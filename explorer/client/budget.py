@@ -37,7 +37,7 @@ class Budget:
         return not self._running.is_set()
 
     def pause(self) -> None:
-        """Hold every request and model call, and the clock with them."""
+        """Hold the clock, model calls and every request that is not exempt."""
         self._spent.seconds = self._seconds
         self._running.clear()
 
@@ -65,7 +65,7 @@ class Budget:
         return self.config.max_time and max(0.0, self.config.max_time - self._seconds)
 
     async def take_request(self, *, exempt: bool = False) -> None:
-        """Count one request. Clean-up is exempt from every limit."""
+        """Count one request. Clean-up, logins and watching existing data are exempt from every limit."""
         if not exempt:
             await self.unpaused()
         self._spent.requests += 1

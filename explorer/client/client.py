@@ -15,7 +15,7 @@ from explorer.client.actors import Actors
 from explorer.client.context import Context
 from explorer.client.expiry import Expiry
 from explorer.client.guard import Guard
-from explorer.client.health import OUTAGE_STATUSES, THROTTLED, Health
+from explorer.client.health import OUTAGE_STATUSES, Health
 from explorer.client.ledger import Ledger
 from explorer.client.messages import Call, Response
 from explorer.client.ownership import Ownership
@@ -30,7 +30,7 @@ from explorer.config.auth import LoginAuth
 from explorer.core.errors import ApiDownError, BlockedError, NotSentError, StalledError, StoreError, UnavailableError
 from explorer.records.model import Exchange, Purpose
 from explorer.scenario.encoding import ACCEPT
-from explorer.scenario.model import ANONYMOUS, DROPPED, READ_METHODS
+from explorer.scenario.model import ANONYMOUS, DROPPED, READ_METHODS, THROTTLED
 from explorer.server.process import OwnServer, serving
 from explorer.signin.credential import Credential, sendable
 from explorer.spec.model import Operation

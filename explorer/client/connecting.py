@@ -26,8 +26,7 @@ _DOCS_PAGE = re.compile(r"(/((api-?)?docs?|redoc|swagger(-ui)?|[^/]+\.(html|json
 def keeping_api_up(config: Config) -> AbstractAsyncContextManager[object]:
     """For work with several clients in turn, so that a server of explorer's own is started only once."""
     secrets = Secrets()
-    for secret in config.secret_values():
-        secrets.add(secret)
+    secrets.add_all(config.secret_values())
     return serving(config, secrets.mask)
 
 

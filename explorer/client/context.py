@@ -34,8 +34,7 @@ class Context:
 
     def __post_init__(self) -> None:
         self.description.lend_tags_to(self.config)
-        for secret in self.config.secret_values():
-            self.secrets.add(secret)
+        self.secrets.add_all(self.config.secret_values())
 
     @classmethod
     def unstored(cls, config: Config, description: Description) -> Context:

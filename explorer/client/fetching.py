@@ -12,17 +12,17 @@ import httpx
 from explorer.client.budget import Budget
 from explorer.client.client import MAX_RESENDS, Client, open_client
 from explorer.client.context import Context
-from explorer.client.health import THROTTLED
 from explorer.client.messages import Response
 from explorer.config.addresses import origin_of
 from explorer.config.server import ServerSettings
 from explorer.config.settings import Config
 from explorer.core.errors import BlockedError, InputError, StalledError
-from explorer.scenario.model import ANONYMOUS
+from explorer.scenario.model import ANONYMOUS, THROTTLED
 from explorer.scenario.templates import map_strings
 from explorer.spec.loading import discover, load
 from explorer.spec.model import Description
 from explorer.spec.parsing import MAX_BYTES
+from explorer.spec.postman_environment import environment_ignored
 from explorer.store.journal import Journal
 
 MAX_REDIRECTS = 3
@@ -45,6 +45,7 @@ async def read_description(config: Config, journal: Journal | None = None) -> De
             await require_api(client)
             found = await asyncio.to_thread(discover, config.url, fetch)
             description = found or empty
+            description.warnings += environment_ignored(config.environment)
     # Examples in a description are often working credentials.
     if context.secrets.mask(text := description.dump()) == text:
         return description

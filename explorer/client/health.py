@@ -13,12 +13,10 @@ from explorer.client.budget import Budget
 from explorer.client.messages import Response
 from explorer.core.errors import ApiDownError, BlockedError
 from explorer.core.secrets import Secrets
-from explorer.scenario.model import DROPPED
+from explorer.scenario.model import DROPPED, GATEWAY_STATUSES, THROTTLED
 from explorer.store.journal import Journal
 
-THROTTLED = 429
-GATEWAY_STATUSES = frozenset({502, 503, 504})
-OUTAGE_STATUSES = GATEWAY_STATUSES | {THROTTLED, DROPPED}
+OUTAGE_STATUSES = frozenset({*GATEWAY_STATUSES, THROTTLED, DROPPED})
 MAX_STALLS = 3  # of one operation, before it is set aside
 MAX_STALLED_OPERATIONS = 8  # with no success between them
 MAX_ALIKE = 10  # refusals in a row, after which the base URL is read

@@ -89,8 +89,7 @@ class SignIn:
 
     def _explained(self, error: SignInError) -> InputError | UnavailableError:
         cause = self._secrets.mask(str(error))
-        may_pass = httpx.codes.is_server_error(error.status) or error.status == httpx.codes.TOO_MANY_REQUESTS
-        if self._has_worked and may_pass:
+        if self._has_worked and error.may_pass:
             return UnavailableError(f"{self._actor} could not sign in again: {cause}")
         cause = f"{cause} {one_line(self._secrets.mask(error.said), 160)}".strip()
         advice = f"Check {error.suspect} under [actors.{self._actor}]."

@@ -5,7 +5,7 @@ from __future__ import annotations
 import html
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, quote_plus
@@ -71,6 +71,10 @@ class Secrets:
     def add(self, secret: str) -> None:
         """Register a credential that the user configured or that an actor signed in with."""
         self._configured.update(dict.fromkeys(_spellings(secret)))
+
+    def add_all(self, secrets: Iterable[str]) -> None:
+        for secret in secrets:
+            self.add(secret)
 
     def add_issued(self, secret: str) -> None:
         """Register a credential that the API handed out. Only the latest are kept, to bound the search."""

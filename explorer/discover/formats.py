@@ -81,4 +81,4 @@ def _date_in(layout: re.Match[str]) -> str:
 
 
 def _distinct(ideas: list[Any]) -> list[Any]:
-    return [idea for index, idea in enumerate(ideas) if idea not in ideas[:index]]
+    return list({repr(idea): idea for idea in ideas}.values())  # as True == 1

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from explorer.apimap.describing import describe
 from explorer.apimap.document import MapDocument, OperationEntry, StoredMap
+from explorer.apimap.paths import operation_in
 from explorer.client.context import Context
 from explorer.scenario.fixture import Fixture
 from explorer.scenario.templates import map_strings
@@ -50,7 +51,7 @@ def earlier_map(context: Context) -> EarlierMap:
     is_alike = stored.settings == settings_digest(context)
     recipes = {}
     for name, entry in stored.document.operations.items() if is_alike else ():
-        if " ".join(name.split(" ")[:2]) in unchanged and entry.request:
+        if operation_in(name) in unchanged and entry.request:
             recipes[name] = entry
     is_unchanged = is_alike and stored.is_complete and len(unchanged) == len(digests)
     allowed = {o.key for o in context.api_map.operations if context.config.allows(o.method, o.path)}

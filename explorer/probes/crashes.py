@@ -8,14 +8,13 @@ from dataclasses import replace
 
 from explorer.apimap.api_map import ApiMap
 from explorer.apimap.model import Crash, Recipe
-from explorer.client.health import GATEWAY_STATUSES
 from explorer.client.messages import Response
 from explorer.core.failures import failure_in, trace_mark_in
 from explorer.core.naming import collection_of
 from explorer.probes.experiment import HTTP, Experiment, Rule
 from explorer.probes.symptoms import gist
 from explorer.runner.runner import Outcome
-from explorer.scenario.model import DROPPED, Severity, Step
+from explorer.scenario.model import DROPPED, GATEWAY_STATUSES, Severity, Step
 from explorer.spec.model import Description
 from explorer.verify.crashing import NO_CRASH, does_not_crash
 

@@ -81,12 +81,17 @@ class Prober:
         consensus = self._consensus[each.name]
         judge = Judge(self._examiner, each.kind, consensus)
 
-        async def work(settled: tuple[Doubt, str]) -> None:
-            with defects_contained(self._context, "A probe"):
-                async with self._workers:
-                    await judge.settle(*settled)
+        by_cause: dict[str, list[tuple[Doubt, str]]] = defaultdict(list)
+        for doubt, reason in consensus.settle():
+            by_cause[doubt.rule.cause].append((doubt, reason))
 
-        await self._side_by_side(work, list(consensus.settle()))
+        async def work(of_one_cause: list[tuple[Doubt, str]]) -> None:
+            for doubt, reason in of_one_cause:  # in turn, so that the same one names the finding in every audit
+                with defects_contained(self._context, "A probe"):
+                    async with self._workers:
+                        await judge.settle(doubt, reason)
+
+        await self._side_by_side(work, by_cause.values())
         for note in consensus.take_notes():
             self._examiner.journal.notice("note", self._context.secrets.mask(note))
 

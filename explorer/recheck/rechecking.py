@@ -184,7 +184,9 @@ def _runnable(found: list[Case], description: Description, config: Config, warn:
         warn(f"Left out {counted(len(others), 'scenario')} for another API: {apis}.")
     for case in cases:
         steps = case.file.scenario.all_steps
-        if unknown := {actor for step in steps for actor in step.actors} - {*config.actors, ANONYMOUS, INVALID}:
+        actors = {actor for step in steps for actor in step.actors}
+        actors |= {step.undo.actor for step in steps if step.undo and step.undo.actor}
+        if unknown := actors - {*config.actors, ANONYMOUS, INVALID}:
             raise InputError(f"{case.file.id} acts as {min(unknown)}. Add [actors.{min(unknown)}] to explorer.toml.")
         if config.write_mode == "none" and not all(step.is_read for step in steps):
             raise InputError(f"{case.file.id} writes, and writes to {config.url} are off. --writes own allows them.")

@@ -65,6 +65,10 @@ class Verdict(StrEnum):
     BLOCKED = "blocked"
     ERROR = "error"
 
+    @property
+    def is_judged(self) -> bool:
+        return self in (Verdict.HELD, Verdict.VIOLATED)
+
 
 class Violation(BaseModel):
     expectation: Expectation

@@ -5,11 +5,10 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from itertools import filterfalse
 
 from pydantic import BaseModel
 
-from explorer.records.model import Check, Correction, Gap, Status, Verdict
+from explorer.records.model import Check, Correction, Gap, Status
 from explorer.report.blockers import Blocker, blockers
 from explorer.session.review import Review
 from explorer.spec.model import Operation
@@ -65,11 +64,12 @@ def measure(review: Review) -> Coverage:
     config, statuses, findings = journal.session.config, journal.statuses(), journal.findings()
     every_check = journal.entries(Check)
     checks: dict[str | None, list[Check]] = defaultdict(list)
-    for check in filter(_was_judged, every_check):
-        checks[check.operation].append(check)
     not_judged: dict[str | None, list[NotJudged]] = defaultdict(list)
-    for check in filterfalse(_was_judged, every_check):
-        not_judged[check.operation].append(NotJudged(check=check.title, reason=check.reason))
+    for check in every_check:
+        if check.verdict.is_judged:
+            checks[check.operation].append(check)
+        else:
+            not_judged[check.operation].append(NotJudged(check=check.title, reason=check.reason))
     gaps = {gap.operation: gap.reason for gap in journal.entries(Gap)}
 
     def row(operation: Operation) -> OperationCoverage:
@@ -104,15 +104,11 @@ def measure(review: Review) -> Coverage:
         fields_varied=_share(name in row.fields_varied for row in rows for name in row.fields),
         unit_scenarios=system.of - system.count,
         system_scenarios=system.count,
-        valid_at_first_try=_share(map(_was_judged, first_tries.values())),
+        valid_at_first_try=_share(check.verdict.is_judged for check in first_tries.values()),
         bugs_per_operation=round(sum(finding.stands for finding in findings) / max(1, len(rows)), 2),
         findings_kept=_share(status is Status.CONFIRMED for status in decided),
         plan_items_kept=_share(action == "keep" for action in reviewed),
     )
-
-
-def _was_judged(check: Check) -> bool:
-    return check.verdict in (Verdict.HELD, Verdict.VIOLATED)
 
 
 def _share(outcomes: Iterable[bool]) -> Share:

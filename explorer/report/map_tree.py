@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from explorer.apimap.document import MapDocument
 from explorer.apimap.outline import Outline
+from explorer.apimap.paths import operation_in
 from explorer.apimap.promises import SECTIONS, OfOperation, OfResource, Promise
 from explorer.records.model import Gap
 
@@ -31,7 +32,7 @@ def map_tree(
     """The roots. Before anything has been learnt, the links are those that the description suggests."""
     homes = {operation: _home_of(outline, operation) for operation in operations}
     branches = {name: Branch(name) for name in sorted(set(homes.values()))}
-    of_fixtures = {entry.name: homes.get(_operation_in(key)) for key, entry in document.operations.items()}
+    of_fixtures = {entry.name: homes.get(operation_in(key)) for key, entry in document.operations.items()}
     for operation, name in homes.items():
         branch, facts = branches[name], outline.facts[operation]
         branch.operations[operation] = operation in reached
@@ -62,13 +63,8 @@ def _home_of(outline: Outline, operation: str) -> str:
 
 def _home_of_promise(promise: Promise, homes: dict[str, str], of_fixtures: dict[str | None, str | None]) -> str:
     if isinstance(promise, OfOperation):
-        return homes.get(_operation_in(promise.operation), "")
+        return homes.get(operation_in(promise.operation), "")
     return (of_fixtures.get(promise.resource) or "") if isinstance(promise, OfResource) else ""
-
-
-def _operation_in(key: str) -> str:
-    """A move has its value after its operation."""
-    return " ".join(key.split(" ")[:2])
 
 
 def _promises(document: MapDocument) -> Iterator[tuple[str, Promise]]:

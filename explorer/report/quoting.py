@@ -28,7 +28,13 @@ _ORDINARY_WORD = re.compile(
 def prose(text: str) -> str:
     """Text for the middle or the end of a line. At the start, `1.` would begin a list."""
     runs = groupby(_WORD.findall(one_line(text, MAX_LENGTH)), lambda word: bool(_ORDINARY_WORD.fullmatch(word)))
-    return " ".join(" ".join(words) if is_ordinary else code(" ".join(words)) for is_ordinary, words in runs)
+    return " ".join(" ".join(words) if is_ordinary else _bracketed_code(" ".join(words)) for is_ordinary, words in runs)
+
+
+def _bracketed_code(text: str) -> str:
+    """A bracket that was opened in the prose before it is closed in prose."""
+    closes_one = text.endswith(")") and text.count(")") > text.count("(")
+    return f"{code(text[:-1])})" if closes_one else code(text)
 
 
 def code(text: str) -> str:

@@ -22,6 +22,9 @@ INVALID = "invalid"
 COPY_INDEX = "n"
 READ_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "QUERY"})
 DROPPED = 599  # the status given to a connection that closed without an answer
+THROTTLED = 429
+GATEWAY_STATUSES = (502, 503, 504)
+WaitedOut = Literal[429, 502, 503, 504]
 PLAIN_TEXT = "text/plain"
 
 MAX_STEPS = 100
@@ -306,7 +309,7 @@ class Scenario(Part):
     expect: list[Expectation] = []
     exclusive: bool = False
     succeeds: SuccessRule | None = None  # true of a 2xx that is no refusal, where the status does not tell
-    judges: list[Literal[429, 502, 503, 504]] = []  # statuses that are judged like any other, not waited out
+    judges: list[WaitedOut] = []  # statuses that are judged like any other, not waited out
 
     @model_validator(mode="after")
     def _names_are_bound_before_use(self) -> Self:

@@ -12,13 +12,12 @@ from pydantic import ValidationError
 from explorer.core.errors import ScenarioError
 from explorer.core.text import problems
 from explorer.scenario import expressions, templates
-from explorer.scenario.model import COPY_INDEX, Basis, Expectation, Step
+from explorer.scenario.model import COPY_INDEX, GATEWAY_STATUSES, THROTTLED, Basis, Expectation, Step
 
 STEP_KEYS = (*Step.written_keys(), "status")
-THROTTLED = 429
 
 _CLASSES = {"2xx": "is_success", "3xx": "is_redirect", "4xx": "is_client_error"}
-_WAITED_OUT = (THROTTLED, 502, 503, 504)
+_WAITED_OUT = (THROTTLED, *GATEWAY_STATUSES)
 _UNORDERED = (ast.Call, ast.Set, ast.SetComp)  # such as `.keys()`, which takes no index
 
 

@@ -22,13 +22,13 @@ import httpx
 
 from explorer.config.settings import Config
 from explorer.core.errors import ApiDownError, InputError
+from explorer.scenario.model import GATEWAY_STATUSES
 from explorer.server.log import Output
 
 HOST = "127.0.0.1"
 POLL_SECONDS = 0.05
 QUOTED_LINES = 15
 MAX_RESTARTS = 200
-NOT_READY = (502, 503, 504)
 
 
 class OwnServer:
@@ -88,7 +88,7 @@ class OwnServer:
                 answer = await web.get(url.copy_with(host=HOST, port=self._port), headers={"Host": url.netloc.decode()})
         except httpx.HTTPError:
             return False
-        return answer.status_code not in NOT_READY
+        return answer.status_code not in GATEWAY_STATUSES
 
     async def _start(self) -> None:
         settings, self._port = self._config.server, _free_port()

@@ -69,10 +69,8 @@ class ByHand:
         if not result.is_judged:
             raise InputError(f"It was not kept, as it could not be judged: {result.check.reason}")
         kept = KeptChecks(self._review.session.api)
-        ran = result.claim.scenario.model_copy(update={"succeeds": result.outcome.scenario.succeeds})
-        check = WrittenCheck.of(result.claim.model_copy(update={"scenario": ran}))
-        masked = WrittenCheck.model_validate(templates.map_strings(check.as_data(), result.outcome.mask))
-        path = kept.add(masked, KEPT_AS) or "a file that you have edited"
+        check = WrittenCheck.of(result.claim, result.outcome.scenario.succeeds, result.outcome.mask)
+        path = kept.add(check, KEPT_AS) or "a file that you have edited"
         kept.save()
         now = f"It fails, as {result.finding.id}" if result.finding else "It holds"
         return f"Kept in {path}, and every audit runs it. {now}."

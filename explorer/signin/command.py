@@ -15,7 +15,8 @@ def obtain(auth: Table, send: Send, hide: Hide) -> Credential:
     try:
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds, check=False)
     except subprocess.TimeoutExpired:
-        raise SignInError(f"{program} did not end within {seconds:g} s", "`command` and `timeout`") from None
+        cause = f"{program} did not end within {seconds:g} s"
+        raise SignInError(cause, "`command` and `timeout`", may_pass=True) from None
     except (OSError, ValueError) as error:
         raise SignInError(f"{program} cannot be run ({getattr(error, 'strerror', error)})", "`command`") from None
     token = done.stdout.decode("utf-8-sig", errors="replace").strip()

@@ -18,13 +18,13 @@ Send = Callable[..., httpx.Response]  # takes a method, a path or URL, and httpx
 
 
 class SignInError(Exception):
-    """`said` is the other side's own text, which may hold a secret."""
+    """`said` is the other side's own text, which may hold a secret. One that `may_pass` is worth another try."""
 
-    def __init__(self, cause: str, suspect: str, said: str = "", status: int = 0) -> None:
+    def __init__(self, cause: str, suspect: str, said: str = "", *, may_pass: bool = False) -> None:
         super().__init__(cause)
         self.suspect = suspect
         self.said = said
-        self.status = status
+        self.may_pass = may_pass
 
 
 def carrying(credential: Credential, auth: Table, token: str, hide: Hide, expires_in: Any = None) -> Credential:
@@ -55,7 +55,8 @@ def lifetime_of(token: str, expires_in: Any = None) -> float:
 def require_accepted(response: httpx.Response, request: str, suspect: str) -> None:
     if response.is_error:
         said = response.content[:4000].decode(errors="replace")
-        raise SignInError(f"{request} answered {response.status_code}", suspect, said, response.status_code)
+        may_pass = response.is_server_error or response.status_code == httpx.codes.TOO_MANY_REQUESTS
+        raise SignInError(f"{request} answered {response.status_code}", suspect, said, may_pass=may_pass)
 
 
 def found_in(response: httpx.Response, keys: Sequence[str | int]) -> Any:

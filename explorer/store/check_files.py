@@ -18,7 +18,8 @@ from explorer.core.yaml_text import line_in, nodes_of, parse_documents
 from explorer.records.model import Claim, Item, Origin
 from explorer.scenario import shorthands
 from explorer.scenario.fixture import Fixture, Use, expand
-from explorer.scenario.model import ANONYMOUS, Expectation, Part, Scenario, Severity, Step, SuccessRule
+from explorer.scenario.model import ANONYMOUS, Expectation, Part, Scenario, Severity, Step, SuccessRule, WaitedOut
+from explorer.scenario.templates import map_strings
 
 VERSION = 1
 MAX_BYTES = 10 * MEGABYTE
@@ -40,7 +41,7 @@ class WrittenCheck(Part):
     expect: list[Expectation] = []
     exclusive: bool = False
     succeeds: SuccessRule | None = None
-    judges: list[Literal[429, 502, 503, 504]] = []
+    judges: list[WaitedOut] = []
     severity: Severity = "medium"
     operation: str | None = None  # the one at fault if it is violated, where the run would not show that
     item: str | None = None  # the key or the text of the checklist item that it tests
@@ -49,9 +50,12 @@ class WrittenCheck(Part):
     _locate: Locate = PrivateAttr(default_factory=lambda: _nowhere)
 
     @classmethod
-    def of(cls, claim: Claim) -> WrittenCheck:
+    def of(cls, claim: Claim, succeeds: SuccessRule | None, mask: Callable[[str], str]) -> WrittenCheck:
+        """`succeeds` is the rule that the claim ran under."""
         facts: dict[str, Any] = {"severity": claim.severity, "operation": claim.operation, "item": claim.item}
-        return cls(**dict(claim.scenario), **facts, by="person" if claim.origin == "person" else "agent")
+        parts = dict(claim.scenario) | {"succeeds": succeeds}
+        check = cls(**parts, **facts, by="person" if claim.origin == "person" else "agent")
+        return cls.model_validate(map_strings(check.as_data(), mask))
 
     @property
     def place(self) -> str:
@@ -177,7 +181,7 @@ def _read_check(data: Any, locate: Locate, by: str) -> WrittenCheck:
 
 def _read_steps(data: dict[str, Any], part: str, locate: Locate) -> shorthands.StepList:
     raw, prefix = _list_at(data, part, locate), part.removesuffix("s")
-    for index, written in enumerate(raw):
+    for index, written in enumerate(raw):  # each alone first, so that a mistake gets its own line
         if not isinstance(written, dict):
             raise InputError(f"{locate(part, index)}: A step is a table, such as {{as: alice, request: GET /books}}.")
         unknown = [key for key in written if key not in shorthands.STEP_KEYS]

@@ -112,8 +112,7 @@ class Docs:
 
     def source_of(self, quote: str) -> str | None:
         """Where these very words stand, whatever their spacing, case and emphasis."""
-        wanted = plain_words(quote).strip("\"'.… ")
-        if len(wanted) < MIN_QUOTE:
+        if not (wanted := quoted_words(quote)):
             return None
         return next((passage.source for text, passage in self._passages.items() if wanted in text), None)
 
@@ -218,3 +217,9 @@ def _searchable(text: str) -> str:
 def plain_words(text: str) -> str:
     unmarked = re.sub(r"[*`]|^ *>", "", text, flags=re.MULTILINE).translate(str.maketrans("‘’“”", "''\"\""))  # noqa: RUF001
     return " ".join(unmarked.casefold().split())
+
+
+def quoted_words(quote: str) -> str:
+    """Empty for a quote that is too short to tell its source."""
+    words = plain_words(quote).strip("\"'.… ")
+    return words if len(words) >= MIN_QUOTE else ""

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 
 from explorer.core.text import one_line
-from explorer.records.model import Check, Verdict
+from explorer.records.model import Check
 
 ROOM = 9_000  # characters
 MAX_NAMED = 8
@@ -31,7 +31,7 @@ def coverage_lines(checks: Sequence[Check], operations: Collection[str]) -> list
 
 
 def _account(checks: list[Check], routine: set[str]) -> str:
-    judged = [check for check in checks if check.verdict in (Verdict.HELD, Verdict.VIOLATED)]
+    judged = [check for check in checks if check.verdict.is_judged]
     counts = ", ".join(f"{count} {kind}" for kind, count in Counter(check.kind for check in judged).items())
     telling = [_rule_of(check) for check in judged if check.kind in _MEANINGFUL and not check.fields]
     named = [rule for rule in dict.fromkeys(telling) if rule not in routine and len(rule) <= MAX_TEXT][:MAX_NAMED]

@@ -11,9 +11,8 @@ from explorer.core.errors import ScenarioError
 from explorer.records.trial import is_about_status
 from explorer.scenario import expressions, templates
 from explorer.scenario.fixture import Fixture, expand, merged
-from explorer.scenario.model import Basis, Expectation, Scenario, Step
+from explorer.scenario.model import THROTTLED, Basis, Expectation, Scenario, Step
 from explorer.scenario.shorthands import (
-    THROTTLED,
     StepList,
     codes_of,
     inlined,

@@ -5,7 +5,6 @@ from __future__ import annotations
 from explorer.client.context import Context
 from explorer.core.text import counted
 from explorer.records.model import Item
-from explorer.scenario.templates import map_strings
 from explorer.store.check_files import WrittenCheck
 from explorer.store.checks import FOLDER, KeptChecks
 from explorer.verify.examiner import Examined
@@ -57,5 +56,4 @@ class Notebook:
         return kinds[-1] if kinds else "other"
 
     def _check_of(self, result: Examined) -> WrittenCheck:
-        check = WrittenCheck.of(result.claim).as_data() | {"succeeds": result.outcome.scenario.succeeds}
-        return WrittenCheck.model_validate(map_strings(check, self._context.secrets.mask))
+        return WrittenCheck.of(result.claim, result.outcome.scenario.succeeds, self._context.secrets.mask)

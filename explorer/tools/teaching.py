@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from explorer.apimap.document import OperationEntry
 from explorer.apimap.overlay import FILE
+from explorer.apimap.paths import operation_in
 from explorer.apimap.promises import KINDS, OfOperation, Promise
 from explorer.apimap.taught import write_taught
 from explorer.client.context import Context
@@ -19,7 +20,7 @@ from explorer.records.model import Finding
 from explorer.scenario.fixture import Fixture
 from explorer.scenario.model import Scenario, Step
 from explorer.spec.outline import outline
-from explorer.store.docs import MIN_QUOTE, Docs, plain_words
+from explorer.store.docs import Docs, plain_words, quoted_words
 from explorer.tools import inputs
 from explorer.tools.steering import Steering
 
@@ -58,7 +59,11 @@ class Teacher:
     def promises_behind(self, finding: Finding) -> list[Promise]:
         reasons = {expectation.because for expectation in finding.scenario.expect} if finding.origin == "probe" else ()
         alike = [promise for promise in self._map.promises.taught if promise.because in reasons]
-        return [each for each in alike if not isinstance(each, OfOperation) or _key_of(each) == finding.operation]
+        return [
+            each
+            for each in alike
+            if not isinstance(each, OfOperation) or operation_in(each.operation) == finding.operation
+        ]
 
     def retract(self, promises: list[Promise]) -> None:
         for promise in promises:
@@ -145,8 +150,8 @@ class Teacher:
                     _require(label, labels, "input")
 
     def _is_quoted(self, words: str) -> bool:
-        quote = plain_words(words).strip("\"'.… ")
-        return bool(self._docs.source_of(words)) or (len(quote) >= MIN_QUOTE and quote in self._described)
+        quote = quoted_words(words)
+        return bool(quote and (quote in self._described or self._docs.source_of(words)))
 
     @cached_property
     def _described(self) -> str:
@@ -157,8 +162,3 @@ def _require(name: str, known: list[str], what: str) -> None:
     if name not in known:
         hint = suggestion(name, known) or f" There are: {one_line(', '.join(known), 300)}"
         raise ScenarioError(f"the map has no {what} `{name}`.{hint}")
-
-
-def _key_of(promise: OfOperation) -> str:
-    """Without the value of a move."""
-    return " ".join(promise.operation.split(" ")[:2])

@@ -100,8 +100,7 @@ def _secrets(configs: Iterable[Config]) -> Secrets:
     for config in configs:
         for name in VARIABLE.findall(config.model_dump_json()):
             secrets.add(os.environ.get(name, ""))
-        for value in config.secret_values():
-            secrets.add(value)
+        secrets.add_all(config.secret_values())
     return secrets
 
 

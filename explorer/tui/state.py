@@ -122,7 +122,7 @@ class ViewState:
         self.activity.add(remark)
         if not (isinstance(event, Turn) or remark.routine):
             self.latest = remark
-        if isinstance(event, Check) and event.verdict in (Verdict.HELD, Verdict.VIOLATED):
+        if isinstance(event, Check) and event.verdict.is_judged:
             self.checked += 1
         if isinstance(event, Check) and event.item:
             self.checks[event.item].append(event)

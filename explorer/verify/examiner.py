@@ -41,7 +41,7 @@ class Examined:
 
     @property
     def is_judged(self) -> bool:
-        return self.check.verdict in (Verdict.HELD, Verdict.VIOLATED)
+        return self.check.verdict.is_judged
 
 
 @dataclass(frozen=True)

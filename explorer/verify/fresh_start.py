@@ -46,7 +46,7 @@ class FreshStart:
             outcome = await self._examiner.run(finding.scenario, is_replay=True)
             if outcome.run.verdict is not Verdict.HELD:
                 break
-        if outcome.run.verdict not in (Verdict.VIOLATED, Verdict.HELD):
+        if not outcome.run.verdict.is_judged:
             return
         finding = self._journal.store.finding(finding.id)
         finding.shows_fresh = outcome.run.verdict is Verdict.VIOLATED
