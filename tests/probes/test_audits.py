@@ -20,8 +20,9 @@ def name_of(module):
     return module.__name__.split(".")[-1]
 
 
-def styles(*modules):
-    return pytest.mark.parametrize("style", modules, ids=name_of)
+each_style = pytest.mark.parametrize(
+    "style", [bank, clinic, granary, grants, hangar, observatory, orchard, wiki], ids=name_of
+)
 
 
 def audit(api, config="", *options):
@@ -29,8 +30,18 @@ def audit(api, config="", *options):
     return explorer(api.url, "--model", "none", *options)
 
 
-@styles(bank, clinic, granary, grants, hangar, observatory, orchard, wiki)
-def test_a_correct_api_is_reached_whole_raises_no_alarm_and_keeps_its_data(folder, style):
+def title_among(expected, finding):
+    """Of the places that share a cause, whichever a worker meets first gives the finding its title."""
+    return next((title for title in finding["also"] if title in expected), finding["title"])
+
+
+def states_on(url):
+    explorer("confirm", "--all")
+    return {row["state"] for row in explorer_json("recheck", "--url", url)}
+
+
+@each_style
+def test_a_correct_api_is_reached_whole_raises_no_alarm_and_keeps_its_data(style):
     with style.build() as api:
         before = api.snapshot()
         result = audit(api, style.CONFIG)
@@ -41,26 +52,18 @@ def test_a_correct_api_is_reached_whole_raises_no_alarm_and_keeps_its_data(folde
     assert [row for row in explorer_json("coverage")["operations"] if not row["reached"]] == []
 
 
-@styles(bank, clinic, wiki)
-def test_planted_bugs_are_found(folder, style):
+@each_style
+def test_each_bug_is_found_by_a_check_that_passes_once_it_is_fixed(style):
     with style.build(style.BUGS) as api:
         before = api.snapshot()
         audit(api, style.CONFIG)
         assert api.snapshot() == before
-    findings = explorer_json("findings")
-    assert sorted(finding["title"] for finding in findings if finding["kind"] != "race") == PLANTED[name_of(style)]
-    raced = {operation for bug, operation in style.BUGS.items() if bug.endswith("_race")}
-    assert {finding["operation"] for finding in findings if finding["kind"] == "race"} <= raced  # one may need luck
-
-
-@styles(granary, grants, hangar, observatory, orchard)
-def test_each_bug_is_found_by_a_check_that_passes_once_it_is_fixed(style):
-    with style.build(style.BUGS) as api:
-        audit(api, style.CONFIG)
-    assert sorted(finding["title"] for finding in explorer_json("findings")) == sorted(style.BUGS.values())
-    explorer("confirm", "--all")
+    expected = PLANTED.get(name_of(style), style.BUGS.values())
+    raced = {operation for bug, operation in style.BUGS.items() if bug.endswith("_race")}  # these may need luck
+    findings = [each for each in explorer_json("findings") if each["kind"] != "race" or each["operation"] not in raced]
+    assert sorted(title_among(expected, finding) for finding in findings) == sorted(expected)
     with style.build() as fixed:
-        assert {row["state"] for row in explorer_json("recheck", "--url", fixed.url)} == {"fixed"}
+        assert states_on(fixed.url) == {"fixed"}
 
 
 def test_the_demo_gives_up_its_bugs_to_probes_alone(library):
@@ -79,6 +82,7 @@ def test_the_demo_gives_up_its_bugs_to_probes_alone(library):
         "`starts_on` after `due_on` is accepted",
         "`title` at its maximum length of 120 is refused",
     ]
+    assert states_on(library()) == {"fixed"}
 
 
 def test_the_clean_demo_is_clean_and_nothing_is_left(library):
@@ -87,21 +91,21 @@ def test_the_clean_demo_is_clean_and_nothing_is_left(library):
     assert "Left on the server" not in result.stdout
 
 
-def test_what_cannot_be_deleted_is_announced_and_listed(folder):
+def test_what_cannot_be_deleted_is_announced_and_listed():
     with bank.build() as api:
         result = audit(api, bank.CONFIG, "--max-requests", 150)
     assert "may stay on the server: POST /transfers" in result.stderr
     assert "Left on the server" in result.stdout
 
 
-def test_a_limit_cuts_depth_before_breadth(folder):
+def test_a_limit_cuts_depth_before_breadth():
     with wiki.build() as api:
         audit(api, wiki.CONFIG, "--max-requests", 120)
     coverage = explorer_json("coverage")
     assert coverage["reached"] == coverage["total"]
 
 
-def test_without_writes_only_reads_are_sent_and_coverage_says_why(folder):
+def test_without_writes_only_reads_are_sent_and_coverage_says_why():
     with bank.build() as api:
         audit(api, bank.CONFIG, "--writes", "none")
     assert {request.method for request in api.requests} == {"GET"}
@@ -109,7 +113,7 @@ def test_without_writes_only_reads_are_sent_and_coverage_says_why(folder):
     assert reasons["POST /accounts"] == "writes are off"
 
 
-def test_a_fixture_of_the_agents_opens_an_operation_to_the_probes(folder):
+def test_a_fixture_of_the_agents_opens_an_operation_to_the_probes():
     schema = {
         "required": ["spell"],
         "properties": {"spell": {"type": "string"}, "size": {"type": "integer", "maximum": 3}},

@@ -6,11 +6,10 @@ import pytest
 
 from explorer.probes import passes
 from explorer.records.model import Verdict
-from tests.support.apis import bank, clinic, styled, wiki
+from tests.support.apis import styled
 from tests.support.apis.service import BOOLEAN, INTEGER, STRING, array, between, choice, record
 from tests.support.apis.styled import Racks, Style
-from tests.support.live import run_scenario
-from tests.support.probing import config_for, probe
+from tests.support.probing import findings_on, verdict_on
 from tests.support.servers import Api
 
 WRITTEN = {"name": STRING, "weight": between(1, 500), "shade": choice("red", "green"), "archived": BOOLEAN}
@@ -98,20 +97,14 @@ class Stones:
         return {"openapi": "3.1.0", "info": {"title": "Stones", "version": "1"}, "paths": paths}
 
 
-def findings_on(api, text=""):
-    with api:
-        return probe(config_for(api.url, text), passes.LISTS)[0]
-
-
-def verdict_on(api, finding, text=""):
-    with api:
-        return run_scenario(finding.scenario.as_data(), config_for(api.url, text)).verdict
+def list_findings(api, config_text=""):
+    return findings_on(api, config_text, passes.LISTS)
 
 
 @pytest.mark.parametrize("seeded", [0, 250])
 def test_a_correct_list_raises_no_alarm_and_keeps_its_rows(seeded):
     stones = Stones(seeded=seeded)
-    assert findings_on(stones.api()) == []
+    assert list_findings(stones.api()) == []
     assert len(stones.rows) == seeded
 
 
@@ -132,19 +125,19 @@ def test_a_correct_list_raises_no_alarm_and_keeps_its_rows(seeded):
     ],
 )
 def test_each_fault_is_one_finding_that_holds_once_it_is_fixed(bug, title):
-    (finding,) = findings_on(Stones(bug, sortable=bug != "oldest first").api())
+    (finding,) = list_findings(Stones(bug, sortable=bug != "oldest first").api())
     assert title in finding.title
     assert [verdict_on(Stones(seeded=seeded).api(), finding) for seeded in (0, 250)] == [Verdict.HELD] * 2
 
 
 @pytest.mark.parametrize("bug", ["link skips", "unfiltered total", "shade ignored", "sorted as text"])
 def test_a_fault_is_found_when_new_rows_land_on_a_later_page(bug):
-    (finding,) = findings_on(Stones(bug, seeded=250, newest_first=False).api())
+    (finding,) = list_findings(Stones(bug, seeded=250, newest_first=False).api())
     assert verdict_on(Stones(bug).api(), finding) is Verdict.VIOLATED
 
 
 def test_a_page_count_is_judged_whatever_the_number_of_rows():
-    (finding,) = findings_on(Stones("pages rounded down").api())
+    (finding,) = list_findings(Stones("pages rounded down").api())
     verdicts = {verdict_on(Stones("pages rounded down", seeded).api(), finding) for seeded in (1, 9, 57)}
     assert verdicts == {Verdict.VIOLATED}
 
@@ -159,23 +152,7 @@ def test_a_list_that_leaves_out_new_resources_is_found():
         "POST /notes": lambda request: (201, {"id": next(ids), **request.json}),
         "GET /notes": lambda _: (200, [{"id": 1, "name": "old"}]),
     }
-    assert [finding.title for finding in findings_on(Api(routes))] == ["A new note is not listed (GET /notes)"]
-
-
-@pytest.mark.parametrize(
-    ("sample", "titles"),
-    [
-        (clinic, ["Paging by `page`", "do not match `status`"]),
-        (wiki, ["Paging by `cursor`", "is given too", "descending order"]),
-        (bank, ["`x-total-count`"]),
-    ],
-)
-def test_the_sample_apis_show_their_list_bugs_and_no_more(sample, titles):
-    findings = findings_on(sample.build(sample.BUGS), sample.CONFIG)
-    assert len(findings) == len(titles)
-    assert all(any(title in finding.title for finding in findings) for title in titles)
-    assert {verdict_on(sample.build(), finding, sample.CONFIG) for finding in findings} == {Verdict.HELD}
-    assert findings_on(sample.build(), sample.CONFIG) == []
+    assert [finding.title for finding in list_findings(Api(routes))] == ["A new note is not listed (GET /notes)"]
 
 
 def test_a_random_key_without_digits_is_no_word_to_filter_by():
@@ -197,7 +174,7 @@ def test_a_random_key_without_digits_is_no_word_to_filter_by():
         "POST /notes": add,
         "GET /notes": lambda request: (200, [row for row in rows if request.query.get("id") in (None, row["id"])]),
     }
-    assert findings_on(Api(routes)) == []
+    assert list_findings(Api(routes)) == []
 
 
 def test_rows_that_name_one_entry_of_a_catalogue_are_not_taken_to_differ():
@@ -211,5 +188,5 @@ def test_rows_that_name_one_entry_of_a_catalogue_are_not_taken_to_differ():
         return status, [rack for rack in racks if request.query.get("zone") in (None, str(rack.get("zone")))]
 
     api.routes["GET /racks"] = in_zone
-    assert findings_on(api, styled.CONFIG) == []
+    assert list_findings(api, styled.CONFIG) == []
     assert any("zone" in request.query for request in api.requests)

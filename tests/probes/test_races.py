@@ -1,15 +1,12 @@
-import asyncio
 import time
 
 import pytest
 
-from explorer.client.fetching import read_description
 from explorer.probes import passes
 from explorer.records.model import Verdict
-from tests.support.apis import bank, clinic, wiki
+from tests.support.apis import clinic, wiki
 from tests.support.apis.service import INTEGER, STRING, Operation, Service, record, require, text
-from tests.support.live import open_runner
-from tests.support.probing import config_for, probe
+from tests.support.probing import findings_on, verdict_on
 
 FUND = record("*", id=INTEGER, balance=INTEGER, backers=INTEGER, views=INTEGER, version=INTEGER)
 MADE = record("*", id=INTEGER)
@@ -116,18 +113,8 @@ class Funds(Service):
         return fund
 
 
-def findings_on(api, config=""):
-    with api:
-        return probe(config_for(api.url, config), passes.RACES)[0]
-
-
-def verdict_of(scenario, api, config=""):
-    async def run(config):
-        async with open_runner(config, await read_description(config)) as runner:
-            return (await runner.run(scenario)).run.verdict
-
-    with api:
-        return asyncio.run(run(config_for(api.url, config)))
+def races_in(api, config_text=""):
+    return findings_on(api, config_text, passes.RACES)
 
 
 @pytest.mark.parametrize(
@@ -139,11 +126,11 @@ def verdict_of(scenario, api, config=""):
     ],
 )
 def test_a_race_is_found_in_apis_of_each_style(sample, bug, fault):
-    [finding] = findings_on(sample.build([bug]), sample.CONFIG)
+    [finding] = races_in(sample.build([bug]), sample.CONFIG)
 
     assert finding.operation == sample.BUGS[bug]
     assert fault in finding.title
-    assert verdict_of(finding.scenario, sample.build(), sample.CONFIG) is Verdict.HELD
+    assert verdict_on(sample.build(), finding, sample.CONFIG) is Verdict.HELD
 
 
 @pytest.mark.parametrize(
@@ -156,31 +143,20 @@ def test_a_race_is_found_in_apis_of_each_style(sample, bug, fault):
     ],
 )
 def test_each_rule_finds_its_race_and_holds_once_that_is_fixed(bug, title):
-    [finding] = findings_on(Funds(bug).as_api())
+    [finding] = races_in(Funds(bug).as_api())
 
     assert finding.title.startswith(title)
-    assert verdict_of(finding.scenario, Funds().as_api()) is Verdict.HELD
+    assert verdict_on(Funds().as_api(), finding) is Verdict.HELD
+    assert verdict_on(Funds("no_funds_check").as_api(), finding) is Verdict.HELD  # a missing check is no race
 
 
 def test_crashes_with_one_symptom_share_a_finding():
-    [finding] = findings_on(Funds("crash").as_api())
+    [finding] = races_in(Funds("crash").as_api())
 
     assert "Crash on simultaneous identical requests" in finding.title
     assert len(finding.also) == 1
 
 
-def test_the_test_of_a_race_passes_where_the_check_is_simply_missing():
-    [finding] = findings_on(Funds("overdraw").as_api())
-
-    assert verdict_of(finding.scenario, Funds("no_funds_check").as_api()) is Verdict.HELD
-
-
 @pytest.mark.parametrize("bugs", [(), ("no_funds_check", "overdraw")])
 def test_traps_and_missing_checks_are_no_races(bugs):
-    assert findings_on(Funds(*bugs).as_api()) == []
-
-
-def test_bugs_that_also_show_in_turn_are_no_races():
-    bugs = [bug for bug in bank.BUGS if not bug.endswith("_race")]
-
-    assert findings_on(bank.build(bugs), bank.CONFIG) == []
+    assert races_in(Funds(*bugs).as_api()) == []

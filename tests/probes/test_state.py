@@ -1,14 +1,7 @@
-import asyncio
-
 import pytest
 
-from explorer.client.fetching import read_description
-from explorer.demo.bugs import Bug
-from explorer.demo.kit import CONFIG_FILE, TOKENS
-from explorer.demo.server import serving
 from explorer.probes import passes
 from explorer.records.model import Verdict
-from tests.support.apis import bank, clinic, wiki
 from tests.support.apis.service import (
     DATE,
     INTEGER,
@@ -22,8 +15,7 @@ from tests.support.apis.service import (
     require,
     text,
 )
-from tests.support.live import open_runner
-from tests.support.probing import config_for, probe
+from tests.support.probing import findings_on, verdict_on
 
 FAULTS = {
     "unreadable": "A new hall cannot be read (POST /halls)",
@@ -168,64 +160,8 @@ class Halls(Service):
         return hire
 
 
-def findings_at(url, config=""):
-    return probe(config_for(url, config), passes.STORAGE, passes.STATE)[0]
-
-
-def verdict_at(url, scenario, config=""):
-    async def run(config):
-        async with open_runner(config, await read_description(config)) as runner:
-            return (await runner.run(scenario)).run.verdict
-
-    return asyncio.run(run(config_for(url, config)))
-
-
 @pytest.mark.parametrize("bug", FAULTS)
 def test_a_fault_is_one_finding_that_holds_once_it_is_fixed(bug):
-    with Halls(bug).as_api() as faulty, Halls().as_api() as fixed:
-        findings = findings_at(faulty.url)
-        assert [finding.title for finding in findings] == [FAULTS[bug]]
-        assert verdict_at(fixed.url, findings[0].scenario) is Verdict.HELD
-
-
-@pytest.mark.parametrize(
-    ("sample", "bug", "fault"),
-    [
-        (clinic, "patch_resets_blood_group", "`bloodGroup` is lost when only"),
-        (clinic, "scan_under_wrong_patient", "under another patient"),
-        (clinic, "closing_twice_bills_twice", "`billed` again"),
-        (wiki, "refused_patch_saves_title", "`title` is saved although"),
-        (wiki, "deleted_page_still_listed", "still listed"),
-        (bank, "idempotency_key_ignored", "repeated Idempotency-Key"),
-        (bank, "reversal_repeats", "A repeat changes"),
-        (bank, "duplicate_reference", "`reference` that is taken"),
-        (bank, "deleted_mandate_readable", "can still be read"),
-    ],
-)
-def test_faults_are_found_in_other_styles(sample, bug, fault):
-    with sample.build([bug]) as faulty, sample.build() as fixed:
-        [finding] = findings_at(faulty.url, sample.CONFIG)
-        assert fault in finding.title
-        assert verdict_at(fixed.url, finding.scenario, sample.CONFIG) is Verdict.HELD
-
-
-@pytest.mark.parametrize(
-    ("bug", "fault"),
-    [(Bug.ZERO_COPIES, "`copies` is 0"), (Bug.DUPLICATE_ISBN, "is taken"), (Bug.ORPHANED_LOANS, "still refers to")],
-)
-def test_faults_are_found_in_the_demo(bug, fault, monkeypatch):
-    for name, token in TOKENS.items():
-        monkeypatch.setenv(name, token)
-    config = CONFIG_FILE.read_text()
-    with serving([bug]) as faulty, serving([]) as fixed:
-        [finding] = findings_at(faulty, config)
-        assert fault in finding.title
-        assert verdict_at(fixed, finding.scenario, config) is Verdict.HELD
-
-
-@pytest.mark.parametrize("sample", [clinic, wiki, bank])
-def test_a_correct_api_gets_no_finding_and_keeps_its_data(sample):
-    with sample.build() as api:
-        before = api.snapshot()
-        assert findings_at(api.url, sample.CONFIG) == []
-        assert api.snapshot() == before
+    findings = findings_on(Halls(bug).as_api(), "", passes.STORAGE, passes.STATE)
+    assert [finding.title for finding in findings] == [FAULTS[bug]]
+    assert verdict_on(Halls().as_api(), findings[0]) is Verdict.HELD

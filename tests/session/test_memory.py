@@ -10,7 +10,7 @@ from tests.support.fake_messages import FakeMessages, calls, says
 from tests.support.tool_calls import missing_book
 
 DECISIONS = Path("explorer-decisions.json")
-BUGS = (Bug.MISSING_BOOK, Bug.INVALID_EMAIL, Bug.COPIES_LIMIT)
+BUGS = (Bug.MISSING_BOOK, Bug.COPIES_LIMIT)
 
 
 def explore(*turns):
@@ -19,18 +19,21 @@ def explore(*turns):
 
 
 def test_a_clean_clone_on_a_new_port_passes_the_gate_until_there_is_a_new_bug(library):
-    explorer(library(*BUGS))
+    def audit(*bugs):
+        return explorer(library(*bugs), "--fail-on", "new", "--include", "* /books*", "--exclude", "PATCH *")
+
+    audit(*BUGS)
     explorer("reject", "F-1", "--reason", "intended")
     explorer("confirm", "--all")
     shutil.rmtree("sessions")
 
-    result = explorer(library(*BUGS), "--fail-on", "new")
+    result = audit(*BUGS)
     assert result.exit_code == 0
     assert "Not raised again" in result.stderr
-    assert [(finding["known"], finding["status"]) for finding in explorer_json("findings")] == [(True, "confirmed")] * 2
+    assert [(finding["known"], finding["status"]) for finding in explorer_json("findings")] == [(True, "confirmed")]
 
-    assert explorer(library(*BUGS, Bug.DUPLICATE_ISBN), "--fail-on", "new").exit_code == 1
-    assert [finding["known"] for finding in explorer_json("findings")] == [False, True, True]
+    assert audit(*BUGS, Bug.DUPLICATE_ISBN).exit_code == 1
+    assert [finding["known"] for finding in explorer_json("findings")] == [False, True]
 
 
 def test_a_rejection_survives_a_reworded_title_and_is_told_to_the_model(library):

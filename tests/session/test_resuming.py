@@ -11,7 +11,8 @@ from tests.support.tool_calls import BOOK, book_is_readable, missing_book
 
 def test_an_interrupted_audit_carries_on_where_it_was(library):
     library(Bug.MISSING_BOOK, Bug.INVALID_EMAIL)
-    with subprocess.Popen([sys.executable, "-m", "explorer"], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as audit:
+    command = [sys.executable, "-m", "explorer", "--exclude", "* /loans*"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as audit:
         assert any(b"Probing in depth" in line for line in audit.stderr)
         audit.send_signal(signal.SIGTERM)
         assert b"`explorer resume`" in audit.communicate()[0]

@@ -42,3 +42,19 @@ def probe(config, *passes):
             return runner.context.journal.findings(), api_map
 
     return asyncio.run(run())
+
+
+def findings_on(api, config_text, *passes):
+    with api:
+        return probe(config_for(api.url, config_text), *passes)[0]
+
+
+def verdict_on(api, finding, config_text=""):
+    """Of the finding's scenario, on another API."""
+
+    async def run(config):
+        async with open_runner(config, await read_description(config)) as runner:
+            return (await runner.run(finding.scenario)).run.verdict
+
+    with api:
+        return asyncio.run(run(config_for(api.url, config_text)))

@@ -4,6 +4,7 @@ import json
 import re
 import threading
 from dataclasses import dataclass, field
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -55,8 +56,7 @@ class Api:
     def answer(self, request):
         self.requests.append(request)
         for line, handler in self.routes.items():
-            pattern = re.sub(r"\\\{(\w+)\\\}", r"(?P<\1>[^/]+)", re.escape(line))
-            if match := re.fullmatch(pattern, f"{request.method} {request.path}"):
+            if match := _pattern_of(line).fullmatch(f"{request.method} {request.path}"):
                 request.params = {name: unquote(value) for name, value in match.groupdict().items()}
                 try:
                     return handler(request)
@@ -84,6 +84,11 @@ class Api:
 
     def __exit__(self, *_):
         self.stop()
+
+
+@cache
+def _pattern_of(line):
+    return re.compile(re.sub(r"\\\{(\w+)\\\}", r"(?P<\1>[^/]+)", re.escape(line)))
 
 
 class _Server(ThreadingHTTPServer):
