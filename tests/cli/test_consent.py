@@ -16,12 +16,12 @@ def typing(monkeypatch, text, *, terminal=True):
 
 
 @pytest.mark.parametrize(("answer", "mode"), [("y\n", "own"), ("\n", "none")])
-def test_another_host_is_asked_about_once(folder, monkeypatch, capsys, answer, mode):
+def test_another_host_is_asked_about_once(monkeypatch, capsys, answer, mode):
     typing(monkeypatch, answer)
     assert [with_consent(ELSEWHERE, Store()).write_mode for _ in range(2)] == [mode, mode]
     assert capsys.readouterr().err.count("https://staging.example is not on this machine") == 1
 
 
-def test_with_nobody_to_ask_it_only_reads(folder, monkeypatch):
+def test_with_nobody_to_ask_it_only_reads(monkeypatch):
     typing(monkeypatch, "y\n", terminal=False)
     assert with_consent(ELSEWHERE, Store()).write_mode == "none"

@@ -14,8 +14,6 @@ from tests.support.apis.service import STRING, record
 from tests.support.commands import explorer
 from tests.support.servers import Api
 
-pytestmark = pytest.mark.usefixtures("folder")
-
 FILE = Path("explorer.toml")
 BEARER = {"type": "http", "scheme": "bearer"}
 
@@ -106,10 +104,10 @@ def test_a_token_that_nothing_checks_is_not_called_ok(monkeypatch):
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [([], "Which API?"), (["http://127.0.0.1:1"], "No API answers"), (["ftp://127.0.0.1"], "not an HTTP URL")],
+    [([], "Which API?"), (["{closed}"], "No API answers"), (["ftp://127.0.0.1"], "not an HTTP URL")],
 )
-def test_a_bad_url_writes_nothing(arguments, message):
-    result = explorer("init", *arguments)
+def test_a_bad_url_writes_nothing(closed_url, arguments, message):
+    result = explorer("init", *(argument.format(closed=closed_url) for argument in arguments))
     assert (result.exit_code, FILE.exists()) == (2, False)
     assert message in result.stderr
 

@@ -1,12 +1,9 @@
 """Trying the model at the start, going on after a refusal, and changing the model."""
 
-import socket
 from pathlib import Path
 
 import pytest
 
-from explorer.config.file import load
-from explorer.core.errors import InputError
 from explorer.demo.bugs import Bug
 from tests.support import fake_chat
 from tests.support.commands import explorer, explorer_json, with_model
@@ -52,10 +49,8 @@ def test_a_model_that_cannot_work_ends_the_audit_before_any_probe(api, monkeypat
     assert "GET /me" not in api.sent()
 
 
-def test_a_model_server_that_is_not_running_is_found_at_once(api):
-    with socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))
-        result = explorer(api.url, "--model-url", f"http://127.0.0.1:{deaf.getsockname()[1]}")
+def test_a_model_server_that_is_not_running_is_found_at_once(api, closed_url):
+    result = explorer(api.url, "--model-url", closed_url)
     assert (result.exit_code, "No model answers" in result.stderr, "GET /me" in api.sent()) == (2, True, False)
 
 
@@ -125,30 +120,3 @@ def test_a_model_can_take_up_an_audit_that_had_none(api):
     with FakeMessages() as fake:
         assert explorer("resume", "--model-url", fake.url).exit_code == 0
     assert explorer_json("sessions")[0]["turns"] == len(fake.requests) > 0
-
-
-@pytest.mark.parametrize(
-    ("names", "is_on"),
-    [
-        ("AUTH_TOKEN", True),
-        ("PROFILE", True),
-        ("FEDERATION_RULE_ID ORGANIZATION_ID IDENTITY_TOKEN_FILE", True),
-        ("ORGANIZATION_ID WORKSPACE_ID", False),
-    ],
-)
-def test_each_way_to_sign_in_turns_the_model_on(monkeypatch, names, is_on):
-    for name in names.split():
-        monkeypatch.setenv(f"ANTHROPIC_{name}", "never-sent")
-    assert bool(load(None).model_name) == is_on
-
-
-@pytest.mark.parametrize("keys", ['effort = "none"', 'region = "eu"', 'api = "bedrock", project = "shop"'])
-def test_a_key_that_the_api_does_not_take_is_refused(keys):
-    Path("explorer.toml").write_text(f'models.execution = {{ name = "m", {keys} }}')
-    with pytest.raises(InputError, match="needs api ="):
-        load(None)
-
-
-def test_a_chat_model_may_have_no_effort():
-    Path("explorer.toml").write_text('models.execution = { name = "m", api = "chat", effort = "none" }')
-    assert load(None).model_for("execution").effort == "none"

@@ -8,8 +8,6 @@ from explorer.planning.checklists.markdown import parse_markdown
 from tests.support.commands import explorer, with_model
 from tests.support.fake_messages import FakeMessages, calls, cut_off, fails, last_results, refuses, says, too_long
 
-pytestmark = pytest.mark.usefixtures("folder")
-
 RULE = "A parcel must weigh less than its box allows."
 SOUND = {"operations": ["post /things0/"], "text": "Two parcels cost twice one.", "risk": "high"}
 

@@ -6,8 +6,6 @@ import pytest
 from tests.support.commands import explorer, explorer_json
 from tests.support.servers import Api
 
-pytestmark = pytest.mark.usefixtures("folder")
-
 DOCUMENT = {"openapi": "3.1.0", "paths": {"/notes": {"get": {}}}}
 
 

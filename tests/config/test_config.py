@@ -3,7 +3,6 @@ import pytest
 from explorer.config.file import load
 from explorer.config.settings import Config
 from explorer.core.errors import InputError
-from explorer.core.secrets import Secrets
 
 
 @pytest.fixture
@@ -95,20 +94,6 @@ def test_patterns(pattern, forbidden):
 def test_urls_as_typed(typed, url, writes):
     config = Config(url=typed)
     assert (config.url, config.write_mode) == (url, writes)
-
-
-def test_a_secret_that_holds_another_is_masked_whole():
-    secrets = Secrets()
-    secrets.add_issued("abcdefgh")
-    secrets.add("abcdefgh/tail")
-    assert secrets.mask("abcdefgh/tail abcdefgh%2Ftail") == "[secret] [secret]"
-
-
-def test_a_short_secret_is_masked_as_a_whole_word():
-    secrets = Secrets()
-    secrets.add("pw")
-    secrets.add("secret")
-    assert secrets.mask("[pw] upward secret") == "[[secret]] upward [secret]"
 
 
 def test_no_break_spaces_count_only_inside_quotes(read):

@@ -3,8 +3,6 @@ import pytest
 from tests.support.commands import explorer, explorer_json
 from tests.support.servers import Api
 
-pytestmark = pytest.mark.usefixtures("folder")
-
 PATHS = {
     "/notes": {"get": {"tags": ["Note taking"]}},
     "/bills": {"get": {"tags": ["billing"]}},

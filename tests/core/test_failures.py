@@ -4,14 +4,14 @@ import pytest
 
 from explorer.core.failures import failure_in, line_at_fault, traceback_in
 
-PYTHON = "Traceback (most recent call last):\n  File \"/srv/app/views.py\", line 9, in get\nKeyError: 'x'\n"
+KEY_ERROR = "Traceback (most recent call last):\n  File \"/srv/app/views.py\", line 9, in get\nKeyError: 'x'\n"
 
 
 @pytest.mark.parametrize(
     ("body", "failure"),
     [
-        (PYTHON, "KeyError: 'x' (at app/views.py:9)"),
-        (json.dumps({"detail": "Failed", "trace": PYTHON}), "KeyError: 'x' (at app/views.py:9)"),
+        (KEY_ERROR, "KeyError: 'x' (at app/views.py:9)"),
+        (json.dumps({"detail": "Failed", "trace": KEY_ERROR}), "KeyError: 'x' (at app/views.py:9)"),
         (json.dumps({"detail": ["ValueError", "no such unit"]}), "ValueError: no such unit"),
         (
             "java.lang.IllegalStateException: closed\n\tat org.acme.Gate.open(Gate.java:31)\n\tat a.B.c(B.java:2)",

@@ -47,6 +47,20 @@ def test_what_only_sounds_secret_stays_readable(plain):
     assert Secrets().mask(json.dumps(plain)) == json.dumps(plain)
 
 
+def test_a_secret_that_holds_another_is_masked_whole():
+    secrets = Secrets()
+    secrets.add_issued("abcdefgh")
+    secrets.add("abcdefgh/tail")
+    assert secrets.mask("abcdefgh/tail abcdefgh%2Ftail") == "[secret] [secret]"
+
+
+def test_a_short_secret_is_masked_as_a_whole_word():
+    secrets = Secrets()
+    secrets.add("pw")
+    secrets.add("secret")
+    assert secrets.mask("[pw] upward secret") == "[[secret]] upward [secret]"
+
+
 def test_a_refusal_keeps_its_complaints_about_a_password():
     refusal = {"password": ["This field is required."]}
     assert without_secrets(refusal, keeps_messages=True) == refusal

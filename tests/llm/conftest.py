@@ -1,5 +1,3 @@
-import os
-
 import pytest
 
 from explorer.llm.conversation import Conversation, ToolSpec
@@ -29,10 +27,8 @@ def anyio_backend():
 
 
 @pytest.fixture(autouse=True)
-def no_ambient_credentials(monkeypatch, tmp_path):
-    for name in [name for name in os.environ if name.startswith("ANTHROPIC_")]:
-        monkeypatch.delenv(name)
-    for name in ("HOME", "XDG_CONFIG_HOME", "APPDATA"):  # where stored profiles are looked for
+def no_stored_profiles(monkeypatch, tmp_path):
+    for name in ("HOME", "XDG_CONFIG_HOME", "APPDATA"):
         monkeypatch.setenv(name, str(tmp_path))
 
 
