@@ -115,8 +115,10 @@ def test_an_unlisted_model_has_an_unknown_cost_and_takes_no_cost_limit(library):
 
 def test_the_time_limit_cancels_a_wait_between_retries(library):
     library()
-    result, _ = explore([fails(429, "rate_limit_error", headers={"retry-after": "50"})], "--max-time", 4)
-    assert "the time limit of 4 s was reached" in result.stdout
+    explore([says("Done.")])  # loads the SDK, which could use up the time by itself
+    result, _ = explore([fails(429, "rate_limit_error", headers={"retry-after": "50"})], "--max-time", 1)
+    assert "the time limit of 1 s was reached" in result.stdout
+    assert Review.open(Store()).session.spent.seconds < 50
 
 
 def test_an_interrupt_cancels_a_visible_retry(library):
@@ -175,7 +177,7 @@ def test_no_secret_reaches_the_model_or_the_disk(library, folder):
         assert token.encode() not in written
 
 
-def test_a_refusal_sent_with_200_is_shown_in_its_own_words(folder):
+def test_a_refusal_sent_with_200_is_shown_in_its_own_words():
     refusal = {"title": "A rack must have a title", "steps": [{"request": "POST /racks", "body": {}, "status": "4xx"}]}
     Path("explorer.toml").write_text(styled.CONFIG)
     with Racks(Style("always 200")) as api, FakeMessages([calls(("check", refusal)), says("Done.")]) as fake:

@@ -224,7 +224,8 @@ def test_a_recipe_is_not_sent_if_the_person_declines_its_writes():
 def test_a_write_that_the_person_allows_midway_is_taken_up_by_the_probes():
     script = [calls(("ask", {"operation": "POST /crates/tidy", "why": "To test it"}))]
     with Racks(Style(has_bulk_action=True)) as api, FakeMessages(script) as fake:
-        audit = Audit(config_for(api.url, f'model_url = "{fake.url}"\n{CONFIG}'), Task(), Store())
+        settings = f'model_url = "{fake.url}"\ninclude = ["POST /crates/tidy", "GET /crates*"]\n{CONFIG}'
+        audit = Audit(config_for(api.url, settings), Task(), Store())
         audit.permit = lambda *_: asyncio.sleep(0, result=True)
         asyncio.run(audit.run())
     assert "POST /crates/tidy" in audit.review.reach().reached

@@ -3,7 +3,9 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import chdir
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
@@ -11,13 +13,23 @@ from explorer.demo.bugs import CORE, Bug
 from tests.support.commands import explorer, explorer_json
 from tests.support.servers import Api
 
-CLOSED = "http://127.0.0.1:1"
+CLOSED = "{closed}"  # stands for the fixture `closed_url`
+
+
+@pytest.fixture(scope="module")
+def demo_audit(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    with chdir(folder), patch.dict(os.environ, clear=True):  # the demo sets variables of its own
+        result = explorer("demo", "--headless", "--model", "none", "--no-probes")
+    assert result.exit_code == 1
+    return folder, result
 
 
 @pytest.fixture
-def audited(folder):
-    result = explorer("demo", "--headless", "--model", "none", "--no-probes")
-    assert result.exit_code == 1
+def audited(demo_audit, folder):
+    """The result of the demo's checklist, with a copy of what that left in the working folder."""
+    original, result = demo_audit
+    shutil.copytree(original, folder, dirs_exist_ok=True)
     return result
 
 
@@ -48,12 +60,12 @@ def test_the_demo_goes_from_audit_to_tests_that_fail_and_then_pass(audited):
     assert f"{len(CORE)} passed" in run_pytest_against("none")
 
 
-def test_the_demos_checklist_and_probes_do_not_file_one_bug_twice(folder):
+def test_the_demos_checklist_and_probes_do_not_file_one_bug_twice():
     explorer("demo")
     assert len(CORE) < len(explorer_json("findings")) < len(Bug)
 
 
-def test_a_clean_demo_exits_zero(folder):
+def test_a_clean_demo_exits_zero():
     assert explorer("demo", "--bugs", "none", "--no-probes").exit_code == 0
 
 
@@ -100,8 +112,8 @@ def test_each_request_of_a_collection_is_listed_beside_its_operation():
     assert [(row["operation"], row["summary"]) for row in rows] == [("GET /notes/{note_id}", name) for name in "AB"]
 
 
-def test_an_audit_that_cannot_start_does_not_hide_the_last_one(audited):
-    assert explorer(CLOSED).exit_code == 2
+def test_an_audit_that_cannot_start_does_not_hide_the_last_one(audited, closed_url):
+    assert explorer(closed_url).exit_code == 2
     assert len(explorer_json("findings")) == len(CORE)
 
 
@@ -109,7 +121,7 @@ def test_an_audit_that_cannot_start_does_not_hide_the_last_one(audited):
     ("args", "message"),
     [
         (["--headless"], "Which API?"),
-        ([CLOSED], "No API answers at http://127.0.0.1:1"),
+        ([CLOSED], f"No API answers at {CLOSED}"),
         (["ftp://127.0.0.1"], "not an HTTP URL"),
         ([CLOSED, "--checklist", "absent.md"], "Cannot read the checklist absent.md"),
         ([CLOSED, "--config", "absent.toml"], "Cannot read the config absent.toml"),
@@ -121,10 +133,10 @@ def test_an_audit_that_cannot_start_does_not_hide_the_last_one(audited):
         (["demo", "--bugs", "late-fees"], "Did you mean `late-fee`?"),
     ],
 )
-def test_bad_input_gets_one_clear_message(folder, args, message):
-    result = explorer(*args)
+def test_bad_input_gets_one_clear_message(closed_url, args, message):
+    result = explorer(*(arg.format(closed=closed_url) for arg in args))
     assert (result.exit_code, result.stdout) == (2, "")
-    assert message in result.stderr
+    assert message.format(closed=closed_url) in result.stderr
 
 
 def test_a_wrong_token_is_named_before_the_audit(library, monkeypatch):
@@ -135,13 +147,13 @@ def test_a_wrong_token_is_named_before_the_audit(library, monkeypatch):
     assert "[actors.bob]" in result.stderr
 
 
-def test_a_url_without_the_base_path_is_corrected(folder):
+def test_a_url_without_the_base_path_is_corrected():
     spec = {"openapi": "3.1.0", "servers": [{"url": "/v3"}], "paths": {"/notes": {"get": {"responses": {}}}}}
     with Api({"GET /openapi.json": lambda _: (200, spec), "GET /v3/notes": lambda _: (200, [])}) as api:
         assert f"Use {api.url}/v3 as the URL" in explorer(api.url).stderr
 
 
-def test_a_description_behind_a_login_is_read_and_its_secrets_are_masked(folder):
+def test_a_description_behind_a_login_is_read_and_its_secrets_are_masked():
     token = "a-working-example-token"
     spec = {"openapi": "3.1.0", "paths": {"/notes": {"get": {"summary": f"Try {token}", "responses": {}}}}}
     route = {"GET /spec": lambda request: (200, spec) if request.headers.get("x-api-key") == token else 401}
@@ -189,7 +201,7 @@ def test_the_summary_says_what_would_test_more_and_what_still_waits(library):
     Path("explorer.toml").write_text(f'url = "{library(Bug.MISSING_BOOK)}"')
     assert "refused anonymous requests. `explorer init` sets up logins." in explorer().stdout
     Path("explorer.toml").unlink()
-    explorer("--include", "* /books*")
+    explorer("--include", "GET /books*")
     Path("plan.md").write_text("- A loan needs a copy")
     summary = explorer("--checklist", "plan.md").stdout
     assert "With no model, an item needs a scenario" in summary

@@ -99,7 +99,7 @@ def test_an_overlay_that_is_no_yaml_is_bad_input(racks):
 def test_a_refusal_sent_with_200_is_one_in_the_exported_test_too():
     with Racks(Style("always 200"), unlimited="weight") as faulty, Racks(Style("always 200")) as fixed:
         configure(faulty)
-        explorer("audit", "--include", "POST /*", "--include", "GET /*", "--include", "DELETE /*")
+        explorer("audit", *(f"--include={each}" for each in ("POST /*s", "GET /zones", "GET /*/{id}", "DELETE /*")))
         [finding] = explorer_json("findings")
         assert "`weight`" in finding["title"]
         explorer("confirm", "--all")

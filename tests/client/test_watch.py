@@ -45,7 +45,7 @@ def test_an_operation_that_changes_an_existing_record_is_stopped_and_named():
 
 
 def test_other_peoples_writes_are_counted_and_stop_nothing():
-    result = audit(Busy(Style()))
+    result = audit(Busy(Style()), "--max-requests", 200)
     assert "3 changed" in result.stdout
     assert "not traced to the audit" in result.stdout
     assert "12 of 12 operations reached" in result.stdout
@@ -54,6 +54,7 @@ def test_other_peoples_writes_are_counted_and_stop_nothing():
 
 def test_an_allowed_write_that_deletes_existing_records_is_sent_once():
     api = Racks(Style(has_bulk_action=True))
-    result = audit(api, "--allow", "POST /crates/tidy", "--workers", "1")
+    included = ("--include", "POST /crates/tidy", "--include", "GET /crates*")
+    result = audit(api, *included, "--allow", "POST /crates/tidy", "--workers", "1")
     assert "The existing crate 1 disappeared after POST /crates/tidy" in result.stderr
     assert api.sent().count("POST /crates/tidy") == 1

@@ -28,7 +28,7 @@ from tests.support.tool_calls import BOOK, book_is_readable, missing_book
 pytestmark = pytest.mark.anyio
 
 COMMAND = ["-m", "explorer", "mcp"]
-SLOW_LOOK = {"given": ["book"], "steps": [{"request": "GET /books", "times": 40}]}
+SLOW_LOOK = {"given": ["book"], "steps": [{"request": "GET /books", "times": 60}] * 20}
 
 
 @pytest.fixture
@@ -45,6 +45,13 @@ async def call(client, name, arguments=None, *, fails=False, **options):
     result = await client.call_tool(name, arguments, **options)
     assert bool(result.is_error) == fails, result.content[0].text
     return result.content[0].text
+
+
+async def call_to_its_end(client, name, **options):
+    text = await call(client, name, **options)
+    while "Still running" in text:
+        text = await call(client, "wait", **options)
+    return text
 
 
 def books(url):
@@ -72,7 +79,7 @@ async def test_it_starts_without_the_api_and_connects_once_that_is_up(library, f
     assert [row["ending"] for row in explorer_json("sessions")] == ["complete"]
 
 
-async def test_start_fits_in_what_a_coding_agent_reads(folder):
+async def test_start_fits_in_what_a_coding_agent_reads():
     fields = {f"field{number}": {"type": "string", "description": "Some words. " * 4} for number in range(5)}
     paths = {}
     for number in range(120):
@@ -133,12 +140,10 @@ async def test_probes_outlast_a_call_and_report_progress(library):
     async def on_progress(progress, total, message):
         ticks.append(message)
 
-    async with connect("--include", "* /books*", "--patience", 1.5, "--rate", 60) as client:
-        text = await call(client, "probe", progress_callback=on_progress)
-        assert "Still running" in text
-        text = await call(client, "probe")
-        while "Still running" in text:
-            text = await call(client, "wait")
+    included = ("--include", "POST /books", "--include", "GET /books/*", "--include", "DELETE /books/*")
+    async with connect(*included, "--patience", 1.5, "--rate", 60) as client:
+        assert "Still running" in await call(client, "probe", progress_callback=on_progress)
+        text = await call_to_its_end(client, "probe", progress_callback=on_progress)
         assert text.count("The probes are done") == 1
         assert "# Fixtures that work" in text
         assert "There is no description" not in text
@@ -150,10 +155,14 @@ async def test_probes_outlast_a_call_and_report_progress(library):
 
 async def test_probes_that_a_disconnect_cut_short_resume_without_a_model(library):
     library(Bug.MISSING_BOOK)
-    async with connect("--include", "GET /books*", "--patience", 1, "--rate", 10) as client:
-        await call(client, "start")
+    async with connect("--include", "GET /books*", "--patience", 0.3, "--rate", 10) as client:
+        await call_to_its_end(client, "start")
         assert "Still running" in await call(client, "probe")
     assert explorer_json("sessions")[0]["ending"] == "stopped"
+    with closing(Store()) as store:  # the rate has done its job, and `resume` has no flag to lift it
+        session = store.session()
+        session.config.rate = None
+        store.save_session(session)
     assert (await asyncio.to_thread(explorer, "resume")).exit_code == 1
     assert [(row["ending"], row["turns"]) for row in explorer_json("sessions")] == [("complete", 0)]
 
@@ -172,7 +181,7 @@ def test_leaving_in_the_middle_of_a_call_cleans_up(library, ending):
     url = library()
     before = books(url)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen([sys.executable, *COMMAND, "--rate", "8"], text=True, bufsize=1, **pipes) as server:
+    with subprocess.Popen([sys.executable, *COMMAND, "--rate", "100"], text=True, bufsize=1, **pipes) as server:
 
         def send(method, params, **more):
             print(json.dumps({"jsonrpc": "2.0", "method": method, "params": params, **more}), file=server.stdin)
@@ -194,7 +203,7 @@ def test_leaving_in_the_middle_of_a_call_cleans_up(library, ending):
     assert explorer_json("sessions")[0]["ending"] == "stopped"
 
 
-def test_a_missing_url_or_extra_is_one_clear_error(folder, monkeypatch):
+def test_a_missing_url_or_extra_is_one_clear_error(monkeypatch):
     assert "Which API?" in explorer("mcp").stderr
     monkeypatch.setitem(sys.modules, "mcp", None)
     result = explorer("mcp")

@@ -6,6 +6,8 @@ import pytest
 
 from explorer.config.file import load
 from explorer.demo.bugs import Bug
+from explorer.demo.kit import variables
+from explorer.demo.server import serving
 from explorer.tools.agenda import Agenda
 from explorer.tools.results import brief_body
 from explorer.tools.toolbox import Toolbox
@@ -14,6 +16,20 @@ from tests.support.live import description_of, open_runner
 from tests.support.tool_calls import BOOK, NEW_BOOK, book_is_readable, missing_book
 
 BORROW = {"request": "POST /loans", "body": {"book_id": "${book['id']}"}}
+
+
+@pytest.fixture(scope="module")
+def shared_url():
+    with serving([]) as url:
+        yield url
+
+
+@pytest.fixture
+def sound(shared_url, monkeypatch):
+    """The URL of a library without bugs. Tests share it, since each makes its own data."""
+    for name, value in variables(shared_url).items():
+        monkeypatch.setenv(name, value)
+    return shared_url
 
 
 def use(url, *calls):
@@ -28,10 +44,9 @@ def use(url, *calls):
     return asyncio.run(run())
 
 
-def test_a_held_claim_costs_one_line_and_its_responses_can_be_shown(library):
-    url = library()
-    assert use(url, BOOK, book_is_readable())[0].text == "C1 held (200): A book must be readable"
-    assert '"author":"Anonymous"' in use(url, BOOK, book_is_readable(), ("send", {"show": "C1"}))[0].text
+def test_a_held_claim_costs_one_line_and_its_responses_can_be_shown(sound):
+    assert use(sound, BOOK, book_is_readable())[0].text == "C1 held (200): A book must be readable"
+    assert '"author":"Anonymous"' in use(sound, BOOK, book_is_readable(), ("send", {"show": "C1"}))[0].text
 
 
 def test_the_responses_behind_a_finding_can_be_shown(library):
@@ -43,12 +58,12 @@ def test_the_responses_behind_a_finding_can_be_shown(library):
     assert '"copies":101' in sent
 
 
-def test_the_last_step_stands_for_a_fixture_whatever_its_id(library):
+def test_the_last_step_stands_for_a_fixture_whatever_its_id(sound):
     stocked = {"id": "first", "as": "librarian", "request": "POST /books", "body": NEW_BOOK}
     given = [{"use": "stock", "with": {"copies": 7}}, {"use": "stock", "id": "second", "with": {"copies": 8}}]
     check = {"title": "Copies must be kept", "given": given, "steps": [{"request": "GET /books/${first['id']}"}]}
     check["expect"] = ["(first['copies'], second['copies']) == (7, 8)"]
-    output, _ = use(library(), ("fixture", {"name": "stock", "steps": [stocked]}), ("check", check))
+    output, _ = use(sound, ("fixture", {"name": "stock", "steps": [stocked]}), ("check", check))
     assert output.text == "C1 held (200): Copies must be kept"
 
 
@@ -77,7 +92,7 @@ def test_a_stray_key_costs_only_its_case(library):
     assert finding.title.startswith("101 copies")
 
 
-def test_a_refused_variation_is_read_back(library):
+def test_a_refused_variation_is_read_back(sound):
     path = "/books/${book['id']}"
     vary = {
         "as": "librarian",
@@ -86,7 +101,7 @@ def test_a_refused_variation_is_read_back(library):
         "unchanged": f"GET {path}",
         "cases": [{"title": "Refused", "set": {"title": 5}}, {"title": "Accepted", "set": {"title": "Other"}}],
     }
-    _, [finding] = use(library(), BOOK, ("vary", vary))
+    _, [finding] = use(sound, BOOK, ("vary", vary))
     assert finding.scenario.title == "Accepted"
     assert finding.evidence.violations[1].expectation.says == "The refused request changes nothing"
 
@@ -103,10 +118,10 @@ def test_cases_run_a_check_once_each_and_can_change_a_fixture(library):
     assert [finding.title for finding in findings] == ["Copies: 0 copies (got 201)"]
 
 
-def test_cases_can_choose_the_actor(library):
+def test_cases_can_choose_the_actor(sound):
     step = {"id": "me", "as": "${who}", "request": "GET /me", "status": 401}
     cases = [{"title": f"{who} must be refused", "let": {"who": who}} for who in ("invalid", "bob")]
-    _, findings = use(library(), ("check", {"title": "Access", "steps": [step], "cases": cases}))
+    _, findings = use(sound, ("check", {"title": "Access", "steps": [step], "cases": cases}))
     assert [finding.title for finding in findings] == ["bob must be refused (got 200)"]
 
 
@@ -124,8 +139,8 @@ def test_like_responses_are_collapsed_and_a_repeat_is_not_filed_again(library):
     assert len(findings) == 1
 
 
-def test_describe_says_what_is_covered(library):
-    output, _ = use(library(), missing_book(), ("describe", {"operations": ["GET /books/{book_id}"]}))
+def test_describe_says_what_is_covered(sound):
+    output, _ = use(sound, missing_book(), ("describe", {"operations": ["GET /books/{book_id}"]}))
     assert "Checks run on GET /books/{book_id}: 1 rule" in output.text
     assert "/loans" not in output.text
 
@@ -149,8 +164,8 @@ def test_describe_says_what_is_covered(library):
         (("skip", {"item": 3, "reason": "x"}), "no checklist item 3"),
     ],
 )
-def test_a_malformed_call_comes_back_as_an_error_that_can_be_fixed(library, call, advice):
-    output, findings = use(library(), call)
+def test_a_malformed_call_comes_back_as_an_error_that_can_be_fixed(sound, call, advice):
+    output, findings = use(sound, call)
     assert output.is_error
     assert advice in output.text
     assert findings == []

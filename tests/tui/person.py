@@ -66,7 +66,7 @@ class Person:
         try:
             async with asyncio.timeout(DEADLINE_SECONDS):
                 while not (condition() or self.app.failure):
-                    await asyncio.sleep(0.02)
+                    await asyncio.sleep(0.04)
         except TimeoutError:
             pytest.fail(f"Gave up waiting, with this on screen:\n{self.screen}")
 
