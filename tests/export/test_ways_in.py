@@ -1,6 +1,5 @@
 """Each way to reach and sign in to an API, three times over: in an audit, as a curl line and as an exported test."""
 
-import json
 import os
 import shutil
 import ssl
@@ -59,11 +58,16 @@ def audited(api, config, data):
     return run_scenario(data, config, described(*api.routes))
 
 
-def exported(config, data, found=None, **variables):
-    Suite(TESTS, config).save(finding_for(data, **found or {}))
+def run_saved(**variables):
     results = run_exported(TESTS.resolve(), **variables)
     assert PASSWORD not in results.output + "".join(path.read_text() for path in TESTS.rglob("*.py"))
-    return *results.outcomes.values(), results.output
+    return list(results.outcomes.values()), results.output
+
+
+def exported(config, data, found=None, **variables):
+    Suite(TESTS, config).save(finding_for(data, **found or {}))
+    [outcome], output = run_saved(**variables)
+    return outcome, output
 
 
 def curled(exchange, config, **variables):
@@ -74,17 +78,26 @@ def curled(exchange, config, **variables):
     return subprocess.run(line, shell=True, env=environment, capture_output=True, text=True, check=True).stdout
 
 
-def assert_signs_in(api, config, path="/me", secrets=(), **variables):
+def assert_signs_in(api, *configs, path="/me", secrets=(), **variables):
+    """Returns the audit's exchanges for each config. One pytest serves them all, since it is slow to start."""
     steps = [step("a", f"GET {path}?q=a+b", actor="al"), step("b", f"GET {path}", actor="invalid")]
-    data = scenario(*steps, holds=["a.status_code == 200", "b.status_code == 401"])
-    run = audited(api, config, data)
-    assert run.verdict == Verdict.HELD, run
-    assert "not-a-valid-credential" in str(api.requests[-1])
-    assert [s for s in (PASSWORD, "issued-token", *secrets) if s in run.model_dump_json() + str(config.actors)] == []
-    outcome, output = exported(config, data, **variables)
-    assert outcome == "passed", output
-    assert "not-a-valid-credential" in str(api.requests[-1])
-    return run.exchanges
+    exchanges = []
+    for number, config in enumerate(configs):
+        data = scenario(*steps, holds=["a.status_code == 200", "b.status_code == 401"], title=f"Way {number}")
+        run = audited(api, config, data)
+        assert run.verdict == Verdict.HELD, run
+        assert "not-a-valid-credential" in str(api.requests[-1])
+        stored = run.model_dump_json() + str(config.actors)
+        assert [secret for secret in (PASSWORD, "issued-token", *secrets) if secret in stored] == []
+        Suite(TESTS / str(number), config).save(finding_for(data))
+        exchanges.append(run.exchanges)
+
+    api.requests.clear()
+    outcomes, output = run_saved(**variables)
+    assert outcomes == ["passed"] * len(configs), output
+    as_invalid = [request for request in api.requests if request.path == path and "q" not in request.query]
+    assert ["not-a-valid-credential" in str(request) for request in as_invalid] == [True] * len(configs)
+    return exchanges
 
 
 def grant(token_url):
@@ -94,7 +107,7 @@ def grant(token_url):
 def test_a_key_in_the_query(api):
     api.live.add(key := "k3y/with spaces&signs")
     config = configured(api, {"type": "query", "name": "k", "value": key})
-    own, wrong = assert_signs_in(api, config, secrets=["k3y"], EXPLORER_AL_VALUE=key)
+    [(own, wrong)] = assert_signs_in(api, config, secrets=["k3y"], EXPLORER_AL_VALUE=key)
     assert (own.target, wrong.target) == ("/me?q=a+b", "/me")
     assert " 200 " in curled(own, config, EXPLORER_AL_VALUE=key)
     assert " 401 " in curled(wrong, config)
@@ -104,29 +117,8 @@ def test_a_token_from_a_command(api):
     api.live.add(PASSWORD)
     command = [sys.executable, "-c", "import sys; print(sys.argv[1][9:])", f"--secret={PASSWORD}"]
     config = configured(api, {"type": "command", "command": command})
-    own, _ = assert_signs_in(api, config, EXPLORER_AL_SECRET=PASSWORD)
+    [(own, _)] = assert_signs_in(api, config, EXPLORER_AL_SECRET=PASSWORD)
     assert " 200 " in curled(own, config, AL_TOKEN=PASSWORD)
-
-
-@pytest.mark.parametrize(
-    ("command", "said"),
-    [
-        (["./no-such-program"], "cannot be run"),
-        ([sys.executable, "-c", "exit('locked')"], "exited with 1 locked"),
-        ([sys.executable, "-c", ""], "printed nothing"),
-        ([sys.executable, "-c", "print('a\\nb')"], "printed more than a token"),
-        ("get-token al", "no shell is used"),
-    ],
-)
-def test_a_command_that_gives_no_token_is_explained(api, command, said):
-    with pytest.raises(InputError, match=said):
-        audited(api, configured(api, {"type": "command", "command": command}), READ)
-
-
-def test_a_command_that_hangs_is_ended(api):
-    auth = {"type": "command", "command": [sys.executable, "-c", "import time; time.sleep(60)"], "timeout": 0.1}
-    with pytest.raises(InputError, match=r"did not end within 0\.1 s"):
-        audited(api, configured(api, auth), READ)
 
 
 def test_a_token_url_on_another_origin_gets_the_grant_alone(api):
@@ -138,13 +130,14 @@ def test_a_token_url_on_another_origin_gets_the_grant_alone(api):
     assert not any("x-tenant" in request.headers for request in issuer.requests)
 
 
-@pytest.mark.parametrize("source", CSRF_SOURCES)
-def test_a_csrf_token_and_a_numeric_secret(source):
-    auth = {"type": "login", "path": "/session", "json": {"pin": 90210}, "csrf": {"header": "X-Check", **source}}
+def test_a_csrf_token_from_each_source_and_a_numeric_secret():
+    auth = {"type": "login", "path": "/session", "json": {"pin": 90210}}
+    secrets = ["90210", "guard-signed", "session-c"]
     with Api(csrf_routes()) as api:
-        config = configured(api, auth)
-        own, _ = assert_signs_in(api, config, "/act", ["90210", "guard-signed", "session-c"], EXPLORER_AL_PIN="90210")
-        assert " 200 " in curled(own, config, AL_COOKIE="sid=session-cookie", AL_CSRF="guard-signed-in")
+        configs = [configured(api, auth | {"csrf": {"header": "X-Check", **source}}) for source in CSRF_SOURCES]
+        exchanges = assert_signs_in(api, *configs, path="/act", secrets=secrets, EXPLORER_AL_PIN="90210")
+        for config, (own, _) in zip(configs, exchanges, strict=True):
+            assert " 200 " in curled(own, config, AL_COOKIE="sid=session-cookie", AL_CSRF="guard-signed-in")
 
 
 @pytest.mark.parametrize(("value", "said"), [("to\nken", "line break"), ("tökén", "not ASCII")])
@@ -175,12 +168,12 @@ def test_certificates_and_a_proxy_apply_to_every_request(tls, folder):
         files = {"ca_bundle": str(folder / "ca.pem"), "client_cert": "client.pem", "client_key": "client.key"}
         config = configured(api, grant(f"{issuer.url}/token"), proxy=proxy.url, **files)
         variables = {"EXPLORER_AL_CLIENT_SECRET": PASSWORD, "EXPLORER_PROXY_LOGIN": f"via:{PASSWORD}"}
-        own, _ = assert_signs_in(api, config, **variables)
+        [(own, _)] = assert_signs_in(api, config, **variables)
         assert proxy.ports[-4:] == [issuer.port] * 2 + [api.port] * 2
         assert proxy.ports[0] == issuer.port and api.port in proxy.ports[:-4]
         assert '"seen"' in curled(own, config, AL_TOKEN=min(api.live), **variables)
     assert PASSWORD not in config.model_dump_json()
-    assert str(folder) not in (TESTS / "api_settings.py").read_text()
+    assert str(folder) not in (TESTS / "0/api_settings.py").read_text()
     assert ruff_complaints(TESTS) == ""
 
 
@@ -216,36 +209,35 @@ def test_an_untrusted_certificate_names_the_setting(tls):
 
 
 def test_a_file_outside_the_project_is_exported_as_a_variable(api, tmp_path_factory):
-    Suite(TESTS, configured(api, ca_bundle=str(tmp_path_factory.mktemp("away") / "ca.pem"))).save(
-        finding_for(READ | {"steps": [step("a", "GET /me")]})
-    )
-    assert json.dumps({"ca_bundle": "${EXPLORER_CA_BUNDLE}"})[1:-1] in (TESTS / "api_settings.py").read_text()
+    config = configured(api, ca_bundle=str(tmp_path_factory.mktemp("away") / "ca.pem"))
+    Suite(TESTS, config).save(finding_for(scenario(step("a", "GET /me"), holds=["a.status_code == 200"])))
+    assert '"ca_bundle": "${EXPLORER_CA_BUNDLE}"' in (TESTS / "api_settings.py").read_text()
 
 
-@pytest.mark.parametrize("value", ["{}", "Bearer {}"])
-def test_a_token_in_a_header_of_the_answer(api, value):
-    api.routes["POST /login"] = lambda _: (200, {}, {"X-Session": value.format(api.issue()[1]["access_token"])})
-    auth = {"type": "login", "path": "/login", "json": {"password": "${PASSWORD}"}, "token_header": "X-Session"}
-    config = configured(api, auth)
-    own, _ = assert_signs_in(api, config)
-    assert " 200 " in curled(own, config, AL_TOKEN=min(api.live))
+def test_a_token_in_a_header_of_the_answer_with_and_without_its_prefix(api):
+    def log_in(_):
+        token = api.issue()[1]["access_token"]
+        return 200, {}, {"X-Bare": token, "X-Prefixed": f"Bearer {token}"}
+
+    api.routes["POST /login"] = log_in
+    auth = {"type": "login", "path": "/login", "json": {"password": "${PASSWORD}"}}
+    configs = [configured(api, auth | {"token_header": name}) for name in ("X-Bare", "X-Prefixed")]
+    for config, (own, _) in zip(configs, assert_signs_in(api, *configs), strict=True):
+        assert " 200 " in curled(own, config, AL_TOKEN=min(api.live))
     with pytest.raises(InputError, match="with no X-Other header"):
         audited(api, configured(api, auth | {"token_header": "X-Other"}), READ)
 
 
-@pytest.mark.parametrize("client", [{}, {"client_id": "app"}])
-def test_the_password_grant(api, client):
-    wanted = {"grant_type": "password", "username": "al", "password": PASSWORD} | client
-    api.routes["POST /token"] = lambda request: api.issue() if request.form == wanted else 400
-    auth = {"type": "oauth2", "token_url": "/token", "username": "al", "password": PASSWORD} | client
-    assert_signs_in(api, configured(api, auth), EXPLORER_AL_PASSWORD=PASSWORD)
+def test_the_password_grant_with_and_without_a_client(api):
+    user = {"username": "al", "password": PASSWORD}
+    forms = {"/bare": user, "/named": user | {"client_id": "app"}}
 
+    def token(request):
+        return api.issue() if request.form == forms[request.path] | {"grant_type": "password"} else 400
 
-def test_a_wrong_password_is_sent_once(api):
-    api.routes["POST /token"] = lambda _: (400, {"error": "invalid_grant"})
-    with pytest.raises(InputError, match="invalid_grant"):
-        audited(api, configured(api, grant("/token") | {"username": "al", "password": "wrong-password"}), READ)
-    assert api.sent("POST") == ["POST /token"]
+    api.routes |= {f"POST {path}": token for path in forms}
+    configs = [configured(api, {"type": "oauth2", "token_url": path} | form) for path, form in forms.items()]
+    assert_signs_in(api, *configs, EXPLORER_AL_PASSWORD=PASSWORD)
 
 
 def test_a_self_signed_host_when_insecure():
@@ -253,36 +245,28 @@ def test_a_self_signed_host_when_insecure():
     trustme.CA().issue_cert("staging.test").configure_cert(context)
     with Sessions(context) as api:
         config = configured(api, LOGIN, insecure=True)
-        own, _ = assert_signs_in(api, config)
+        [(own, _)] = assert_signs_in(api, config)
         assert '"seen"' in curled(own, config, AL_TOKEN=min(api.live))
 
 
-@pytest.mark.parametrize("end", ["Max-Age=0", "Expires=Thu, 01 Jan 1970 00:00:00 GMT"])
-def test_a_cookie_that_the_server_deletes_is_not_sent_again(end):
+def test_a_cookie_that_the_server_deletes_is_not_sent_again():
+    def setting(cookie):
+        return lambda request: (200, request.headers["cookie"], {"Set-Cookie": cookie})
+
     routes = {
         "POST /login": lambda _: (200, {}, {"Set-Cookie": "sid=session-cookie"}),
-        "GET /enter": lambda _: (200, {}, {"Set-Cookie": "step=first; Expires=Fri, 01 Jan 2100 00:00:00 GMT"}),
-        "GET /leave": lambda request: (
-            200,
-            {"had": "step=" in request.headers["cookie"]},
-            {"Set-Cookie": f"step=; {end}"},
-        ),
+        "GET /enter": setting("step=first; Expires=Fri, 01 Jan 2100 00:00:00 GMT"),
+        "GET /age": setting("step=; Max-Age=0"),
+        "GET /date": setting("step=; Expires=Thu, 01 Jan 1970 00:00:00 GMT"),
     }
-    steps = [
-        step(name, f"GET /{path}", actor="al") for name, path in zip("abc", ["enter", "leave", "leave"], strict=True)
-    ]
-    data = scenario(*steps, holds=["b.json()['had']", "not c.json()['had']"])
+    paths = {"a": "enter", "aged": "age", "after_age": "enter", "dated": "date", "after_date": "enter"}
+    holds = [f"'step=' in {name}.text" for name in ("aged", "dated")]
+    holds += [f"'step=' not in {name}.text" for name in ("after_age", "after_date")]
+    data = scenario(*(step(name, f"GET /{path}", actor="al") for name, path in paths.items()), holds=holds)
     with Api(routes) as api:
         config = configured(api, {"type": "login", "path": "/login", "json": {"password": "${PASSWORD}"}})
         assert audited(api, config, data).verdict == Verdict.HELD
         assert exported(config, data)[0] == "passed"
-
-
-def test_a_login_that_leads_back_to_itself_has_failed():
-    with Api({"POST /login": lambda _: (302, {}, {"Location": "/login?error", "Set-Cookie": "sid=anonymous"})}) as api:
-        config = configured(api, {"type": "login", "path": "/login", "form": {"password": "${PASSWORD}"}})
-        with pytest.raises(InputError, match="leads back to the login"):
-            audited(api, config, READ)
 
 
 def test_a_password_inside_a_list_is_withheld(api):

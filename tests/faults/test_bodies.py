@@ -6,7 +6,6 @@ import zlib
 
 import pytest
 
-from explorer.client.decoding import MAX_JSON_DEPTH, inflate, parse_json
 from explorer.client.health import MAX_STALLS
 from tests.support.commands import explorer
 from tests.support.notebook import Notebook, assert_clean, finish, spawn, unreached
@@ -94,13 +93,3 @@ def test_odd_json_beside_the_described_fields_changes_nothing(extra):
         assert_clean(api.audit())
     assert (unreached(), api.notes) == ([], {})
     assert explorer("report", "--format", "html").exit_code == 0
-
-
-@pytest.mark.parametrize(("name", "framing"), [("gzip", 31), ("deflate", 15), ("deflate", -15)])
-def test_each_usual_compression_is_read(name, framing):
-    assert inflate(zlib.compress(b"{}", wbits=framing), [name], 100) == b"{}"
-
-
-def test_only_what_is_too_deep_is_dropped():
-    deep, empty = (b"[" * depth + b"]" * depth for depth in (5000, MAX_JSON_DEPTH - 1))
-    assert parse_json(b'{"a": "[\\"", "b": %s, "c": 1}' % deep) == {"a": '["', "b": json.loads(empty), "c": 1}

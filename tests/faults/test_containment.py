@@ -2,15 +2,12 @@ import json
 from pathlib import Path
 from urllib.parse import quote
 
-import pytest
-
 from explorer.probes import passes
 from explorer.store.decisions import Decisions
 from tests.support.commands import explorer, explorer_json, with_model
 from tests.support.fake_messages import FakeMessages, calls, last_results, says
 from tests.support.notebook import Notebook, assert_clean
 from tests.support.servers import Api
-from tests.support.things import Things, step
 
 CORE = "Zq81mVt55"
 SECRET = f"s/{CORE}+k="
@@ -96,24 +93,3 @@ def test_a_defect_in_a_probe_is_a_warning(monkeypatch):
         result = api.audit()
     assert "Warning: A probe of POST /notes was skipped after a fault in explorer itself (KeyError" in result.stderr
     assert (result.exit_code, api.notes) == (1, {})
-
-
-@pytest.mark.parametrize(
-    ("write", "is_sent"),
-    [
-        (step("w", "PATCH /books", body={"title": "${unique()}"}), False),
-        (step("w", "PUT /books", body=[]), False),
-        (step("w", "PATCH /books", body={"ids": ["${book['id']}"], "title": "New"}), True),
-        (
-            step("w", "PATCH /books", query={"title": "${book['title']}"}, body={"title": "New"}),
-            False,
-        ),  # the server may ignore the filter
-        (step("w", "PUT /books", body={"id": "${book['id']}"}), True),
-        (step("w", "PATCH /settings", body={"theme": "dark"}), False),
-    ],
-)
-def test_a_bulk_update_must_name_our_own_data(write, is_sent):
-    with Things() as api:
-        api.routes[write["request"]] = lambda _: 204
-        run = api.run(write, setup=[step("book", "POST /books", body={"title": "${unique()}"})])
-    assert (write["request"] in api.sent()) == is_sent, run.reason

@@ -1,10 +1,8 @@
 import os
 import signal
 import sqlite3
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
-from threading import Barrier
 
 import pytest
 
@@ -79,19 +77,6 @@ def test_two_audits_share_a_new_store():
         ended = [finish(process) for process in [spawn("audit"), spawn("audit")]]
     assert [code for code, _ in ended] == [0, 0], ended
     assert ([session["ending"] for session in explorer_json("sessions")], api.notes) == (["complete"] * 2, {})
-
-
-def test_a_store_can_be_created_by_many_at_once():
-    together = Barrier(4)
-
-    def create(path):
-        together.wait(60)
-        with closing(Store(path)) as store:
-            return store.sessions()
-
-    with ThreadPoolExecutor(4) as pool:
-        for attempt in range(15):
-            assert list(pool.map(create, [Path(f"{attempt}.db")] * 4)) == [[]] * 4
 
 
 @pytest.mark.parametrize("command", [["findings"], ["cleanup"], ["audit"]])

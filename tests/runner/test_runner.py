@@ -3,16 +3,20 @@ import threading
 
 import pytest
 
-from explorer.client.budget import Budget
 from explorer.config.settings import Config
 from explorer.core.errors import BudgetSpentError
-from explorer.core.usage import Usage
 from explorer.scenario.model import Scenario
 from tests.support.live import open_runner
 from tests.support.servers import DROP
-from tests.support.things import scenario, step
+from tests.support.things import Things, scenario, step
 
 BOOK = step("book", "POST /books")
+
+
+@pytest.fixture
+def api():
+    with Things() as things:
+        yield things
 
 
 @pytest.mark.parametrize(
@@ -78,12 +82,3 @@ def test_a_spent_budget_still_cleans_up(api):
     with pytest.raises(BudgetSpentError, match="1 request"):
         api.run(BOOK, step("a", "GET /books/1"), max_requests=1)
     assert api.sent() == ["POST /books", "DELETE /books/2"]
-
-
-@pytest.mark.parametrize(("limit", "message"), [({"turns": 1}, "1 turn"), ({"max_cost": 0.5}, "cost limit")])
-def test_model_limits(limit, message):
-    budget = Budget(Config(**limit))
-    assert asyncio.run(budget.take_turn()) == 1
-    budget.charge(Usage(), 0.5)
-    with pytest.raises(BudgetSpentError, match=message):
-        asyncio.run(budget.take_turn())

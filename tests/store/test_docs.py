@@ -47,7 +47,6 @@ def sources(passages):
     return [passage.source for passage in passages]
 
 
-pytestmark = pytest.mark.usefixtures("folder")
 RETURN = operation("POST /api/v1/loans/{id}/return")
 
 

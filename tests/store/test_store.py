@@ -1,4 +1,7 @@
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
+from threading import Barrier
 
 import pytest
 
@@ -63,6 +66,19 @@ def test_decisions_are_only_added_and_outlive_a_refiling(journal):
 
 
 @pytest.mark.parametrize("name", ["F-9", "9" * 30, "", "1 OR 1"])
-def test_unknown_findings(journal, name):
+def test_an_unknown_finding_points_to_the_list(journal, name):
     with pytest.raises(InputError, match="explorer findings"):
         journal.store.finding(name)
+
+
+def test_a_store_can_be_created_by_many_at_once():
+    together = Barrier(4)
+
+    def create(path):
+        together.wait(60)
+        with closing(Store(path)) as store:
+            return store.sessions()
+
+    with ThreadPoolExecutor(4) as pool:
+        for attempt in range(15):
+            assert list(pool.map(create, [Path(f"{attempt}.db")] * 4)) == [[]] * 4

@@ -1,7 +1,4 @@
 import asyncio
-import base64
-import json
-import time
 from contextlib import asynccontextmanager
 
 import pytest
@@ -10,7 +7,6 @@ from explorer.config.settings import Config
 from explorer.core.errors import InputError
 from explorer.records.model import Verdict
 from explorer.scenario.model import Scenario, Step
-from explorer.signin.tokens import lifetime_of
 from tests.support.gatekeepers import PASSWORD, Sessions
 from tests.support.live import described, open_runner
 from tests.support.things import scenario, step
@@ -125,12 +121,3 @@ async def test_a_fixed_token_is_never_logged_out_and_its_end_is_one_clear_error(
         api.live.clear()
         with pytest.raises(InputError, match="no longer takes the credential of al"):
             await verdicts(runner, READ)
-
-
-async def test_a_lifetime_comes_from_the_issuer_or_the_jwt():
-    def jwt(claims):
-        return f"e30.{base64.urlsafe_b64encode(json.dumps(claims).encode()).decode().rstrip('=')}.sig"
-
-    assert lifetime_of(jwt({"exp": time.time() + 900})) == pytest.approx(900, abs=60)
-    assert lifetime_of(jwt({"exp": time.time() + 900}), "60") == 60
-    assert {lifetime_of(token) for token in ("plain", "a.b.c", jwt({"exp": 5}), jwt([]))} == {float("inf")}

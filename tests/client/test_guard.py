@@ -6,6 +6,12 @@ BOOK = step("book", "POST /books", body={"title": "${unique()}"})
 SHELF = step("shelf", "POST /shelves", body={"label": "${unique()}"})
 
 
+@pytest.fixture
+def api():
+    with Things() as things:
+        yield things
+
+
 @pytest.mark.parametrize(
     ("line", "rest", "reason"),
     [
@@ -83,8 +89,25 @@ def test_a_side_effect_of_our_write_is_ours(api):
 
 
 @pytest.mark.parametrize(("key", "is_sent"), [("${book['id']}", True), ("1", False)])
-def test_a_parameter_may_say_what_kind_of_thing_a_path_names(key, is_sent):
-    with Things() as api:
-        api.routes["DELETE /favourites/{book_id}"] = lambda _: 204
-        api.run(step("w", f"DELETE /favourites/{key}"), setup=[step("book", "POST /books", body={})])
+def test_a_parameter_may_say_what_kind_of_thing_a_path_names(api, key, is_sent):
+    api.routes["DELETE /favourites/{book_id}"] = lambda _: 204
+    api.run(step("w", f"DELETE /favourites/{key}"), setup=[step("book", "POST /books", body={})])
     assert any("/favourites/" in request for request in api.sent()) == is_sent
+
+
+@pytest.mark.parametrize(
+    ("write", "is_sent"),
+    [
+        (step("w", "PATCH /books", body={"title": "${unique()}"}), False),
+        (step("w", "PUT /books", body=[]), False),
+        (step("w", "PATCH /books", body={"ids": ["${book['id']}"], "title": "New"}), True),
+        # The server may ignore the filter.
+        (step("w", "PATCH /books", query={"title": "${book['title']}"}, body={"title": "New"}), False),
+        (step("w", "PUT /books", body={"id": "${book['id']}"}), True),
+        (step("w", "PATCH /settings", body={"theme": "dark"}), False),
+    ],
+)
+def test_a_bulk_update_must_name_our_own_data(api, write, is_sent):
+    api.routes[write["request"]] = lambda _: 204
+    run = api.run(write, setup=[BOOK])
+    assert (write["request"] in api.sent()) == is_sent, run.reason

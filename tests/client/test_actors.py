@@ -13,7 +13,7 @@ from explorer.runner.runner import Runner
 from explorer.scenario.model import Scenario
 from explorer.store.journal import Journal
 from explorer.store.store import Store
-from tests.support.things import scenario, step
+from tests.support.things import Things, scenario, step
 
 PASSWORD, TOKEN, COOKIE = "hunter2hunter2", "tok3n", "c00kie-value-"
 BASIC = base64.b64encode(f"al:{PASSWORD}".encode()).decode()
@@ -27,15 +27,18 @@ AUTHS = [
 ]
 
 
-@pytest.fixture(autouse=True)
-def _logins(api, monkeypatch):
-    def log_in(request):
-        if request.json:
-            return 200, {"data": [TOKEN]}
-        return 200, {}, {"Set-Cookie": f"sid={COOKIE}{request.form['username']}; Path=/"}
+def log_in(request):
+    if request.json:
+        return 200, {"data": [TOKEN]}
+    return 200, {}, {"Set-Cookie": f"sid={COOKIE}{request.form['username']}; Path=/"}
 
+
+@pytest.fixture
+def api(monkeypatch):
     monkeypatch.setenv("PASSWORD", PASSWORD)
-    api.routes |= {"POST /in": log_in, "GET /echo": lambda request: (200, list(request.headers.values()))}
+    with Things() as api:
+        api.routes |= {"POST /in": log_in, "GET /echo": lambda request: (200, list(request.headers.values()))}
+        yield api
 
 
 def stored_bytes(api, auth, data, folder):
