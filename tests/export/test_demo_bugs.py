@@ -1,6 +1,7 @@
 """The central promise: an exported test fails by assertion while its bug lives, and passes once it is fixed."""
 
 from contextlib import ExitStack
+from pathlib import Path
 
 import httpx
 import pytest
@@ -14,16 +15,19 @@ from explorer.export.suite import Suite
 from tests.support.demo import scenario_for
 from tests.support.exported import finding_for, ruff_complaints, run_exported
 
+PYPROJECT = Path(__file__).parents[2] / "pyproject.toml"
+
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
+def suites(tmp_path_factory):
     """One suite for each bug, aimed at a server that has only that bug."""
-    folder = tmp_path_factory.mktemp("exported")
+    suites = tmp_path_factory.mktemp("exported")
+    (suites / "ruff.toml").write_text(f"extend = '{PYPROJECT}'")  # stricter than ruff's defaults
     with ExitStack() as servers:
         for bug in Bug:
             config = load(CONFIG_FILE, {"url": servers.enter_context(serving([bug]))})
-            Suite(folder / bug.name.lower(), config).save(finding_for(scenario_for(bug), title=bug.description))
-        yield folder
+            Suite(suites / bug.name.lower(), config).save(finding_for(scenario_for(bug), title=bug.description))
+        yield suites
 
 
 def every_test(outcome):
@@ -36,20 +40,20 @@ def records_at(url):
         return [client.get(path).raise_for_status().json() for path in ("/books", "/members", "/loans")]
 
 
-def test_each_test_fails_by_assertion_with_its_bug_on(folder):
-    results = run_exported(folder, **TOKENS)
+def test_each_test_fails_by_assertion_with_its_bug_on(suites):
+    results = run_exported(suites, **TOKENS)
     assert results.outcomes == every_test("failed"), results.output
 
 
-def test_each_test_passes_with_the_bugs_off_and_leaves_nothing_behind(folder):
+def test_each_test_passes_with_the_bugs_off_and_leaves_nothing_behind(suites):
     with serving([]) as url:
         before = records_at(url)
-        results = run_exported(folder, "-W", "error", EXPLORER_BASE_URL=url, **TOKENS)
+        results = run_exported(suites, "-W", "error", EXPLORER_BASE_URL=url, **TOKENS)
         assert results.outcomes == every_test("passed"), results.output
         assert records_at(url) == before
 
 
-def test_the_files_are_clean_and_stand_alone(folder):
-    assert ruff_complaints(folder) == ""
-    text = "".join(path.read_text() for path in folder.rglob("*.py"))
+def test_the_files_are_clean_and_stand_alone(suites):
+    assert ruff_complaints(suites) == ""
+    text = "".join(path.read_text() for path in suites.rglob("*.py"))
     assert not [word for word in [*TOKENS.values(), "import explorer", "from explorer"] if word in text]

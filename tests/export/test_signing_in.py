@@ -1,6 +1,7 @@
 """Each kind of actor, in a subprocess, against a server that echoes credentials back."""
 
 import base64
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +10,7 @@ from explorer.export.suite import Suite
 from tests.support.exported import finding_for, ruff_complaints, run_exported
 from tests.support.servers import Api
 
+PYPROJECT = Path(__file__).parents[2] / "pyproject.toml"
 PASSWORD = "pw-" + "q7Zk" * 12
 ISSUED = "issued-5f2c9a71d3"
 BASIC = base64.b64encode(f"alice:{PASSWORD}".encode()).decode()
@@ -43,8 +45,9 @@ def api():
 
 
 @pytest.fixture(scope="module")
-def folder(api, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("exported")
+def suites(api, tmp_path_factory):
+    suites = tmp_path_factory.mktemp("exported")
+    (suites / "ruff.toml").write_text(f"extend = '{PYPROJECT}'")  # stricter than ruff's defaults
     for kind, (auth, header, *_) in KINDS.items():
         config = Config(url="http://127.0.0.1:1", headers={"X-Tenant": "north"}, actors={"alice": {"auth": auth}})
         actors = {"own": "alice", "again": "alice", "nobody": "anonymous", "still": "anonymous", "wrong": "invalid"}
@@ -52,13 +55,13 @@ def folder(api, tmp_path_factory):
         secret = {"bearer": "token", "header": "value"}.get(kind, "password")
         holds = f"[own.text, own['{header}'], wrong.text] == ['x', actor.alice.{secret}]"
         scenario = {"title": kind, "steps": steps, "expect": [{"says": "It shows its values", "holds": holds}]}
-        Suite(folder / kind, config).save(finding_for(scenario))
-    return folder
+        Suite(suites / kind, config).save(finding_for(scenario))
+    return suites
 
 
 @pytest.fixture(scope="module")
-def results(api, folder):
-    return run_exported(folder, "--showlocals", EXPLORER_BASE_URL=f"{api.url}/v1/", PASSWORD=PASSWORD)
+def results(api, suites):
+    return run_exported(suites, "--showlocals", EXPLORER_BASE_URL=f"{api.url}/v1/", PASSWORD=PASSWORD)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -73,28 +76,28 @@ def test_each_actor_sends_its_own_credential_and_no_other(api, results, kind):
     assert {headers["x-tenant"] for headers in sent.values()} == {"north"}
 
 
-def test_no_secret_is_in_the_files_or_the_failure_reports(folder, results):
-    text = results.output + "".join(path.read_text() for path in folder.rglob("*.py"))
+def test_no_secret_is_in_the_files_or_the_failure_reports(suites, results):
+    text = results.output + "".join(path.read_text() for path in suites.rglob("*.py"))
     assert "[secret]" in results.output
     assert not [part for part in ("q7Zk", ISSUED, BASIC[-12:]) if part in text]
 
 
-def test_the_files_are_clean(folder):
-    assert ruff_complaints(folder) == ""
+def test_the_files_are_clean(suites):
+    assert ruff_complaints(suites) == ""
 
 
-def test_with_no_secret_set_the_tests_skip_for_one_reason(folder):
-    results = run_exported(folder, "--strict-markers", PASSWORD="")
+def test_with_no_secret_set_the_tests_skip_for_one_reason(suites):
+    results = run_exported(suites, "--strict-markers", PASSWORD="")
     assert set(results.outcomes.values()) == {"skipped"}
     assert set(results.messages.values()) == {"The API tests need PASSWORD."}
 
 
-def test_in_ci_a_missing_variable_is_an_error_that_names_it(folder):
-    results = run_exported(folder, PASSWORD="", CI="true")
+def test_in_ci_a_missing_variable_is_an_error_that_names_it(suites):
+    results = run_exported(suites, PASSWORD="", CI="true")
     assert set(results.outcomes.values()) == {"error"}
     assert all("environment variable PASSWORD is not set" in message for message in results.messages.values())
 
 
-def test_a_folder_holds_only_the_way_of_signing_in_that_it_needs(folder):
-    ways = {kind: [path.stem for path in (folder / kind).glob("api_[clo]*.py")] for kind in KINDS}
+def test_a_folder_holds_only_the_way_of_signing_in_that_it_needs(suites):
+    ways = {kind: [path.stem for path in (suites / kind).glob("api_[clo]*.py")] for kind in KINDS}
     assert ways == {"bearer": [], "basic": [], "header": [], "token": ["api_login"], "cookie": ["api_login"]}
