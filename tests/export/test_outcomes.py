@@ -77,11 +77,11 @@ def results(api, tmp_path_factory):
     (folder / "test_0.py").write_text("import api_helpers\n\napi_helpers.UNTIL_SECONDS = 1\n")
     (folder / "test_own.py").write_text("def test_own():\n    raise KeyError\n")
     suite = Suite(folder, Config(url=f"{api.url}/v1"))
-    for title, (_, scenario) in CASES.items():
-        suite.save(finding_for(scenario | {"title": title}))
-    suite.save(finding_for(case({"request": "POST /rare", "undo": "DELETE /rare"}, title="rare"), seen=1))
-    for title, code in {"open": 500, "fixed": 200, "unavailable": 429}.items():
-        suite.save(finding_for(case({"request": f"GET /status/{code}"}, title=title)), xfail=True)
+    rare = finding_for(case({"request": "POST /rare", "undo": "DELETE /rare"}, title="rare"), seen=1)
+    suite.save_all([rare, *(finding_for(scenario | {"title": title}) for title, (_, scenario) in CASES.items())])
+    statuses = {"open": 500, "fixed": 200, "unavailable": 429}
+    excused = [case({"request": f"GET /status/{code}"}, title=title) for title, code in statuses.items()]
+    suite.save_all(list(map(finding_for, excused)), xfail=True)
     return run_exported(folder)
 
 
@@ -130,10 +130,12 @@ def test_an_exclusive_test_runs_alone_under_xdist(tmp_path):
         inside.remove(request.params["name"])
         return 200
 
+    findings = [
+        finding_for(case({"request": f"GET /{name}"}, title=f"{index}", exclusive=name == "alone"))
+        for index, name in enumerate(["alone", "any", "any"] * 3)
+    ]
     with Api({"GET /{name}": visit}) as api:
-        for index, name in enumerate(["alone", "any", "any"] * 3):
-            scenario = case({"request": f"GET /{name}"}, title=f"{index}", exclusive=name == "alone")
-            Suite(tmp_path, Config(url=api.url)).save(finding_for(scenario))
+        Suite(tmp_path, Config(url=api.url)).save_all(findings)
         results = run_exported(tmp_path, "-p", "xdist", "-n", "3")
     assert list(results.outcomes.values()) == ["passed"] * 9, results.output
     assert [crowd for crowd in crowds if "alone" in crowd] == [["alone"]] * 3

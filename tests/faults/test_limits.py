@@ -1,8 +1,9 @@
 """Input past a limit is refused with one clear message, in a process that has 1 GB of address space."""
 
+import json
+import subprocess
+import sys
 from pathlib import Path
-
-import pytest
 
 from tests.support.commands import with_model
 from tests.support.fake_messages import FakeMessages, calls, last_results
@@ -22,17 +23,36 @@ CASES = {
     "YAML aliases": ("--spec", ALIASES, "expand to over 100 MB"),
     "huge docs": ("--docs", ENDLESS, "over the limit of 1 MB"),
 }
+# One process serves all cases, since it is slow to start.
+RUN_EACH = f"""
+import json, resource, sys
+from click.testing import CliRunner
+from explorer.cli import main
+
+resource.setrlimit(resource.RLIMIT_AS, ({CAP["AS"]}, {CAP["AS"]}))
+results = {{}}
+for name, arguments in json.loads(sys.argv[1]).items():
+    result = CliRunner().invoke(main, arguments, catch_exceptions=False)
+    results[name] = result.exit_code, result.output
+print(json.dumps(results))
+"""
 
 
-@pytest.mark.parametrize(("option", "text", "message"), CASES.values(), ids=CASES)
-def test_a_file_past_a_limit(option, text, message):
-    with Path("input.txt").open("w") as file:
-        file.truncate(2**32) if text is ENDLESS else file.write(text)
+def test_a_file_past_a_limit():
+    for name, (_, text, _) in CASES.items():
+        with Path(f"{name}.txt").open("w") as file:
+            file.truncate(2**32) if text is ENDLESS else file.write(text)
+    commands = {name: ["audit", option, f"{name}.txt"] for name, (option, _, _) in CASES.items()}
     with Notebook() as api:
         api.configure()
-        code, output = finish(spawn("audit", option, "input.txt", limits=CAP))
-    assert code == 2, output
-    assert message in output
+        command = [sys.executable, "-B", "-c", RUN_EACH, json.dumps(commands)]
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stderr
+    results = json.loads(done.stdout)
+    for name, (_, _, message) in CASES.items():
+        code, output = results[name]
+        assert code == 2, f"{name}: {output}"
+        assert message in output and "Traceback" not in output, name
 
 
 def test_a_scenario_past_a_limit():

@@ -35,14 +35,32 @@ def states(*options, source="finding"):
     return {state: sorted(operations) for state, operations in found.items()}
 
 
-def audit(*bugs, confirm=True):
+def audit_demo(*bugs):
     assert explorer("demo", "--headless", "--no-probes", "--bugs", ",".join(bugs)).exit_code == 1
-    if confirm:
-        explorer("confirm", "--all")
 
 
 def scenarios():
     return {file.id: file.scenario for file in read_scenario_files(TESTS).values()}
+
+
+@pytest.fixture(scope="module")
+def earlier_audits(tmp_path_factory):
+    return tmp_path_factory.mktemp("audits")
+
+
+@pytest.fixture
+def audit(folder, earlier_audits):
+    """Leaves what an audit with these bugs leaves, all confirmed. Tests with the same bugs get copies of one."""
+
+    def run(*bugs):
+        if (earlier := earlier_audits / "+".join(bugs)).exists():
+            shutil.copytree(earlier, folder, dirs_exist_ok=True)
+        else:
+            audit_demo(*bugs)
+            explorer("confirm", "--all")
+            shutil.copytree(folder, earlier)
+
+    return run
 
 
 @pytest.fixture
@@ -55,7 +73,7 @@ def renamed(library, monkeypatch):
 
 
 @pytest.mark.parametrize("is_clone", [False, True])
-def test_findings_fail_then_are_fixed_then_regress(library, is_clone):
+def test_findings_fail_then_are_fixed_then_regress(audit, library, is_clone):
     audit(*BUGS)
     if is_clone:
         shutil.rmtree("sessions")
@@ -72,7 +90,7 @@ def test_findings_fail_then_are_fixed_then_regress(library, is_clone):
     assert states() == states() == {"fixed": BOOKS, "regressed": EMAIL}
 
 
-def test_a_recheck_is_not_the_latest_session_and_skips_what_was_rejected(library):
+def test_a_recheck_is_not_the_latest_session_and_skips_what_was_rejected(audit, library):
     audit(*BUGS)
     explorer("reject", "F-1", "--reason", "intended")
     library(*BUGS)
@@ -82,14 +100,14 @@ def test_a_recheck_is_not_the_latest_session_and_skips_what_was_rejected(library
     assert len(explorer_json("sessions")) == 1
 
 
-def test_a_race_is_failing_and_never_flaky(library):
+def test_a_race_is_failing_and_never_flaky(audit, library):
     audit(Bug.LAST_COPY_RACE)
     library(Bug.LAST_COPY_RACE)
     assert states() == {"failing": ["POST /loans"]}
 
 
 def test_scenarios_that_held_are_reported_and_can_regress(library):
-    audit(Bug.OPEN_DELETE, confirm=False)
+    audit_demo(Bug.OPEN_DELETE)
     explorer("export", "--passing")
     library(Bug.INVALID_EMAIL)
     found = states(source="kept")
@@ -97,7 +115,7 @@ def test_scenarios_that_held_are_reported_and_can_regress(library):
 
 
 @pytest.mark.parametrize("bugs", [BUGS, ()], ids=["with bugs", "fixed meanwhile"])
-def test_a_renamed_field_makes_tests_stale_and_repair_restores_them(renamed, bugs):
+def test_a_renamed_field_makes_tests_stale_and_repair_restores_them(audit, renamed, bugs):
     audit(*BUGS)
     before, state = scenarios(), "failing" if bugs else "fixed"
     url = renamed(*bugs)
@@ -114,7 +132,7 @@ def test_a_renamed_field_makes_tests_stale_and_repair_restores_them(renamed, bug
 
 
 @pytest.mark.parametrize(("answer", "state"), [("y\n", "failing"), ("n\n", "stale"), ("", "stale")])
-def test_a_repair_is_shown_and_saved_only_if_approved(renamed, answer, state):
+def test_a_repair_is_shown_and_saved_only_if_approved(audit, renamed, answer, state):
     audit(Bug.OPEN_DELETE)
     shutil.rmtree("sessions")
     renamed(Bug.OPEN_DELETE)
@@ -123,7 +141,7 @@ def test_a_repair_is_shown_and_saved_only_if_approved(renamed, answer, state):
     assert list(states()) == [state]
 
 
-def test_the_field_on_trial_is_not_renamed(renamed):
+def test_the_field_on_trial_is_not_renamed(audit, renamed):
     audit(Bug.COPIES_LIMIT)
     renamed(Bug.COPIES_LIMIT, old="copies", new="amount")
     result = explorer("recheck", "--repair", "--yes")
@@ -131,7 +149,7 @@ def test_the_field_on_trial_is_not_renamed(renamed):
     assert states() == {"stale": ["POST /books"]}
 
 
-def test_the_model_mends_what_the_description_does_not_tell_but_no_step_on_trial(renamed):
+def test_the_model_mends_what_the_description_does_not_tell_but_no_step_on_trial(audit, renamed):
     audit(Bug.OPEN_DELETE)
     before = scenarios()["F-1"]
     renamed(Bug.OPEN_DELETE, described=False)
@@ -146,7 +164,7 @@ def test_the_model_mends_what_the_description_does_not_tell_but_no_step_on_trial
     assert (after.setup[0].body, after.steps, after.expect) == (body, before.steps, before.expect)
 
 
-def test_changed_audits_only_what_changed(library, renamed):
+def test_changed_audits_only_what_changed(audit, library, renamed):
     audit(Bug.OPEN_DELETE)
     library(*BUGS)
     result = explorer("--changed")

@@ -16,8 +16,6 @@ from tests.support.commands import explorer
 from tests.support.exported import finding_for
 from tests.support.servers import Api
 
-pytestmark = pytest.mark.usefixtures("folder")
-
 TESTS = Path("tests/regression")
 SCENARIO = {
     "title": "The shelf can be read",

@@ -1,3 +1,4 @@
+import shutil
 from contextlib import closing
 
 import pytest
@@ -31,12 +32,21 @@ AWKWARD = [
 ]
 
 
+@pytest.fixture(scope="module")
+def earlier_audit(tmp_path_factory):
+    return tmp_path_factory.mktemp("audit") / "left"
+
+
 @pytest.fixture
-def audited(folder):
-    """The demo's checklist, with F-1 confirmed and F-2 rejected."""
+def audited(folder, earlier_audit):
+    """The demo's checklist, with F-1 confirmed and F-2 rejected. Later tests get a copy of the first one's."""
+    if earlier_audit.exists():
+        shutil.copytree(earlier_audit, folder, dirs_exist_ok=True)
+        return
     assert explorer("demo", "--headless", "--model", "none", "--no-probes").exit_code == 1
     explorer("confirm", "F-1")
     explorer("reject", "F-2", "--reason", "intended")
+    shutil.copytree(folder, earlier_audit)
 
 
 @pytest.fixture(params=AWKWARD, ids=["html", "fences", "tracker", "controls"])
@@ -45,7 +55,7 @@ def awkward(request):
 
 
 @pytest.fixture
-def store_session(folder):
+def store_session():
     """Stores a session that has `text` wherever an API, a model or a person can put some."""
 
     def store(text="words", ending=Ending.FAULT):

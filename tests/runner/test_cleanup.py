@@ -62,8 +62,10 @@ def test_a_crash_that_may_have_stored_a_record_is_listed_where_no_list_can_tell(
 
 def test_a_delete_that_needs_an_action_and_an_etag_first_gets_them():
     service = studio.Studio(())
+    unrelated = ["*:export", "*:audition", "*/airings/*", "*/rotation", "PATCH /stations/{station}"]
     with service.as_api() as api:
-        audit(api, config=studio.CONFIG)
+        audit(api, config=f"exclude = {unrelated}\n{studio.CONFIG}")
+    assert any("/shows/" in line for line in api.sent("DELETE"))
     assert service.shows == service.stations == {}
 
 

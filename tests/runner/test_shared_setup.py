@@ -76,7 +76,8 @@ def test_one_users_record_is_made_after_anothers_where_the_set_up_says_so():
 
 
 def test_a_limit_on_leftovers_stops_only_the_checks_that_need_another():
-    Path("explorer.toml").write_text(bank.CONFIG)
+    needed = ["POST /accounts*", "DELETE /accounts/*", "POST /transfers", "GET /transfers/*"]
+    Path("explorer.toml").write_text(f"include = {needed}\n{bank.CONFIG}")
     with bank.build() as api:
         summary = explorer(api.url, "--model", "none", "--max-leftovers", 5, "--workers", 1).stdout
     rows = {row["operation"]: row for row in explorer_json("coverage")["operations"]}

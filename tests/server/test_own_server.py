@@ -1,7 +1,6 @@
 """`[server]`: an API that explorer starts, restarts, reads the log of, and stops."""
 
 import json
-import os
 import socket
 import subprocess
 import sys
@@ -65,19 +64,23 @@ def test_tracebacks_are_evidence_and_group_findings_by_line_and_a_fix_is_recheck
 
 
 @pytest.mark.parametrize(
-    ("fault", "operations", "cause"),
+    ("fault", "excluded", "operations", "cause", "reached"),
     [
-        ("exit", ["POST /notes", "PUT /notes/{id}"], "the server ended with exit code 7"),
-        ("poison", ["POST /notes/{id}/pin"], "GET /notes kept failing"),
+        ("exit", [], ["POST /notes", "PUT /notes/{id}"], "the server ended with exit code 7", "6 of 6"),
+        # Each operation on a pinned note would cost many more restarts.
+        ("poison", ["* /notes/{id}"], ["POST /notes/{id}/pin"], "GET /notes kept failing", "3 of 3"),
     ],
+    ids=["exit", "poison"],
 )
-def test_a_request_that_brings_the_server_down_is_a_finding_and_the_audit_goes_on(fault, operations, cause):
-    configure(f"{PROGRAM} $PORT {fault}")
+def test_a_request_that_brings_the_server_down_is_a_finding_and_the_audit_goes_on(
+    fault, excluded, operations, cause, reached
+):
+    configure(f"{PROGRAM} $PORT {fault}", settings=f"exclude = {excluded}")
     result = explorer()
     (finding,) = explorer_json("findings")
     assert (any(each in finding["title"] for each in operations), finding["severity"]) == (True, "high")
     assert f"it was needed, as {cause}" in explorer("show", finding["id"]).stdout
-    assert "6 of 6 operations reached" in result.stdout
+    assert f"{reached} operations reached" in result.stdout
     assert all_have_ended()
 
 
@@ -158,7 +161,9 @@ def test_another_url_names_an_api_that_is_up_already():
 
 def test_the_server_ends_although_explorer_is_killed():
     configure(f"{PROGRAM} {{port}}; true", settings="rate = 1")
-    with subprocess.Popen([sys.executable, "-m", "explorer"], stderr=subprocess.DEVNULL, env=os.environ) as audit:
-        assert eventually(lambda: Path("pids").exists() and Path("pids").read_text())
-        audit.kill()
+    with subprocess.Popen([sys.executable, "-m", "explorer"], stderr=subprocess.DEVNULL) as audit:
+        try:
+            assert eventually(lambda: Path("pids").exists() and Path("pids").read_text())
+        finally:
+            audit.kill()
     assert eventually(all_have_ended)
