@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 from html.parser import HTMLParser
 from pathlib import PureWindowsPath
 
+import click
+
 from explorer.core.json_paths import scalars_in
 from explorer.core.text import one_line
 
@@ -18,7 +20,6 @@ _NAME = r"(?:[\w$]+(?:\.|::|\\))*[A-Z]\w*(?:Error|Exception|NotExist|NotFound|Vi
 _EXCEPTION = re.compile(rf"(?<![\w.])({_NAME})(?:: *|\n| +at /\S*\n)([^\n]*)")
 _PYTHON_FRAME = re.compile(r'File "([^"]+)", line (\d+), in (\S+)')
 _PYTHON_HEAD = "Traceback (most recent call last):"
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _OTHER_FRAME = re.compile(r"([\w./\\:-]+\.(?:java|kt|js|mjs|ts|cs|rb|go|php|exs?|rs))(?::line |:|\()(\d+)")
 _LIBRARY = re.compile(r"site-packages|dist-packages|node_modules|/lib/python|/gems/|/vendor/|^node:|/go/(src|pkg)/")
 _TRACE = re.compile(
@@ -60,7 +61,7 @@ def failure_in(body: str) -> Failure | None:
 
 def traceback_in(log: str) -> str:
     """The last stack trace in a stretch of a log, from its first line to its last."""
-    lines = "\n".join(map(_text_of, _COLOUR.sub("", log).splitlines())).splitlines()  # a line may be JSON
+    lines = "\n".join(map(_text_of, click.unstyle(log).splitlines())).splitlines()  # a line may be JSON
     if heads := [index for index, line in enumerate(lines) if _PYTHON_HEAD in line]:
         rest = lines[heads[-1] + 1 :]
         frames = [index for index, line in enumerate(rest) if _PYTHON_FRAME.search(line)]

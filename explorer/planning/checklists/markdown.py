@@ -8,6 +8,7 @@ import unicodedata
 from dataclasses import dataclass, field
 from functools import partial
 
+import click
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
@@ -26,7 +27,6 @@ _MARKER = re.compile(
 _NUMBERED = re.compile(r"^( *)\d+[.)] ?(?=[^\d\s])", re.MULTILINE)
 # Markdown would read a label between two lists as the end of the item above it.
 _LABEL = re.compile(r"^[^\W\d].*: *\n(?= *[-*+] )", re.MULTILINE)
-_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 _TASK_BOX = re.compile(r"^(\[[ xX✓-]?\]|[☐☑☒])\s*")
 _FENCE = re.compile(r"^(```+|~~~+) *(?P<language>\w*).*\n(?P<content>(?s:.*?))^\1 *$", re.MULTILINE)
 _HTML = re.compile(r"<!--.*?-->|<[^<>]*>", re.DOTALL)
@@ -60,7 +60,7 @@ def _set_aside(pasted: list[list[Row]], fence: re.Match[str]) -> str:
 
 
 def _tidied(text: str) -> str:
-    text = _COLOUR_CODE.sub("", text)
+    text = click.unstyle(text)
     text = unicodedata.normalize("NFC", text).replace("\u00a0", " ").replace("\u200b", "").expandtabs(4)
     text = _NUMBERED.sub(r"\1- ", _MARKER.sub(r"\1- ", _FRONT_MATTER.sub("", text)))
     text = _LABEL.sub(r"\n\g<0>", textwrap.dedent(text))
