@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import ExitStack
 from pathlib import Path
@@ -11,7 +12,13 @@ from explorer.demo.server import serving
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_auto_num_workers():
     """Many tests wait for a server, which leaves a core idle."""
-    return min(os.cpu_count() + 1, 8)
+    return min(2 * os.cpu_count(), 8)
+
+
+def pytest_collection_finish():
+    """Otherwise the collector walks every imported library again and again, which stalls the UI's tests."""
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 20)
 
 
 @pytest.fixture(autouse=True)

@@ -1,4 +1,5 @@
 import asyncio
+import sys
 from contextlib import asynccontextmanager
 
 import pytest
@@ -113,6 +114,18 @@ async def test_a_refused_login_is_not_repeated(api):
             with pytest.raises(InputError, match="al could not sign in"):
                 await verdicts(runner, READ)
     assert logins(api) == 2
+
+
+async def test_a_token_command_that_hangs_once_is_run_again(api, folder):
+    code = "import pathlib, time; p = pathlib.Path('token'); time.sleep(60 * (not p.exists())); print(p.read_text())"
+    token, api.live = folder / "token", {"first-token"}
+    token.write_text("first-token")
+    async with running(api, {"type": "command", "command": [sys.executable, "-c", code], "timeout": 1}) as runner:
+        token.unlink()
+        api.live = {"second-token"}
+        assert await verdicts(runner, READ) == [Verdict.BLOCKED]
+        token.write_text("second-token")
+        assert await verdicts(runner, READ) == [Verdict.HELD]
 
 
 async def test_a_fixed_token_is_never_logged_out_and_its_end_is_one_clear_error(api):

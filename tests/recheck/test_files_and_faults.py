@@ -57,6 +57,15 @@ def test_a_bad_scenario_file_is_one_error(text, message):
     assert (result.exit_code, message in result.stderr) == (2, True), result.stderr
 
 
+@pytest.mark.parametrize("acting", [{"as": "carol"}, {"undo": {"request": "DELETE /shelf", "as": "carol"}}])
+def test_an_actor_that_the_config_lacks_is_named_before_any_write(acting):
+    export(SCENARIO | {"steps": [{"id": "shelf", "request": "POST /shelf"} | acting]})
+    with Api({"POST /shelf": lambda _: 200}) as api:
+        result = explorer("recheck", "--url", api.url, "--writes", "any")
+    assert (result.exit_code, api.sent("POST")) == (2, [])
+    assert "Add [actors.carol]" in result.stderr
+
+
 def test_a_flaky_test_has_a_pass_rate_over_time():
     export()
     statuses = itertools.chain([500, 200, 500], itertools.cycle([200, 200, 200, 200, 500]))

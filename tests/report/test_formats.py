@@ -157,3 +157,8 @@ def test_ordinary_words_stay_prose():
     assert prose("Zoë's e-mail (`email`) isn't checked, see /members") == (
         "Zoë's e-mail (`email`) isn't checked, see `/members`"
     )
+
+
+def test_the_bracket_that_closes_a_title_stays_outside_its_code():
+    assert prose("Crash (GET /books/{id})") == "Crash (GET `/books/{id}`)"
+    assert prose("It reads /Books(7)") == "It reads `/Books(7)`"

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import socket
 
@@ -21,13 +22,19 @@ def write(name):
 
 
 async def test_pausing_holds_the_requests_until_it_is_resumed(audit_of, using, store):
-    audit = audit_of(rate=30)  # At full speed, the audit can end before the first key arrives.
+    audit = audit_of(rate=50, workers=1)  # At full speed, the audit can end before the first key arrives.
+
+    def answered():
+        """Clean-up and the watch go on during a pause."""
+        return sum(each.purpose in ("setup", "step") for each in audit.review.history() if isinstance(each, Exchange))
+
     async with using(audit) as person:
+        await person.until(answered)
         await person.press("p")
         assert "PAUSED" in person.screen
-        sent = audit.budget.spent.requests
-        await person.press("2", "3", "1")
-        assert audit.budget.spent.requests == sent
+        with_the_one_in_flight = answered() + 1
+        await asyncio.sleep(0.3)
+        assert answered() <= with_the_one_in_flight
         await person.press("p")
         await person.sees("Finished. 2 findings to review.")
     assert store.session().ending is Ending.COMPLETE
