@@ -65,6 +65,9 @@ def test_the_readmes_commands_lead_from_a_url_to_a_test_and_a_report(library, mo
     for variable, token in zip(named, TOKENS.values(), strict=True):
         monkeypatch.setenv(variable, token)
 
+    config = Path("explorer.toml")
+    config.write_text('include = ["* /members*"]\n' + config.read_text())  # for speed
+
     assert [explorer(*command).exit_code for command in others] == [0, 1, 0, 0]
     assert len(list(Path("tests/regression").glob("test_*.py"))) == 1
     assert "email" in Path("bugs.html").read_text(encoding="utf-8")

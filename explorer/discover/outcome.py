@@ -99,9 +99,9 @@ def _invalid_requests(known: Knowledge) -> Iterator[Step]:
     yield from reads[: SAMPLES - 1]
     for operation in known.api_map.operations:
         is_silent = not any(status in operation.responses for status in ("400", "422", "4XX"))
-        is_enveloped = operation.success_schema is not None or not reads
+        is_enveloped = operation.success_schema is not None and "201" not in operation.responses
         creates = known.api_map.outline.effect(operation) == "create" and not operation.path_names
-        if creates and is_silent and is_enveloped and "201" not in operation.responses and _requires_inputs(operation):
+        if creates and is_silent and (is_enveloped or not reads) and _requires_inputs(operation):
             yield Step(id="invalid", actor=actor, request=operation.key, body={})
             break
     yield from reads[SAMPLES - 1 :]

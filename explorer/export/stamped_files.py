@@ -8,6 +8,7 @@ import json
 import re
 import tokenize
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -30,11 +31,11 @@ def read(path: Path) -> str:
 def is_unedited(path: Path) -> bool:
     """The first release stamped the text itself."""
     text = read(path)
-    return stamps.is_unedited(text) or stamps.is_unedited(text, lambda rest: _meaning(path, rest))
+    return stamps.is_unedited(text) or stamps.is_unedited(text, lambda rest: _meaning(path.suffix, rest))
 
 
 def write(path: Path, source: str, key: str) -> State:
-    text = stamps.stamped(source, key, _meaning(path, source))
+    text = stamps.stamped(source, key, _meaning(path.suffix, source))
     if path.exists() and not is_unedited(path):
         return "kept"
     if read(path).partition("\n")[0] == text.partition("\n")[0]:
@@ -44,9 +45,10 @@ def write(path: Path, source: str, key: str) -> State:
     return "written"
 
 
-def _meaning(path: Path, text: str) -> str:
+@lru_cache(maxsize=64)  # every confirmation meets the same long helper files
+def _meaning(suffix: str, text: str) -> str:
     try:
-        return json.dumps(_python_meaning(text) if path.suffix == ".py" else _yaml_meaning(text))
+        return json.dumps(_python_meaning(text) if suffix == ".py" else _yaml_meaning(text))
     except (SyntaxError, ValueError, InputError, tokenize.TokenError):
         return text
 

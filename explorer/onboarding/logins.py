@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from http import HTTPStatus
 from typing import Literal
 
 from explorer.client.client import Client, open_client
@@ -17,7 +18,7 @@ from explorer.config.settings import Config
 from explorer.config.variables import VARIABLE
 from explorer.core.errors import BlockedError, InputError
 from explorer.core.text import one_line
-from explorer.scenario.model import ANONYMOUS
+from explorer.scenario.model import ANONYMOUS, INVALID
 from explorer.spec.model import Description
 
 REFUSALS = (401, 403)
@@ -84,7 +85,7 @@ async def _read_as(client: Client, actor: str) -> Login:
         said = f"GET {path} answered {answer.status_code}"
         if answer.is_success:
             return Login(actor, "ok", said)
-        if answer.status_code in REFUSALS:
+        if await _is_turned_away(client, path, answer.status_code):
             refusal = refusal or Login(actor, "failed", f"{said} {one_line(answer.exchange.response_body, 160)}")
     if refusal:
         return refusal
@@ -92,4 +93,11 @@ async def _read_as(client: Client, actor: str) -> Login:
         return Login(actor, "ok", f"POST {auth.path} signed in")
     if isinstance(auth, OAuth2Auth):
         return Login(actor, "ok", "the token URL gave a token")
-    return Login(actor, "untried", "no plain GET was found that needs credentials")
+    return Login(actor, "untried", "no plain GET was found that needs credentials and is open to this actor")
+
+
+async def _is_turned_away(client: Client, path: str, status: int) -> bool:
+    """A 403 may only mean that the read is for other roles. It then differs from what a wrong credential gets."""
+    if status == HTTPStatus.FORBIDDEN:
+        return (await client.send(Call(INVALID, "GET", path), "guard")).status_code == status
+    return status == HTTPStatus.UNAUTHORIZED

@@ -40,7 +40,7 @@ def status_line(state: ViewState, width: int) -> Content:
         colour = styles.BAD if state.stage in (Stage.FAULT, Stage.OBSTRUCTED) else ""
         return plain(one_line(outcome(state), 400), colour) + plain(next_step(state) or caveat(state), MUTED)
     if state.paused:
-        return plain("Paused: the audit sends nothing until you press p.", styles.DOUBTFUL)
+        return plain("Paused: the audit tests nothing until you press p.", styles.DOUBTFUL)
     if state.stopping:
         return plain("Stopping, and removing what the audit created. Press q to leave at once.", styles.DOUBTFUL)
     if not state.latest:

@@ -102,6 +102,16 @@ def test_a_token_that_nothing_checks_is_not_called_ok(monkeypatch):
     assert Path(config_file.load(Path("configs/a.toml")).spec).samefile("api.json")
 
 
+@pytest.mark.parametrize(("to_a_wrong_token", "outcome"), [(401, "untried"), (403, "failed")])
+def test_a_403_fails_a_token_only_where_a_wrong_one_gets_it_too(monkeypatch, to_a_wrong_token, outcome):
+    monkeypatch.setenv("ALICE_TOKEN", "user-token")
+    Path("api.json").write_text(json.dumps(document(jwt=BEARER)))
+    statuses = {None: 401, "Bearer user-token": 403}
+    with Api({"GET /me": lambda request: statuses.get(request.headers.get("authorization"), to_a_wrong_token)}) as api:
+        result = explorer("init", api.url, "--spec", "api.json")
+    assert line_of("alice", result).startswith(outcome)
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [([], "Which API?"), (["{closed}"], "No API answers"), (["ftp://127.0.0.1"], "not an HTTP URL")],

@@ -80,3 +80,8 @@ def test_a_record_that_another_write_brings_about_is_preferred_to_an_existing_on
 
     assert learnt(api).gaps == {}
     assert "1" not in paid
+
+
+def test_refusals_that_come_with_200_are_recognised_where_no_read_can_be_refused():
+    narrowed = 'include = ["POST /racks", "GET /zones", "DELETE /racks/*"]\n'
+    assert learnt(Racks(Style("always 200")), narrowed + styled.CONFIG).succeeds == "200 <= response['code'] < 300"

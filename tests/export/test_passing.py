@@ -3,11 +3,13 @@ import re
 import subprocess
 import sys
 
-from tests.support.commands import explorer
+from tests.support.commands import explorer, explorer_json
 
 
-def test_the_scenarios_that_held_pass_as_a_suite_side_by_side(library):
-    explorer(library())
+def test_the_clean_demo_is_clean_and_the_scenarios_that_held_pass_as_a_suite_side_by_side(library):
+    result = explorer(library())
+    assert (result.exit_code, explorer_json("findings")) == (0, [])
+    assert "Left on the server" not in result.stdout
     written = explorer("export", "--passing").stdout.splitlines()
 
     command = [sys.executable, "-m", "pytest", "-q", "-p", "xdist.plugin", "-n", "2", "tests/regression"]

@@ -85,12 +85,6 @@ def test_the_demo_gives_up_its_bugs_to_probes_alone(library):
     assert states_on(library()) == {"fixed"}
 
 
-def test_the_clean_demo_is_clean_and_nothing_is_left(library):
-    result = explorer(library(), "--model", "none")
-    assert (result.exit_code, explorer_json("findings")) == (0, [])
-    assert "Left on the server" not in result.stdout
-
-
 def test_what_cannot_be_deleted_is_announced_and_listed():
     with bank.build() as api:
         result = audit(api, bank.CONFIG, "--max-requests", 150)

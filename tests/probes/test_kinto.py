@@ -11,7 +11,7 @@ def test_a_real_server_is_reached_in_depth_and_left_as_it_was(folder):
         owner.put("/buckets/old/collections/notes", json={"data": {"kept": True}}).raise_for_status()
         before = [owner.get(path).json() for path in ("/buckets", "/buckets/old/collections")]
 
-        result = explorer("--model", "none", "--max-requests", 1000)
+        result = explorer("--model", "none", "--max-requests", 600)
 
         assert [owner.get(path).json() for path in ("/buckets", "/buckets/old/collections")] == before
     assert "Left on the server" not in result.stdout

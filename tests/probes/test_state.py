@@ -160,8 +160,17 @@ class Halls(Service):
         return hire
 
 
-@pytest.mark.parametrize("bug", FAULTS)
-def test_a_fault_is_one_finding_that_holds_once_it_is_fixed(bug):
-    findings = findings_on(Halls(bug).as_api(), "", passes.STORAGE, passes.STATE)
-    assert [finding.title for finding in findings] == [FAULTS[bug]]
-    assert verdict_on(Halls().as_api(), findings[0]) is Verdict.HELD
+# No fault hides another of its group.
+GROUPS = [
+    ["unreadable", "same_id", "revives"],
+    ["drops_note", "edits_deleted", "second_photo", "overdraws", "keeps_dates"],
+    ["ignores_note", "second_delete", "unknown_guest", "keeps_seat"],
+    ["duplicate_on_update", "photos_outlive", "negative_seats", "cancels_begun"],
+]
+
+
+@pytest.mark.parametrize("bugs", GROUPS, ids=" ".join)
+def test_each_fault_is_one_finding_that_holds_once_it_is_fixed(bugs):
+    findings = findings_on(Halls(*bugs).as_api(), "", passes.STORAGE, passes.STATE)
+    assert sorted(finding.title for finding in findings) == sorted(FAULTS[bug] for bug in bugs)
+    assert {verdict_on(Halls().as_api(), finding) for finding in findings} == {Verdict.HELD}

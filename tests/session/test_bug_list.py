@@ -16,12 +16,13 @@ from tests.support.tool_calls import missing_book
 DECISIONS = Path("explorer-decisions.json")
 BOTH = (Bug.MISSING_BOOK, Bug.INVALID_EMAIL)
 READ, REGISTER = "GET /books/{book_id}", "POST /members"
+NARROWED = [f"--include={pattern}" for pattern in ("GET /books", READ, REGISTER, "DELETE /members/*")]
 
 
 @pytest.fixture
 def audit(library):
     def run(*bugs, options=()):
-        return explorer(library(*bugs), "--exclude", "* /loans*", "--exclude", "PATCH *", *options)
+        return explorer(library(*bugs), *NARROWED, *options)
 
     return run
 

@@ -11,7 +11,7 @@ from tests.support.tool_calls import BOOK, book_is_readable, missing_book
 
 def test_an_interrupted_audit_carries_on_where_it_was(library):
     library(Bug.MISSING_BOOK, Bug.INVALID_EMAIL)
-    command = [sys.executable, "-m", "explorer", "--exclude", "* /loans*"]
+    command = [sys.executable, "-m", "explorer", "--exclude", "* /loans*", "--exclude", "PATCH *"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as audit:
         assert any(b"Probing in depth" in line for line in audit.stderr)
         audit.send_signal(signal.SIGTERM)
