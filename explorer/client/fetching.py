@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import json
 import time
+from functools import cache
 from urllib.parse import urljoin
 
 import httpx
@@ -47,9 +48,9 @@ async def read_description(config: Config, journal: Journal | None = None) -> De
             description = found or empty
             description.warnings += environment_ignored(config.environment)
     # Examples in a description are often working credentials.
-    if context.secrets.mask(text := description.dump()) == text:
-        return description
-    return Description.restore(json.dumps(map_strings(json.loads(text), context.secrets.mask)))
+    stored = json.loads(description.dump())
+    masked = map_strings(stored, cache(context.secrets.mask))
+    return description if masked == stored else Description.restore(json.dumps(masked))
 
 
 async def require_api(client: Client) -> None:

@@ -90,9 +90,13 @@ class Secrets:
                 text = text.replace(secret, MASK)
             else:  # a short secret may be part of an innocent word
                 text = re.sub(rf"{re.escape(MASK)}|(?<![A-Za-z0-9]){re.escape(secret)}(?![A-Za-z0-9])", MASK, text)
-        if "eyJ" in text:
+        if "eyJ" in text:  # a substring is found much faster than a pattern
             text = _JWT.sub(MASK, text)
-        return _QUOTED_PAIR.sub(_masked_pair, _QUERY_PAIR.sub(_masked_query, _URL_LOGIN.sub(rf"\1{MASK}", text)))
+        if "@" in text:
+            text = _URL_LOGIN.sub(rf"\1{MASK}", text)
+        if "=" in text:
+            text = _QUERY_PAIR.sub(_masked_query, text)
+        return _QUOTED_PAIR.sub(_masked_pair, text)
 
     def is_spelt_out_in(self, text: str) -> bool:
         """Whether it holds a configured secret that is too long to be there by chance."""

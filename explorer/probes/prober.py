@@ -21,6 +21,8 @@ from explorer.runner.workers import Job, defects_contained, side_by_side
 from explorer.verify.examiner import Examiner
 from explorer.verify.identity import fingerprint_of
 
+RunProbe = Callable[[Judge, Probe, Recipe, Stage], Awaitable[None]]
+
 
 @dataclass(frozen=True)
 class Pass:
@@ -45,26 +47,27 @@ class Prober:
 
     async def run(self, each: Pass, recipes: Sequence[Recipe], workers: int = 0) -> None:
         """What is left to its peers waits for `settle`."""
-        if each.writes and self._context.config.write_mode == "none":
-            return
-        judge = Judge(self._examiner, each.kind, self._consensus[each.name])
 
-        async def work(recipe: Recipe) -> None:
-            async with self._stage_for(recipe) as stage:
-                for probe in each.probes:
-                    if (record := _record_of(each, probe, recipe)) in self._done:
-                        continue
-                    judged = await self._do(judge, recipe, probe(self._context.api_map, recipe), stage)
-                    if judged:
-                        self._done.add(record)
-                    if judged and judge.deferred.isdisjoint(judged):  # doubts are not stored
-                        self._examiner.journal.put(record)
+        async def run_once(judge: Judge, probe: Probe, recipe: Recipe, stage: Stage) -> None:
+            if (record := _record_of(each, probe, recipe)) in self._done:
+                return
+            judged = await self._do(judge, recipe, probe(self._context.api_map, recipe), stage)
+            if judged:
+                self._done.add(record)
+            if judged and judge.deferred.isdisjoint(judged):  # doubts are not stored
+                self._examiner.journal.put(record)
 
-        self._advance(0, len(recipes))
-        await self._side_by_side(work, recipes, workers)
+        await self._for_each_probe(run_once, each, recipes, workers)
 
     async def run_what_is_new(self, each: Pass, recipes: Sequence[Recipe]) -> None:
         """Only the checks that the map's latest promises have added to a pass."""
+
+        async def run_new(judge: Judge, probe: Probe, recipe: Recipe, stage: Stage) -> None:
+            await self._do(judge, recipe, probe(self._context.api_map, recipe), stage, only_new=True)
+
+        await self._for_each_probe(run_new, each, recipes)
+
+    async def _for_each_probe(self, run: RunProbe, each: Pass, recipes: Sequence[Recipe], workers: int = 0) -> None:
         if each.writes and self._context.config.write_mode == "none":
             return
         judge = Judge(self._examiner, each.kind, self._consensus[each.name])
@@ -72,10 +75,10 @@ class Prober:
         async def work(recipe: Recipe) -> None:
             async with self._stage_for(recipe) as stage:
                 for probe in each.probes:
-                    await self._do(judge, recipe, probe(self._context.api_map, recipe), stage, only_new=True)
+                    await run(judge, probe, recipe, stage)
 
         self._advance(0, len(recipes))
-        await self._side_by_side(work, recipes)
+        await self._side_by_side(work, recipes, workers)
 
     async def settle(self, each: Pass) -> None:
         consensus = self._consensus[each.name]
