@@ -26,7 +26,7 @@ class Measured:
 
 
 def measure(command: Sequence[str], folder: Path, variables: Mapping[str, str] | None = None) -> Measured:
-    """Wall time, CPU time and peak memory of the command alone. No model key reaches it."""
+    """Wall time, CPU time and peak memory of the command alone. No key of Anthropic's or OpenAI's reaches it."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("ANTHROPIC_", "OPENAI_"))}
     with tempfile.TemporaryFile("w+") as output:
         started = time.perf_counter()

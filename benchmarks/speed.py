@@ -1,6 +1,6 @@
 """Start-up, loading, workers and growth, each as a ratio within this run. Exits 1 if one is over its limit.
 
-python -m benchmarks.speed [--schemathesis COMMAND] [DESCRIPTION ...]
+python -m benchmarks.speed [--schemathesis COMMAND] [--only start-up|workers|growth] [DESCRIPTION ...]
 """
 
 from __future__ import annotations

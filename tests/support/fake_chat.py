@@ -14,7 +14,7 @@ import threading
 from collections import deque
 from dataclasses import dataclass
 
-from tests.support.fake_messages import Response, says
+from tests.support.fake_messages import Response, says, streams, written_input
 from tests.support.servers import Api
 
 THOUGHT = "Let me think."
@@ -72,7 +72,7 @@ def fails(status, message="Something went wrong", *, code=None, headers=None):
 
 def sends(*chunks):
     """These exact chunks as an event stream."""
-    return Response(200, "".join(map(_event, chunks)), {"Content-Type": "text/event-stream"})
+    return streams("".join(map(_event, chunks)))
 
 
 def chunk(finish_reason=None, **delta):
@@ -83,8 +83,7 @@ class FakeChat:
     """`requests` holds every body and `headers` their headers; `rejected` says why any got a 400."""
 
     def __init__(self, dialect, turns=(), path="/v1", lists_models=False):
-        self.queries = []
-        self.requests, self.headers, self.rejected = [], [], []
+        self.requests, self.headers, self.queries, self.rejected = [], [], [], []
         self._dialect = dialect
         self._turns = deque(turns)
         self._ids = itertools.count(1)
@@ -114,7 +113,7 @@ class FakeChat:
             turn = self._turns.popleft() if self._turns else says("Nothing more to do.")
             turn = turn(request) if callable(turn) else turn
         if isinstance(turn, Response):
-            return turn.status, turn.body.encode(), {"Content-Type": "application/json"} | turn.headers
+            return turn.as_route_result()
         promise = {"Content-Length": "1000000"} if turn.fault == "cut" else {}
         return 200, self._stream(turn, request), {"Content-Type": "text/event-stream"} | promise
 
@@ -138,7 +137,7 @@ class FakeChat:
             if block["type"] == "text":
                 yield from (chunk(content=piece) for piece in _pieces(block["text"]))
         for index, block in enumerate(block for block in message.blocks if block["type"] == "tool_use"):
-            written = block["input"] if isinstance(block["input"], str) else json.dumps(block["input"])
+            written = written_input(block)
             first, rest = (written, []) if self._dialect.whole_calls else ("", _pieces(written))
             call = {"index": 0 if self._dialect.whole_calls else index, "id": f"call_{next(self._ids)}"}
             if self._dialect.signs_calls and index == 0:

@@ -9,7 +9,7 @@ import json
 import struct
 import zlib
 
-from tests.support.fake_messages import FakeMessages, Response, events_of
+from tests.support.fake_messages import FakeMessages, Response, event_text, events_of
 from tests.support.servers import Api
 
 
@@ -35,7 +35,7 @@ class _FakeCloud:
         model = sent.params["model"]
         turn = self._messages.respond(sent.json | {"model": model}, sent.headers)
         if isinstance(turn, Response):
-            return turn.status, turn.body.encode(), {"Content-Type": "application/json"} | turn.headers
+            return turn.as_route_result()
         return 200, b"".join(map(self._encoded, events_of(turn, model))), {"Content-Type": self.media_type}
 
 
@@ -44,7 +44,7 @@ class FakeVertex(_FakeCloud):
     media_type = "text/event-stream"
 
     def _encoded(self, event):
-        return f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode()
+        return event_text(event).encode()
 
 
 class FakeBedrock(_FakeCloud):

@@ -40,6 +40,9 @@ class Response:
     body: str
     headers: dict = field(default_factory=dict)
 
+    def as_route_result(self):
+        return self.status, self.body.encode(), {"Content-Type": "application/json"} | self.headers
+
 
 def says(text, *, stop_reason="end_turn", usage=USAGE):
     return Message([{"type": "text", "text": text}] if text else [], stop_reason, usage=usage)
@@ -215,6 +218,14 @@ def _signature(request, count):
     return hashlib.sha256(json.dumps(bare, sort_keys=True).encode()).hexdigest()
 
 
+def written_input(block):
+    return block["input"] if isinstance(block["input"], str) else json.dumps(block["input"])
+
+
+def event_text(event):
+    return f"event: {event['type']}\ndata: {json.dumps(event)}\n\n"
+
+
 def _block_events(index, block):
     match block["type"]:
         case "text":
@@ -224,7 +235,7 @@ def _block_events(index, block):
             text = block["signature"]
         case _:
             start, kind, key = block | {"input": {}}, "input_json_delta", "partial_json"
-            text = block["input"] if isinstance(block["input"], str) else json.dumps(block["input"])
+            text = written_input(block)
     yield {"type": "content_block_start", "index": index, "content_block": start}
     for piece in (text[:-3], text[-3:]):
         yield {"type": "content_block_delta", "index": index, "delta": {"type": kind, key: piece}}
@@ -276,9 +287,9 @@ class _Handler(BaseHTTPRequestHandler):
         self._begin(200, {"Content-Type": "text/event-stream"})
         for _ in range(message.pings):
             closing.wait(0.1)
-            self._chunk('event: ping\ndata: {"type": "ping"}\n\n')
+            self._chunk(event_text({"type": "ping"}))
         for event in events_of(message, model):
-            self._chunk(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n")
+            self._chunk(event_text(event))
         if message.fault == "stall":
             closing.wait()
         elif message.fault != "cut":

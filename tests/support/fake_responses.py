@@ -6,10 +6,9 @@ assert not fake.rejected
 """
 
 import itertools
-import json
 from collections import deque
 
-from tests.support.fake_messages import Response, says
+from tests.support.fake_messages import Response, event_text, says, streams, written_input
 from tests.support.servers import Api
 
 PARAMETERS = {"model", "input", "instructions", "tools", "stream", "store", "include", "reasoning", "max_output_tokens"}
@@ -18,8 +17,7 @@ INCOMPLETE = {"max_tokens": "max_output_tokens", "content_filter": "content_filt
 
 def emits(*events):
     """These exact events as a stream."""
-    text = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
-    return Response(200, text, {"Content-Type": "text/event-stream"})
+    return streams("".join(map(event_text, events)))
 
 
 def fails_midway(code):
@@ -52,7 +50,7 @@ class FakeResponses:
         turn = self._turns.popleft() if self._turns else says("Nothing more to do.")
         if not isinstance(turn, Response):
             turn = emits(*self._events(turn, request))
-        return turn.status, turn.body.encode(), {"Content-Type": "application/json"} | turn.headers
+        return turn.as_route_result()
 
     def _events(self, message, request):
         reasoning = {"type": "reasoning", "id": f"rs_{next(self._ids)}", "summary": []}
@@ -82,8 +80,7 @@ class FakeResponses:
         if block["type"] == "text":
             content = [{"type": "output_text", "text": block["text"], "annotations": []}]
             return {"type": "message", "id": f"msg_{number}", "role": "assistant", "content": content}
-        written = block["input"] if isinstance(block["input"], str) else json.dumps(block["input"])
-        call = {"call_id": f"call_{number}", "name": block["name"], "arguments": written}
+        call = {"call_id": f"call_{number}", "name": block["name"], "arguments": written_input(block)}
         return {"type": "function_call", "id": f"fc_{number}"} | call
 
 

@@ -1,7 +1,6 @@
 """Running some passes of the probes against a live API."""
 
 import asyncio
-import re
 import tempfile
 from pathlib import Path
 
@@ -13,8 +12,6 @@ from explorer.probes.prober import Prober
 from explorer.records.events import Notice
 from explorer.verify.examiner import Examiner
 from tests.support.live import open_runner
-
-_DEFECT = re.compile("fault in explorer")
 
 
 def config_for(url, text=""):
@@ -38,8 +35,9 @@ def probe(config, *passes):
                 await prober.run(each, api_map.all_recipes)
                 await prober.settle(each)
             await runner.cleanup.sweep()
-            assert [note.text for note in runner.context.journal.entries(Notice) if _DEFECT.search(note.text)] == []
-            return runner.context.journal.findings(), api_map
+            journal = runner.context.journal
+            assert [note.text for note in journal.entries(Notice) if "fault in explorer" in note.text] == []
+            return journal.findings(), api_map
 
     return asyncio.run(run())
 

@@ -47,9 +47,6 @@ class Api:
         self.requests = []
         self.tls = tls
 
-    def route(self, line):
-        return lambda handler: self.routes.setdefault(line, handler)
-
     def sent(self, method=None):
         return [f"{r.method} {r.path}" for r in self.requests if method in (None, r.method)]
 
@@ -111,8 +108,8 @@ class _Handler(BaseHTTPRequestHandler):
         url = urlsplit(self.path)
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         headers = {name.lower(): value for name, value in self.headers.items()}
-        request = Request(self.command, url.path, dict(parse_qsl(url.query, keep_blank_values=True)), headers, body)
-        request.raw_query = url.query
+        query = dict(parse_qsl(url.query, keep_blank_values=True))
+        request = Request(self.command, url.path, query, headers, body, raw_query=url.query)
         result = self.server.api.answer(request) if self.server.api else DROP
         if result is DROP:
             self.close_connection = True

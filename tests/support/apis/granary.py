@@ -41,11 +41,10 @@ def build(bugs=()):
 
 class Granary(ServiceWithKeys):
     people = PEOPLE
-    path_types = {"id": STRING}
 
     def __init__(self, bugs):
         super().__init__(BUGS, bugs)
-        self.silos, self.owners, self.history, self.tables = {}, {}, {}, {}
+        self.silos, self.owners, self.history = {}, {}, {}
 
     def silo(self, request, key=None, *, anyones=False):
         key = key or request.params["id"]

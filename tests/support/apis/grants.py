@@ -12,6 +12,7 @@ from tests.support.apis.service import (
     array,
     between,
     choice,
+    config_of,
     record,
     require,
     text,
@@ -41,9 +42,8 @@ BUGS = {
     "negative_amount": "`amount` below zero is stored (POST /applications/{id})",
     "stale_version": "A write with an outdated `version` overrides a newer one (POST /applications/{id})",
 }
-CONFIG = "".join(
-    f'[actors.{name}]\nauth = {{ type = "bearer", token = "{name}-test-key" }}\n' for name in ("ida", "max")
-)
+PEOPLE = ("ida", "max")
+CONFIG = config_of(PEOPLE)
 
 STATUSES = ["draft", "open", "closed"]
 AMOUNT = STRING | {"pattern": r"^[0-9]{1,6}\.[0-9]{2}$"}
@@ -70,19 +70,14 @@ def build(bugs=()):
 
 
 class Grants(Service):
+    people = PEOPLE
+
     def __init__(self, bugs):
         super().__init__(BUGS, bugs)
-        self.projects, self.tags, self.entries, self.applications, self.tables = {}, {}, {}, {}, {}
-
-    def authenticate(self, request):
-        keys = {f"Bearer {name}-test-key": name for name in ("ida", "max")}
-        return keys.get(request.headers.get("authorization"))
+        self.projects, self.tags, self.entries, self.applications = {}, {}, {}, {}
 
     def error(self, status, message, name):
         return {"message": message}
-
-    def describe(self):
-        return {"openapi": "3.1.0", "info": {"title": "Grants", "version": "1"}, "paths": self.paths(record())}
 
     def add(self, rows, row):
         number = next(self.numbers)

@@ -57,7 +57,7 @@ class Hangars(ServiceWithKeys):
 
     def __init__(self, bugs):
         super().__init__(BUGS, bugs)
-        self.hangars, self.razed, self.jobs, self.tables = {}, {}, {}, {}
+        self.hangars, self.razed, self.jobs = {}, {}, {}
 
     def hangar(self, request, *roles):
         hangar = require(self.hangars.get(request.params["hangar"]), 404, "no such hangar")

@@ -7,7 +7,7 @@ from tests.support.apis.service import (
     INTEGER,
     STRING,
     Operation,
-    ServiceWithKeys,
+    Service,
     array,
     between,
     config_of,
@@ -30,19 +30,16 @@ def build(bugs=()):
     return Newsroom(bugs).as_api()
 
 
-class Newsroom(ServiceWithKeys):
+class Newsroom(Service):
     people = PEOPLE
     path_types = {"path": STRING | {"pattern": "^[a-z0-9]+/[a-z0-9]+$"}, "number": INTEGER | {"minimum": 1}}
 
     def __init__(self, bugs):
         super().__init__({}, bugs)
-        self.desks, self.pages, self.proposals, self.tables = {}, {}, {}, {}
+        self.desks, self.pages, self.proposals = {}, {}, {}
 
     def error(self, status, message, name):
         return {"title": message, "status": status}
-
-    def describe(self):
-        return {"openapi": "3.1.0", "info": {"title": "Newsroom", "version": "1"}, "paths": self.paths(record())}
 
     def linked(self, rows, collection, row):
         key = f"{next(self.numbers):x}"

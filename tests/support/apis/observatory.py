@@ -1,4 +1,4 @@
-"""An observatory: keys are slugs under a site, every change needs an ETag, settings nest, and paging has its own words.
+"""An observatory: keys are slugs, an update needs an ETag, settings nest, and paging has its own words.
 
 Traps: a pass is shared by its token, a new code can be asked for only once a minute, a target takes either a name or
 coordinates, a key is shown only once, a withdrawn booking answers 200 again, and deposits are shown with a sign.
@@ -60,7 +60,7 @@ class Observatory(ServiceWithKeys):
 
     def __init__(self, bugs):
         super().__init__(BUGS, bugs)
-        self.domes, self.bookings, self.passes, self.coded, self.tables = {}, {}, {}, set(), {}
+        self.domes, self.bookings, self.passes, self.coded = {}, {}, {}, set()
         self.owners, self.versions = {}, {}
 
     def dome(self, request):

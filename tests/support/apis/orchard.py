@@ -55,7 +55,7 @@ class Orchards(ServiceWithKeys):
 
     def __init__(self, bugs):
         super().__init__(BUGS, bugs)
-        self.orchards, self.managers, self.diaries, self.pickings, self.suppliers, self.tables = {}, {}, {}, {}, {}, {}
+        self.orchards, self.managers, self.diaries, self.pickings, self.suppliers = {}, {}, {}, {}, {}
         self.users = [{"id": 700 + index, "name": name} for index, name in enumerate(self.people)]
         self.varieties = [{"id": number, "name": f"Pippin {number}"} for number in range(PAGE_CAP + 7)]
 

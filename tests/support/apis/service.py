@@ -76,7 +76,7 @@ class Operation:
 class Service:
     """A handler gets the request with `user`, `data` and `args` set, and returns a body or `(status, body, headers)`.
 
-    A subclass supplies `authenticate`, `error`, `describe` and its `tables`.
+    A subclass supplies `error`. Each of its `people` signs in with the bearer token that `config_of` gives them.
     """
 
     description_path = "/openapi.json"
@@ -84,7 +84,9 @@ class Service:
     forbidden_status = 403
     lenient_query = False
     path_types = {}
+    people = ()
     admin = None
+    tables = {}  # of the rows that it starts with, for `snapshot`
 
     def __init__(self, known, bugs):
         if unknown := set(bugs) - set(known):
@@ -120,6 +122,13 @@ class Service:
             if isinstance(result, tuple):
                 return deepcopy(result)
             return handler.operation.status, b"" if result is None else deepcopy(self.wrap(result))
+
+    def authenticate(self, request):
+        return {f"Bearer {name}-test-key": name for name in self.people}.get(request.headers.get("authorization"))
+
+    def describe(self):
+        info = {"title": type(self).__name__, "version": "1"}
+        return {"openapi": "3.1.0", "info": info, "paths": self.paths(record())}
 
     def wrap(self, result):
         return result
@@ -220,12 +229,7 @@ class Service:
 
 
 class ServiceWithKeys(Service):
-    """Each of its `people` signs in with the bearer token that `config_of` gives them."""
-
-    people = ()
-
-    def authenticate(self, request):
-        return {f"Bearer {name}-test-key": name for name in self.people}.get(request.headers.get("authorization"))
+    """Its description says that every operation needs a bearer token."""
 
     def error(self, status, message, name):
         return {"trouble": message}

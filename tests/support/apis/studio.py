@@ -13,12 +13,14 @@ from tests.support.apis.service import (
     Service,
     array,
     choice,
+    config_of,
     record,
     require,
     text,
 )
 
-CONFIG = '[actors.ida]\nauth = { type = "bearer", token = "ida-test-key" }\n'
+PEOPLE = ("ida",)
+CONFIG = config_of(PEOPLE)
 
 SLUG = text(30) | {"pattern": "^[a-z][a-z0-9-]*$"}
 STATION = record(name=STRING, title=STRING)
@@ -33,18 +35,14 @@ def build(bugs=()):
 
 
 class Studio(Service):
+    people = PEOPLE
+
     def __init__(self, bugs):
         super().__init__({}, bugs)
-        self.stations, self.shows, self.airings, self.exports, self.tables = {}, {}, {}, {}, {}
-
-    def authenticate(self, request):
-        return request.headers.get("authorization") == "Bearer ida-test-key" and "ida"
+        self.stations, self.shows, self.airings, self.exports = {}, {}, {}, {}
 
     def error(self, status, message, name):
         return {"error": {"code": status, "message": message}}
-
-    def describe(self):
-        return {"openapi": "3.1.0", "info": {"title": "Studio", "version": "1"}, "paths": self.paths(record())}
 
     def station(self, request):
         return require(self.stations.get(f"stations/{request.params['station']}"), 404, "not found")

@@ -8,10 +8,10 @@ import uuid
 from copy import deepcopy
 from dataclasses import dataclass
 
-from tests.support.apis.service import INTEGER, STRING, array, between, record, text
+from tests.support.apis.service import INTEGER, STRING, array, between, config_of, record, text
 from tests.support.servers import Api
 
-CONFIG = '[actors.ida]\nauth = { type = "bearer", token = "ida-test-key" }\n'
+CONFIG = config_of(["ida"])
 ENVELOPES = ["none", "data", "code", "always 200"]
 KEYS = ["number", "uuid", "chosen", "bare", "location"]
 SEEDED = 3
