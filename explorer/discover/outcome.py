@@ -26,7 +26,8 @@ MAX_CODE_LENGTH = 20
 async def success_rule(known: Knowledge, runner: Runner) -> str | None:
     """An expression about `response`, if the API answers 2xx to what it refuses."""
     invalid = await _answers(runner, list(_invalid_requests(known))[:SAMPLES])
-    disguised = [r.data for r in invalid if r.is_success and isinstance(r.data, dict)]
+    answered = [r for r in invalid if r.is_success and r.status_code not in (HTTPStatus.CREATED, HTTPStatus.ACCEPTED)]
+    disguised = [r.data for r in answered if isinstance(r.data, dict)]
     disguised = [data for data in disguised if not _has_entries(data)]
     if not disguised:
         return None

@@ -34,7 +34,7 @@ def from_postman(collection: Node, base_path: str, environment: str | None, warn
     hidden = _pairs([entry for entry in map(mapping, entries) if entry.get("type") == "secret"])
     plain = {name: value for name, value in variables.items() if value and not (may_be_secret(name) or name in hidden)}
     plain = {name: _filled(value, plain) for name, value in plain.items()}  # one may name another
-    secrets = [value for name, value in variables.items() if name not in plain]
+    secrets = [value for name, value in variables.items() if name not in plain and value not in ("true", "false")]
     samples, servers = [], Counter[str]()
     unread: dict[str, list[str]] = {}  # the requests whose body is left out, by its mode
     for item, folders, auth in _requests(collection, [], {}):

@@ -116,8 +116,9 @@ def test_an_unlisted_model_has_an_unknown_cost_and_takes_no_cost_limit(library):
 def test_the_time_limit_cancels_a_wait_between_retries(library):
     library()
     explore([says("Done.")])  # loads the SDK, which could use up the time by itself
-    result, _ = explore([fails(429, "rate_limit_error", headers={"retry-after": "50"})], "--max-time", 1)
-    assert "the time limit of 1 s was reached" in result.stdout
+    result, fake = explore([fails(429, "rate_limit_error", headers={"retry-after": "50"})], "--max-time", 3)
+    assert fake.requests
+    assert "the time limit of 3 s was reached" in result.stdout
     assert Review.open(Store()).session.spent.seconds < 50
 
 

@@ -1,5 +1,4 @@
 import asyncio
-import sys
 from contextlib import asynccontextmanager
 
 import pytest
@@ -117,10 +116,10 @@ async def test_a_refused_login_is_not_repeated(api):
 
 
 async def test_a_token_command_that_hangs_once_is_run_again(api, folder):
-    code = "import pathlib, time; p = pathlib.Path('token'); time.sleep(60 * (not p.exists())); print(p.read_text())"
+    command = ["sh", "-c", "cat token || exec sleep 60"]
     token, api.live = folder / "token", {"first-token"}
     token.write_text("first-token")
-    async with running(api, {"type": "command", "command": [sys.executable, "-c", code], "timeout": 1}) as runner:
+    async with running(api, {"type": "command", "command": command, "timeout": 1}) as runner:
         token.unlink()
         api.live = {"second-token"}
         assert await verdicts(runner, READ) == [Verdict.BLOCKED]

@@ -100,6 +100,14 @@ def test_what_stands_above_the_header_is_context(above, caption):
     assert (cases(checklist), checklist.items[0].headings) == (CASES, caption)
 
 
+@pytest.mark.parametrize("header", ["Title,", "Check,Expected"])
+def test_a_case_that_looks_like_a_header_is_a_case(header):
+    titles = ["Add a book", "Duplicate name", "Lend a book", "Return a book", "Pay a fee"]
+    rows = [f"{title},Refused,see test,High" if title == "Duplicate name" else f"{title}," for title in titles]
+    text = "\n".join([header, *rows])
+    assert [item.text for item in read("a.csv", text).items] == titles
+
+
 def test_a_row_of_totals_is_no_step_of_the_last_case():
     checklist = read("a.csv", delimited(",") + "Total,,,810\n")
     assert (cases(checklist), checklist.left_out) == (CASES, ["the last row, taken for totals: Total 810"])

@@ -10,7 +10,7 @@ from tests.support.probing import findings_on, verdict_on
 
 FUND = record("*", id=INTEGER, balance=INTEGER, backers=INTEGER, views=INTEGER, version=INTEGER)
 MADE = record("*", id=INTEGER)
-BUGS = ["overdraw", "no_funds_check", "retry", "backing", "numbering", "crash"]
+BUGS = ["overdraw", "no_funds_check", "retry", "no_retry_memory", "backing", "numbering", "crash"]
 
 
 class Funds(Service):
@@ -77,7 +77,7 @@ class Funds(Service):
     )
     def pledge(self, request):
         key = request.args.get("Idempotency-Key")
-        if key and key in self.retries:
+        if key and key in self.retries and "no_retry_memory" not in self.bugs:
             return self.retries[key]
         self.race_window("retry")
         self.retries[key] = {"id": next(self.numbers)}
@@ -157,6 +157,6 @@ def test_crashes_with_one_symptom_share_a_finding():
     assert len(finding.also) == 1
 
 
-@pytest.mark.parametrize("bugs", [(), ("no_funds_check", "overdraw")])
+@pytest.mark.parametrize("bugs", [(), ("no_funds_check", "overdraw", "no_retry_memory")])
 def test_traps_and_missing_checks_are_no_races(bugs):
     assert races_in(Funds(*bugs).as_api()) == []

@@ -114,7 +114,8 @@ def test_postman_folders_hosts_and_a_base_that_ends_in_a_slash(load_file):
 def test_variables_that_are_not_text_are_filled_in_as_json(load_file):
     body = {"mode": "raw", "raw": '{"tame": {{tame}}, "said": "{{tame}}", "toys": {{toys}}}'}
     request = {"method": "POST", "url": "{{base}}/pets?dry={{dry}}", "body": body}
-    [operation] = load_file(collection(request, tame=True, dry=False, toys=["ball"])).operations
+    request["header"] = [{"key": "Authorization", "value": "Bearer {{token}}"}]
+    [operation] = load_file(collection(request, tame=True, dry=False, toys=["ball"], useToken=True)).operations
     assert operation.body.examples == [{"tame": True, "said": "true", "toys": ["ball"]}]
     assert operation.parameters[0].schema == {"type": "boolean", "examples": [False]}
 

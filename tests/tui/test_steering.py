@@ -44,7 +44,7 @@ async def test_turns_and_an_instruction_start_a_spent_audit_again(audit_of, usin
     audit = audit_of(script=[LOOK, says("Done.")], turns=1)
     async with using(audit, (80, 24)) as person:
         await person.sees("BUDGET SPENT")
-        assert "Press + to add turns" in " ".join(person.screen.split())
+        await person.until(lambda: "Press + to add turns" in " ".join(person.screen.split()))
         await person.press("i")
         await person.enters("Try the loans")
         await person.sees("The budget is spent")

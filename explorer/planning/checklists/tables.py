@@ -144,6 +144,8 @@ def _grouped(rows: list[Row], title: int, code: int | None) -> list[list[Row]]:
 
 def _header_index(rows: list[Row]) -> int | None:
     """A caption is shorter than its table. A longer one is a list, with a remark beside an entry."""
+    if rows and _is_header(rows[0]) and any(map(_is_title_heading, rows[0])):
+        return 0  # although a case below may look like a header too
     upper_half = rows[: (len(rows) + 1) // 2]
     titled = list(_titled_rows_under_narrow_ones(upper_half))
     first_wide = [index for index, row in enumerate(upper_half) if _filled(row) > 1][:1]
@@ -173,8 +175,12 @@ def _filled(row: Row) -> int:
 
 def _is_header(row: Row) -> bool:
     if _filled(row) == 1:
-        return "".join(row).casefold().removeprefix("test ").removesuffix("s") in _TITLES
+        return _is_title_heading("".join(row))
     return not any(len(cell.split()) > MAX_HEADING_WORDS or _CODE.fullmatch(cell) for cell in row)
+
+
+def _is_title_heading(cell: str) -> bool:
+    return cell.casefold().removeprefix("test ").removesuffix("s") in _TITLES
 
 
 def _named_title_column(header: Row) -> int | None:
