@@ -89,6 +89,7 @@ def _yaml_meaning(text: str) -> list[object]:
     """Its data, and the comments between its tokens."""
     data, comments, end = parse_yaml(text, "a scenario file"), [], 0
     for token in yaml.scan(text, yaml.SafeLoader):
+        assert token.start_mark and token.end_mark
         comments += text[end : token.start_mark.index].split()
         end = max(end, token.end_mark.index)
     return [data, comments]
