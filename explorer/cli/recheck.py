@@ -52,6 +52,7 @@ def recheck(folder: Path | None, as_json: bool, url: str | None, repair: bool, y
     from explorer.export.scenario_files import SUFFIX
     from explorer.export.suite import TESTS_FOLDER
     from explorer.recheck.rechecking import rechecking
+    from explorer.recheck.states import remember
     from explorer.store.store import DEFAULT_PATH, Store
 
     if yes and not repair:
@@ -69,7 +70,7 @@ def recheck(folder: Path | None, as_json: bool, url: str | None, repair: bool, y
             _show_drift(session.changes, results, tell if as_json else say)
             if repair:
                 results = await _repair(session, results, yes)
-            session.remember(results)
+            remember(results)
             return results
 
     with closing(Store()) as store:

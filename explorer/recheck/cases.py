@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from explorer.config.settings import Config
 from explorer.export.scenario_files import ScenarioFile, read_scenario_files
 from explorer.export.suite import file_for_claim, file_for_finding
+from explorer.records.bugs import Bug, BugState
 from explorer.records.model import Check, Claim, Finding, Item, Session, Status, Verdict
 from explorer.spec.mismatches import operation_of
 from explorer.spec.model import Description
 from explorer.store.decisions import Ruling
 from explorer.store.journal import Journal
 from explorer.store.store import Store
+from explorer.verify.remembering import bug_list
 
 
 @dataclass(eq=False)
@@ -26,35 +29,33 @@ class Case:
     finding: Finding | None = None
     claim: Claim | None = None
     has_held: bool = False  # known without the decisions file, which is only about findings
+    bug: Bug | None = None
     ruling: Ruling | None = None
-    is_rejected: bool = False
-    keys: set[tuple[str | None, ...]] = field(init=False)  # cases that share one are the same
 
-    def __post_init__(self) -> None:
+    @property
+    def keys(self) -> list[tuple[str | None, ...]]:
+        """Cases that share one are the same."""
         file = self.file
         if file.fingerprint:
-            self.keys = {(file.api, key) for key in (file.fingerprint, *file.aliases)}
-        else:
-            self.keys = {(file.api, file.id), *[(file.api, file.item, file.title)] * bool(file.item)}
+            return [(file.api, (self.bug or file).fingerprint)]
+        return [(file.api, file.id), (file.api, file.item, file.title)] if file.item else [(file.api, file.id)]
 
 
-def gather(store: Store, folder: Path, rulings: Sequence[Ruling]) -> list[Case]:
+def gather(store: Store, folder: Path) -> list[Case]:
     """Each once. A scenario file wins over the store, since a teammate may have repaired it."""
     stored = _Stored(store)
-    cases = [*stored.findings(), *stored.kept()]
+    cases = [*stored.confirmed(), *stored.kept()]
     known = {key: case for case in cases for key in case.keys}
     for path, file in read_scenario_files(folder).items():
-        case = Case(file, path, has_held=not file.fingerprint)
-        same = next((known[key] for key in sorted(case.keys & known.keys(), key=str)), None)
+        case = stored.case_of(file, path)
+        same = next((known[key] for key in case.keys if key in known), None)
         if same and not same.path:
             same.file = file.model_copy(update={"id": same.finding.id}) if same.finding else file
             same.path = path
         elif not same or not file.fingerprint:
             cases.append(case)
             known |= dict.fromkeys(case.keys, case)
-    for case in cases:
-        case.ruling = next((ruling for ruling in rulings if _is_about(ruling, case)), None)
-    return [case for case in cases if not (case.is_rejected or (case.ruling and case.ruling.status == "rejected"))]
+    return [case for case in cases if not (case.bug and case.bug.state is BugState.REJECTED)]
 
 
 def of_this_api(cases: Sequence[Case], description: Description) -> list[Case]:
@@ -74,31 +75,30 @@ def _is_mostly_described(cases: Sequence[Case], description: Description) -> boo
     return 2 * sum(operation_of(step, description) is not None for step in steps) > len(steps)
 
 
-def _is_about(ruling: Ruling, case: Case) -> bool:
-    api = case.file.api
-    return ruling.api in ("", api) and any((api, key) in case.keys for key in (ruling.fingerprint, *ruling.aliases))
-
-
 class _Stored:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._sessions = {session.number: session for session in store.sessions()}
         self._findings = {finding.number: finding for finding in store.findings() if finding.session in self._sessions}
         self._description = cache(lambda number: Description.restore(store.description(self._sessions[number])))
+        self._bugs = cache(lambda api: bug_list(Journal(store, Session(api=api, config=Config()))))
 
-    def findings(self) -> list[Case]:
-        """Where several audits found one bug, the latest decision counts."""
-        decided = [f for f in self._findings.values() if f.status in (Status.CONFIRMED, Status.REJECTED)]
-        decided = [finding for finding in decided if not finding.merged_into]
-        cases: dict[int, Case] = {}
-        seen: set[tuple[str | None, ...]] = set()
-        for finding in sorted(decided, key=lambda finding: finding.decisions[-1].at, reverse=True):
-            file = file_for_finding(finding, self._description(finding.session), self._sessions[finding.session].api)
-            case = Case(file, finding=finding, is_rejected=finding.status is Status.REJECTED)
-            if not seen & case.keys:
-                cases[finding.number] = case
-            seen |= case.keys
+    def confirmed(self) -> list[Case]:
+        """One for each bug, in the order of their findings."""
+        cases = {}
+        for api in {session.api for session in self._sessions.values()}:
+            bugs = self._bugs(api)
+            for bug in bugs.all:
+                if bug.decision is Status.CONFIRMED and (finding := bug.finding):
+                    file = file_for_finding(finding, self._description(finding.session), api)
+                    cases[finding.number] = Case(file, finding=finding, bug=bug, ruling=bugs.ruling_on(bug))
         return [cases[number] for number in sorted(cases)]
+
+    def case_of(self, file: ScenarioFile, path: Path) -> Case:
+        bugs = self._bugs(file.api)
+        bug = bugs.with_fingerprint(file.fingerprint)
+        ruling = bugs.ruling_on(bug) if bug else None
+        return Case(file, path, has_held=not file.fingerprint, bug=bug, ruling=ruling)
 
     def kept(self) -> Iterator[Case]:
         """Those of the checklist that was last run on each API under each name."""

@@ -8,14 +8,12 @@ from explorer.core.errors import ApiDownError, InputError
 from explorer.export.suite import TESTS_FOLDER, file_for_finding
 from explorer.recheck.cases import Case, gather
 from explorer.recheck.judging import FAIL, PASS, run_trial
-from explorer.recheck.rechecking import remember
-from explorer.recheck.states import Rechecked
+from explorer.recheck.states import Rechecked, remember
 from explorer.records.bugs import Bug, BugState, Passed
 from explorer.records.events import Phase
 from explorer.records.model import Check, Claim, Status, Verdict
 from explorer.runner.workers import side_by_side
 from explorer.spec.model import Description
-from explorer.store.decisions import Decisions
 from explorer.verify.examiner import Examiner, Replay
 from explorer.verify.remembering import bug_list
 
@@ -23,16 +21,15 @@ from explorer.verify.remembering import bug_list
 async def retest_missed(examiner: Examiner) -> None:
     """So no result depends on whether the probes happen to hit a known race, or a model to write a known check."""
     journal = examiner.journal
-    bugs = bug_list(journal)
-    missed = [bug for bug in bugs.all if _is_missed(bug, examiner)]
+    missed = [bug for bug in bug_list(journal).all if _is_missed(bug, examiner)]
     if not missed:
         return
     journal.announce(Phase("running earlier bugs again"))
-    saved = {bugs.with_fingerprint([case.file.fingerprint]): case for case in _saved_cases(examiner)}
+    saved = {case.bug.fingerprint: case for case in _saved_cases(examiner) if case.bug}
     results: list[Rechecked] = []
 
     async def retest(bug: Bug) -> None:
-        if not (case := saved.get(bug) or _undecided_case(bug, examiner)):
+        if not (case := saved.get(bug.fingerprint) or _undecided_case(bug, examiner)):
             return
         with suppress(ApiDownError):  # one that is unavailable says nothing of this bug
             result = Rechecked(case, await run_trial(examiner, case.file))
@@ -41,7 +38,7 @@ async def retest_missed(examiner: Examiner) -> None:
             _note(bug, result, examiner)
 
     await side_by_side(retest, missed, examiner.context.config.workers)
-    remember(results, bugs)
+    remember(results)
 
 
 def _is_missed(bug: Bug, examiner: Examiner) -> bool:
@@ -55,7 +52,7 @@ def _is_missed(bug: Bug, examiner: Examiner) -> bool:
 def _saved_cases(examiner: Examiner) -> list[Case]:
     journal = examiner.journal
     try:
-        cases = gather(journal.store, TESTS_FOLDER, Decisions().rulings())
+        cases = gather(journal.store, TESTS_FOLDER)
     except InputError as error:
         journal.notice("warning", f"Confirmed bugs were not run again. {error}")
         return []

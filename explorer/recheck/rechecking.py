@@ -30,13 +30,10 @@ from explorer.runner.workers import side_by_side
 from explorer.scenario.model import ANONYMOUS, INVALID
 from explorer.spec.drift import Change, Snapshot, compare, snapshot
 from explorer.spec.model import Description
-from explorer.store.decisions import Decisions
 from explorer.store.journal import Journal
 from explorer.store.lease import lease
 from explorer.store.store import Store
-from explorer.verify.bug_list import BugList
 from explorer.verify.examiner import Examiner
-from explorer.verify.remembering import bug_list
 
 _INHERITED = {
     "url", "spec", "headers", "actors", "exclude", "writes", "rate", "timeout", "workers", "proxy", "insecure",
@@ -87,25 +84,13 @@ class Recheck:
             self._store.keep(case.file.api, item, [mended if claim == case.claim else claim for claim in kept])
         return saved
 
-    def remember(self, results: Sequence[Rechecked]) -> None:
-        remember(results, bug_list(self._examiner.journal))
-
-
-def remember(results: Sequence[Rechecked], bugs: BugList) -> None:
-    rulings = []
-    for result in results:
-        bug = bugs.with_fingerprint([result.case.file.fingerprint, *result.case.file.aliases])
-        rulings.append(result.new_ruling(bug.state if bug else None))
-    if news := list(filter(None, rulings)):
-        Decisions().save(news)
-
 
 @asynccontextmanager
 async def rechecking(
     config: Config, store: Store, folder: Path, warn: Callable[[str], None]
 ) -> AsyncIterator[Recheck | None]:
     """None if there is nothing to recheck. Its session is stored, so that `cleanup` can finish after a crash."""
-    if not (found := gather(store, folder, Decisions().rulings())):
+    if not (found := gather(store, folder)):
         yield None
         return
     async with keeping_api_up(config), _rechecking(found, config, store, folder, warn) as recheck:

@@ -9,12 +9,11 @@ from typing import Any, Literal
 
 from explorer.recheck.cases import Case
 from explorer.recheck.judging import FAIL, PASS, ROUNDS_IF_FLAKY, Trial
-from explorer.records.bugs import BugState
 from explorer.scenario import templates
 from explorer.spec.drift import Change, route
 from explorer.spec.mismatches import operation_of
 from explorer.spec.model import Description
-from explorer.store.decisions import Ruling
+from explorer.store.decisions import Decisions, Ruling
 
 State = Literal["failing", "fixed", "regressed", "flaky", "stale"]
 
@@ -48,9 +47,9 @@ class Rechecked:
         marks = self.recent or self.trial.marks
         return round(marks.count(PASS) / len(marks), 2) if marks else None
 
-    def new_ruling(self, listed_as: BugState | None) -> Ruling | None:
-        """None unless there is something to remember. `listed_as` is its bug's state until now."""
-        file = self.case.file
+    def new_ruling(self) -> Ruling | None:
+        """None unless there is something to remember."""
+        file, listed_as = self.case.file, self.case.bug and self.case.bug.state
         known = file.model_dump(include={"fingerprint", "aliases", "api", "operation", "title", "kind"})
         before = self.case.ruling or Ruling(**known, status="confirmed")
         after = before.model_copy(update={"fixed": before.fixed or self.state == "fixed", "recent": self.recent})
@@ -71,6 +70,11 @@ class Rechecked:
             "file": self.case.path and self.case.path.as_posix(),
             "drift": [str(change) for change in self.changes],
         }
+
+
+def remember(results: Sequence[Rechecked]) -> None:
+    if news := [ruling for result in results if (ruling := result.new_ruling())]:
+        Decisions().save(news)
 
 
 def was_flaky(case: Case) -> bool:

@@ -39,8 +39,11 @@ class BugList:
     def of(self, finding: Finding) -> Bug:
         return self._by_finding.get(finding.number) or _bug_of_finding(finding)
 
-    def with_fingerprint(self, fingerprints: Iterable[str]) -> Bug | None:
-        return next(filter(None, map(self._by_fingerprint.get, fingerprints)), None)
+    def with_fingerprint(self, fingerprint: str) -> Bug | None:
+        return self._by_fingerprint.get(fingerprint)
+
+    def ruling_on(self, bug: Bug) -> Ruling | None:
+        return self._rulings.get(bug)
 
     @property
     def undecided(self) -> dict[str, str]:
@@ -54,7 +57,8 @@ class BugList:
         """A finding joins one bug and never ties two together, which a chain of loose aliases would."""
         findings.sort(key=lambda finding: finding.number)
         merges = {finding.fingerprint: finding.merged_into for finding in findings if finding.merged_into}
-        for finding in sorted(findings, key=lambda finding: finding.fingerprint in merges):
+        decided = {bug.fingerprint for bug in self._rulings}  # these go first, lest another take their bug by an alias
+        for finding in sorted(findings, key=lambda each: (each.fingerprint in merges, each.fingerprint not in decided)):
             keys = [_end_of_chain(finding.fingerprint, merges), *finding.fingerprints]
             known = [self._by_fingerprint[key] for key in keys if key in self._by_fingerprint]
             fitting = [

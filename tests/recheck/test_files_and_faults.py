@@ -1,5 +1,6 @@
 import itertools
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from explorer.export.suite import Suite
 from explorer.recheck.rechecking import config_for
 from explorer.records.model import Claim, Item, ItemStatus, Session
 from explorer.scenario.model import Scenario
+from explorer.store.decisions import Decisions
 from explorer.store.journal import Journal
 from explorer.store.store import Store
 from tests.support.commands import explorer
@@ -109,6 +111,28 @@ def test_a_kept_scenario_that_was_also_exported_runs_once():
         assert [(row["state"], row["source"]) for row in rows(api)] == [("fixed", "kept")]
         Suite(TESTS, config, api="Shelves").save_all([], [claim])
         assert [bool(row["file"]) for row in rows(api)] == [True]
+
+
+@pytest.mark.parametrize("is_clean_clone", [False, True])
+def test_bugs_that_share_an_alias_are_rechecked_and_remembered_apart(is_clean_clone):
+    store = Store()
+    journal = Journal(store, store.add_session(Session(api="Shelves", config=Config(url="http://127.0.0.1:1"))))
+    for path in ("/intended", "/fixed", "/failing"):
+        scenario = SCENARIO | {"steps": [{"id": "shelf", "request": f"GET {path}"}]}
+        journal.file(finding_for(scenario, fingerprint=path, aliases=["shared"], operation=f"GET {path}"))
+    store.close()
+    explorer("confirm", "F-2", "F-3")
+    explorer("reject", "F-1", "--reason", "intended")
+    if is_clean_clone:
+        shutil.rmtree("sessions")
+    with Api({"GET /fixed": lambda _: 200, "GET /failing": lambda _: 500}) as api:
+        assert {row["fingerprint"]: row["state"] for row in rows(api)} == {"/fixed": "fixed", "/failing": "failing"}
+    rulings = {ruling.fingerprint: (ruling.status, ruling.fixed) for ruling in Decisions().rulings()}
+    assert rulings == {
+        "/intended": ("rejected", False),
+        "/fixed": ("confirmed", True),
+        "/failing": ("confirmed", False),
+    }
 
 
 def test_the_url_is_the_flags_then_the_configs_then_the_sessions():
