@@ -9,6 +9,7 @@ from zipfile import ZipFile
 
 import openpyxl
 import pytest
+from openpyxl.comments import Comment
 
 from explorer.core.errors import InputError
 from explorer.core.files import MEGABYTE
@@ -159,6 +160,12 @@ def test_a_formula_gives_its_result_or_a_warning():
     ]
 
 
+def test_comments_on_cells_get_a_warning():
+    workbook = workbook_of(ROWS)
+    workbook.active["B2"].comment = Comment("Also as a guest", "")
+    assert read_saved(workbook).left_out == ["the comments on its cells. Copy any that matter into a column."]
+
+
 def test_a_workbook_with_a_caption_and_a_hidden_sheet():
     workbook = workbook_of([["Sprint 4"], [], *ROWS])
     workbook.create_sheet("Old").append(["Gone"])
@@ -207,6 +214,11 @@ def test_a_feature_gives_an_item_for_each_scenario_and_example_row():
     ]
     assert checklist.items[0].headings == ["Orders", "In the shop", "Stock counts"]
     assert checklist.left_out == ["the outline Later, whose examples have no rows"]
+
+
+def test_a_scenario_has_its_own_tags_and_its_features_as_a_note():
+    checklist = read("a.feature", "@admin\nFeature: Orders\n  @slow\n  Scenario: Listed\n    Given a book\n")
+    assert cases(checklist) == [("Listed", ["Given a book", "Tags: @admin @slow"])]
 
 
 @pytest.mark.parametrize(

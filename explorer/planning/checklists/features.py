@@ -32,7 +32,7 @@ def parse_feature(text: str, path: Path) -> Checklist:
             checklist.left_out.append(f"the outline {one_line(scenario['name'], 60)}, whose examples have no rows")
         for case in own:
             steps = [line for step in case["steps"] for line in _step_lines(step, nodes)]
-            notes = [*_prose(scenario), *_about_examples(case, scenario), *steps]
+            notes = [*_prose(scenario), *_about_examples(case, scenario), *steps, *_tags(case)]
             checklist.add(_title(case, scenario), notes, headings)
     return checklist
 
@@ -65,6 +65,11 @@ def _name_and_prose(node: Node) -> list[str]:
 
 def _about_examples(case: Node, scenario: Node) -> list[str]:
     return [line for examples, _ in _example_rows(case, scenario) for line in _name_and_prose(examples)]
+
+
+def _tags(case: Node) -> list[str]:
+    tags = " ".join(tag["name"] for tag in case["tags"])
+    return [f"Tags: {tags}"] if tags else []
 
 
 def _example_rows(case: Node, scenario: Node) -> Iterator[tuple[Node, Node]]:

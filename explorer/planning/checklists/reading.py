@@ -6,7 +6,6 @@ from pathlib import Path
 
 from explorer.core.errors import InputError
 from explorer.core.files import read_text
-from explorer.planning.checklists.markdown import parse_markdown
 from explorer.planning.checklists.model import Checklist
 from explorer.planning.checklists.tables import parse_delimited
 
@@ -15,15 +14,16 @@ MAX_ITEMS = 5000
 
 def read_checklist(path: Path) -> Checklist:
     checklist = _read(path)
-    if not checklist.items:
+    count = len(checklist.items)
+    if not count:
         raise InputError(f"The checklist {path} has no items. Write one thing to test on each line.")
-    if len(checklist.items) > MAX_ITEMS:
+    if count > MAX_ITEMS:
         raise InputError(f"The checklist {path} has over {MAX_ITEMS:,} items. Split it.")
     return checklist
 
 
 def _read(path: Path) -> Checklist:
-    """openpyxl and gherkin are slow to import, and most audits need neither."""
+    """The parsers are slow to import, and most audits need none."""
     match path.suffix.lower():
         case ".xlsx" | ".xlsm":
             from explorer.planning.checklists.workbooks import read_workbook
@@ -37,4 +37,7 @@ def _read(path: Path) -> Checklist:
             return parse_feature(read_text(path, "checklist"), path)
         case ".csv" | ".tsv":
             return parse_delimited(read_text(path, "checklist"), path)
-    return parse_markdown(read_text(path, "checklist"))
+        case _:
+            from explorer.planning.checklists.markdown import parse_markdown
+
+            return parse_markdown(read_text(path, "checklist"))

@@ -87,7 +87,7 @@ def add_sheet(checklist: Checklist, rows: Iterable[Row], headings: list[str]) ->
 def table_in(sheet: Iterable[Row]) -> Table:
     """Tells the cases from the caption, header and totals around them, which a sheet does not mark."""
     rows = [[" ".join(cell.split()) for cell in row] for row in sheet if any(map(str.strip, row))]
-    start = _header_index(rows)
+    start = next((index for index in _header_candidates(rows) if _is_header(rows[index])), None)
     if start is None:
         return Table([], rows)
     caption = [_joined(row) for row in rows[:start]]
@@ -142,15 +142,16 @@ def _grouped(rows: list[Row], title: int, code: int | None) -> list[list[Row]]:
     return groups
 
 
-def _header_index(rows: list[Row]) -> int | None:
-    """A caption is shorter than its table. A longer one is a list, with a remark beside an entry."""
-    if rows and _is_header(rows[0]) and any(map(_is_title_heading, rows[0])):
-        return 0  # although a case below may look like a header too
+def _header_candidates(rows: list[Row]) -> Iterator[int]:
+    """The likeliest first. A caption is shorter than its table; a longer one is a list with a remark in it."""
+    if not rows:
+        return
     upper_half = rows[: (len(rows) + 1) // 2]
-    titled = list(_titled_rows_under_narrow_ones(upper_half))
-    first_wide = [index for index, row in enumerate(upper_half) if _filled(row) > 1][:1]
-    candidates = [*reversed(titled), *first_wide, 0] if rows else []
-    return next((index for index in candidates if _is_header(rows[index])), None)
+    if any(map(_is_title_heading, rows[0])):  # although a case below may look like a header too
+        yield 0
+    yield from reversed(list(_titled_rows_under_narrow_ones(upper_half)))
+    yield next((index for index, row in enumerate(upper_half) if _filled(row) > 1), 0)
+    yield 0
 
 
 def _titled_rows_under_narrow_ones(rows: list[Row]) -> Iterator[int]:

@@ -29,13 +29,17 @@ Cells = dict[int, dict[int, Any]]  # by the numbers of their row and column
 def read_workbook(path: Path) -> Checklist:
     file = io.BytesIO(read_bytes(path, "checklist", MAX_BYTES))
     try:
-        if sum(part.file_size for part in ZipFile(file).infolist()) > MAX_UNPACKED_BYTES:
+        parts = ZipFile(file).infolist()
+        if sum(part.file_size for part in parts) > MAX_UNPACKED_BYTES:
             raise InputError(f"The checklist {path} unpacks to over {MAX_UNPACKED_BYTES // MEGABYTE} MB. Split it.")
         with warnings.catch_warnings(action="ignore"):  # they are about styles and drop-down lists
-            return _read_sheets(file)
+            checklist = _read_sheets(file)
     except (BadZipFile, LookupError, OSError, SyntaxError, TypeError, ValueError, zlib.error):
         advice = "If it has a password, save a copy without one."
         raise InputError(f"The checklist {path} is not an Excel workbook that can be read. {advice}") from None
+    if any(part.filename.startswith("xl/comments") for part in parts):  # a streamed sheet does not show them
+        checklist.left_out.append("the comments on its cells. Copy any that matter into a column.")
+    return checklist
 
 
 def _read_sheets(file: io.BytesIO) -> Checklist:
