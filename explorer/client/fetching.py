@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import json
 import time
 from functools import cache
 from urllib.parse import urljoin
@@ -19,11 +18,9 @@ from explorer.config.server import ServerSettings
 from explorer.config.settings import Config
 from explorer.core.errors import BlockedError, InputError, StalledError
 from explorer.scenario.model import ANONYMOUS, THROTTLED
-from explorer.scenario.templates import map_strings
 from explorer.spec.loading import discover, load
 from explorer.spec.model import Description
 from explorer.spec.parsing import MAX_BYTES
-from explorer.spec.postman_environment import environment_ignored
 from explorer.store.journal import Journal
 
 MAX_REDIRECTS = 3
@@ -44,13 +41,10 @@ async def read_description(config: Config, journal: Journal | None = None) -> De
             description = await asyncio.to_thread(load, config.spec, fetch, config.url, config.environment)
         else:
             await require_api(client)
-            found = await asyncio.to_thread(discover, config.url, fetch)
+            found = await asyncio.to_thread(discover, config.url, fetch, config.environment)
             description = found or empty
-            description.warnings += environment_ignored(config.environment)
     # Examples in a description are often working credentials.
-    stored = json.loads(description.dump())
-    masked = map_strings(stored, cache(context.secrets.mask))
-    return description if masked == stored else Description.restore(json.dumps(masked))
+    return description.with_texts(cache(context.secrets.mask))
 
 
 async def require_api(client: Client) -> None:

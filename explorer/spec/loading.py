@@ -12,7 +12,6 @@ from explorer.spec.har import from_har
 from explorer.spec.model import Description
 from explorer.spec.parsing import FORMATS, MAX_BYTES, mapping, parse, prose
 from explorer.spec.postman import from_postman
-from explorer.spec.postman_environment import environment_ignored
 from explorer.spec.references import bundle
 from explorer.spec.single import EXAMPLE, from_single_operation
 from explorer.spec.slips import slips_in
@@ -59,14 +58,14 @@ def load(source: str, fetch: Fetch, base_url: str = "", environment: str | None 
     return Description(document, source, warnings)
 
 
-def discover(base_url: str, fetch: Fetch) -> Description | None:
+def discover(base_url: str, fetch: Fetch, environment: str | None = None) -> Description | None:
     """The first description with operations in the usual places, under the base URL and then its origin."""
     base = urlsplit(base_url)
     origin = f"{base.scheme}://{base.netloc}"
     for root in dict.fromkeys((origin + base.path.rstrip("/"), origin)):
         for place in USUAL_PLACES:
             try:
-                description = load(f"{root}/{place}", fetch)
+                description = load(f"{root}/{place}", fetch, environment=environment)
             except InputError:
                 continue
             if description.operations:
@@ -130,7 +129,8 @@ def _as_openapi(files: _Files, base_path: str, environment: str | None, warnings
     collection = mapping(document.get("collection")) or document
     if not version and "info" in collection and "item" in collection:
         return from_postman(collection, base_path, environment, warnings)
-    warnings += environment_ignored(environment)
+    if environment:
+        warnings.append(f"Ignored the environment {environment}: it applies only to a Postman collection.")
     if version:
         if version.partition(".")[0] not in ("2", "3"):
             raise InputError(f"{source} is of version {version[:20]}. Convert it to Swagger 2.0 or OpenAPI 3.")

@@ -2,12 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
 from explorer.config.settings import Config
 from explorer.core.errors import InputError
+from explorer.scenario.templates import map_strings
 from explorer.spec import path_templates
 from explorer.spec.media import is_xml
 from explorer.spec.openapi import INFERRED, NAMED_REQUESTS, OpenApi
@@ -163,6 +164,12 @@ class Description:
     def marks_nulls(self) -> bool:
         """Whether any schema says that it allows null. Where none does, the others' silence means nothing."""
         return re.search(r'"(x-)?nullable":true|"null"', self.dump()) is not None
+
+    def with_texts(self, change: Callable[[str], str]) -> "Description":
+        """A copy with each of its strings changed, or itself where that changes none."""
+        parts = [self._document, self.source, self.warnings]
+        changed = map_strings(parts, change)
+        return self if changed == parts else Description(*changed)
 
     def dump(self) -> str:
         """JSON from which `restore` rebuilds this description without reading anything else."""

@@ -19,10 +19,3 @@ def read_environment(path: str) -> list[Any]:
     if not isinstance(values, list):
         raise InputError(f"{path} is not a Postman environment: it has no `values`. Export one from Postman.")
     return values
-
-
-def environment_ignored(path: str | None) -> list[str]:
-    """The warning, if an environment was given with no collection to use it."""
-    return (
-        [f"Ignored the environment {path}: it applies only to a Postman collection given with --spec."] if path else []
-    )

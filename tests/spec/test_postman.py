@@ -146,7 +146,7 @@ def test_an_environment_may_have_comments_but_not_be_empty(load_file):
 @pytest.mark.parametrize("content", [{"openapi": "3.1.0"}, {"log": {"entries": []}}])
 def test_an_environment_with_another_kind_of_description_gets_a_warning(load_file, content):
     assert load_file(content, environment="env.json").warnings == [
-        "Ignored the environment env.json: it applies only to a Postman collection given with --spec."
+        "Ignored the environment env.json: it applies only to a Postman collection."
     ]
 
 
