@@ -90,10 +90,18 @@ def _inferred_private(api_map: ApiMap, resource: Resource) -> Iterator[Private]:
 
 def _documents_a_refusal(api_map: ApiMap, recipe: Recipe, resource: Resource) -> bool:
     """A 403 says nothing of owners if the creation or the whole list has one too, as those name nobody's record."""
+    ownerless = [resource.recipe, *_whole_lists(api_map, resource.kinds)]
+    return _has_403(recipe) and not any(map(_has_403, ownerless))
+
+
+def _whole_lists(api_map: ApiMap, kinds: Sequence[str]) -> list[Recipe]:
+    """Those that a user can read without naming anything."""
     lists = [each for each in api_map.recipes.values() if each.role == "list" and each.actor in api_map.users]
-    whole = [each for each in lists if not each.address and collection_of(each.operation.path) in resource.kinds]
-    ownerless = [resource.recipe, *whole]
-    return "403" in recipe.operation.responses and all("403" not in each.operation.responses for each in ownerless)
+    return [each for each in lists if not each.address and collection_of(each.operation.path) in kinds]
+
+
+def _has_403(recipe: Recipe) -> bool:
+    return "403" in recipe.operation.responses
 
 
 def _has_no_public_parent(api_map: ApiMap, resource: Resource) -> bool:
@@ -110,14 +118,19 @@ def _owners_only(api_map: ApiMap, recipe: Recipe) -> Iterator[Access]:
         for private in of_resource(api_map.promises.private, resource) if is_callers else ():
             yield Access(operation=recipe.key, who="owner", because=private.because, source=private.source)
     yield from _own_references(api_map, recipe, {recipe.target, *in_path})
-    target, responses = recipe.own_target, recipe.operation.responses
-    is_about_the_caller = [source.person for source in recipe.address] == [recipe.actor]
-    is_blanket = all("403" in each.responses for each in api_map.operations if each.security == "required")
-    if is_about_the_caller and "403" in responses and not is_blanket:
-        yield Access(operation=recipe.key, who="owner", because="It documents a 403.")
+    target = recipe.own_target
     is_changed = target and recipe.role in ("update", "delete") and target.owner == recipe.actor
-    if target and is_changed and _documents_a_refusal(api_map, recipe, target):
+    if _guards_its_person(api_map, recipe) or (target and is_changed and _documents_a_refusal(api_map, recipe, target)):
         yield Access(operation=recipe.key, who="owner", because="It documents a 403.")
+
+
+def _guards_its_person(api_map: ApiMap, recipe: Recipe) -> bool:
+    """Its path names the caller, and it has a 403 that neither every operation nor the caller's own list has."""
+    if [source.person for source in recipe.address] != [recipe.actor] or not _has_403(recipe):
+        return False
+    is_blanket = all("403" in each.responses for each in api_map.operations if each.security == "required")
+    own_lists = _whole_lists(api_map, [collection_of(recipe.operation.path)])
+    return not (is_blanket or any(map(_has_403, own_lists)))
 
 
 def _shows_its_target(recipe: Recipe) -> bool:

@@ -26,6 +26,7 @@ from tests.support.exported import run_exported
 CONFIG = '[actors.ida]\nauth = { type = "bearer", token = "ida-test-key" }\n'
 WRITTEN = {"title": text(40), "colour": text(10), "pages": INTEGER}
 NOTE = record("id title", id=INTEGER, **WRITTEN)
+PINS = {"ida": ["a map"], "max": ["a recipe"]}
 TRACE = """<!DOCTYPE html><html><head><style>body { margin: 0 }</style></head><body><pre>
 Traceback (most recent call last):
   File "/srv/app/views.py", line 12, in add
@@ -172,6 +173,69 @@ def test_a_403_that_the_list_documents_too_makes_no_record_private():
     with Shared().as_api() as api:
         explorer(api.url, "--model", "none")
     assert titles() == []
+
+
+@pytest.mark.parametrize(
+    ("with_403", "is_private"), [(["/users/{name}/pins"], True), (["/users/{name}/pins", "/pins"], False)]
+)
+def test_a_403_that_ones_own_list_documents_too_makes_no_users_list_private(with_403, is_private):
+    class Pins(Notes):
+        def authenticate(self, request):
+            return request.headers.get("authorization", "").removeprefix("Bearer ").removesuffix("-test-key") in PINS
+
+        def describe(self):
+            document = super().describe()
+            for path in with_403:
+                document["paths"][path]["get"]["responses"]["403"] = {"description": "Forbidden"}
+            return document
+
+        @Operation("GET /me", "The caller", returns=record("*", name=STRING))
+        def me(self, request):
+            return {"name": request.headers["authorization"].removeprefix("Bearer ").removesuffix("-test-key")}
+
+        @Operation("GET /pins", "The caller's pins", returns=array(STRING))
+        def own_pins(self, request):
+            return PINS[self.me(request)["name"]]
+
+        @Operation("GET /users/{name}/pins", "A user's pins", returns=array(STRING))
+        def pins(self, request):
+            return require(PINS.get(request.params["name"]), 404, "no such user")
+
+    Path("explorer.toml").write_text(config_of(list(PINS)))
+    with Pins().as_api() as api:
+        explorer(api.url, "--model", "none")
+    assert titles() == ["Another user can list the entries (GET /users/{name}/pins)"] * is_private
+
+
+def test_an_object_is_not_required_by_a_flag_inside_it():
+    cover = record("", is_framed={"type": "boolean"}) | {"description": "is_framed: whether it needs a frame."}
+
+    class Covers(Notes):
+        @Operation(
+            "POST /covers",
+            "Add a cover",
+            201,
+            record("id", id=INTEGER, cover=cover),
+            record("title", **WRITTEN, cover=cover),
+        )
+        def add_cover(self, request):
+            return self.add(request.data)
+
+    audit(Covers())
+    assert titles() == []
+
+
+def test_an_existing_id_that_comes_back_as_text_is_not_taken_for_a_new_one():
+    notes = Notes()
+    theirs = str(notes.add({"title": "theirs"})["id"])
+
+    def overwrite(request):
+        is_creation = (request.method, request.path) == ("POST", "/notes") and sent(request, "title")
+        return (201, {"id": theirs, "title": sent(request, "title")}) if is_creation else None
+
+    notes.meddle = overwrite
+    audit(notes)
+    assert notes.notes == {theirs: {"id": int(theirs), "title": "theirs"}}
 
 
 def test_a_redirect_is_no_acceptance():

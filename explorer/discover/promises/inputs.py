@@ -114,9 +114,10 @@ def _conditional_limits(recipe: Recipe, field: Field, fields: list[Field]) -> It
     own = prose.sentences(field.schema.get("description", ""))
     naming = [text for text in sentences_of(recipe.operation) if re.search(rf"\b{spelt(field.name)}\b", text)]
     is_number = values.scale_of(field.name, field.schema) == "number"
+    others = [other for other in fields if other.path[: len(field.path)] != field.path]  # a part of it is no condition
     for text in [*own, *naming]:
         rest = re.sub(rf"`?\b{spelt(field.name)}\b`?", " ", text)
-        conditions = list(_conditions_in(rest, [other for other in fields if other is not field]))
+        conditions = list(_conditions_in(rest, others))
         if len(conditions) != 1:
             continue
         facts: dict[str, Any] = {"operation": recipe.key, "input": field.label, "when": conditions[0], "because": text}
