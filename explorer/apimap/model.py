@@ -161,6 +161,7 @@ class Field:
     required: bool
     value: Any
     source: Source | None = None  # set where it refers to something
+    is_inferred: bool = False  # a refusal seemed to ask for it, and the description does not
 
     @property
     def key(self) -> InputKey:

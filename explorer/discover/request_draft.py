@@ -152,9 +152,11 @@ class RequestDraft:
                 self.references.take(given, source)
         if given.path:
             reference = source if source.is_reference else None
-            self.fields.insert(index, Field(*key, given.schema, given.required, source.template, reference))
+            is_inferred = given.name in self._choices.undeclared
+            drafted = Field(*key, given.schema, given.required, source.template, reference, is_inferred)
+            self.fields.insert(index, drafted)
             if wanted:
-                self.sent[key] = self.fields[index]
+                self.sent[key] = drafted
         return source.template
 
     def _fixed(self, key: InputKey) -> Source | None:

@@ -225,6 +225,22 @@ def test_an_object_is_not_required_by_a_flag_inside_it():
     assert titles() == []
 
 
+def test_an_input_that_only_a_refusal_asked_for_may_be_left_out():
+    address = record("*", name=STRING, street=STRING, town=STRING, region=STRING)
+
+    class Labels(Notes):
+        is_ready = False
+
+        @Operation("POST /labels", "Add a label", 201, record("id", id=INTEGER), address)
+        def add_label(self, request):
+            self.is_ready |= "printer" in request.json
+            require(self.is_ready, 400, "`printer` is required")
+            return {"id": next(self.numbers)}
+
+    audit(labels := Labels())
+    assert (labels.is_ready, titles()) == (True, [])
+
+
 def test_an_existing_id_that_comes_back_as_text_is_not_taken_for_a_new_one():
     notes = Notes()
     theirs = str(notes.add({"title": "theirs"})["id"])

@@ -70,7 +70,7 @@ def _experiment(api_map: ApiMap, recipe: Recipe, field: Field, mutation: Mutatio
     if echo and any(sources_in(mutation.value)):
         step = remembering(recipe, step_of(recipe, "response"), field, mutation.value)
         sent = "sent"
-    rules = [] if api_map.is_inferred else list(_rules(recipe, field, mutation, what, echo, sent))
+    rules = [] if api_map.is_inferred or field.is_inferred else list(_rules(recipe, field, mutation, what, echo, sent))
     rules += error_rules(recipe.operation) if mutation.family == "missing" else ()
     read = echo.read if echo else None
     return varied(api_map, recipe, f"refuse {what}", what, step, rules, [field], oddity=mutation.family, read=read)
