@@ -1,5 +1,6 @@
 import gc
 import os
+import shutil
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -46,6 +47,25 @@ def folder(tmp_path, monkeypatch):
     """An empty working folder, since commands write to the one that they run in."""
     monkeypatch.chdir(tmp_path)
     return tmp_path
+
+
+@pytest.fixture(scope="module")
+def earlier_folders(tmp_path_factory):
+    return tmp_path_factory.mktemp("earlier")
+
+
+@pytest.fixture
+def once_per_module(folder, earlier_folders):
+    """Fills the working folder by calling `fill`. A module's later tests get a copy of what it left under `name`."""
+
+    def run(name, fill):
+        if (earlier := earlier_folders / name).exists():
+            shutil.copytree(earlier, folder, dirs_exist_ok=True)
+        else:
+            fill()
+            shutil.copytree(folder, earlier)
+
+    return run
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """The central promise: an exported test fails by assertion while its bug lives, and passes once it is fixed."""
 
 from contextlib import ExitStack
-from pathlib import Path
 
 import httpx
 import pytest
@@ -13,16 +12,13 @@ from explorer.demo.server import serving
 from explorer.export.module import name_for
 from explorer.export.suite import Suite
 from tests.support.demo import scenario_for
-from tests.support.exported import finding_for, ruff_complaints, run_exported
-
-PYPROJECT = Path(__file__).parents[2] / "pyproject.toml"
+from tests.support.exported import finding_for, ruff_complaints, run_exported, under_our_ruff_settings
 
 
 @pytest.fixture(scope="module")
 def suites(tmp_path_factory):
     """One suite for each bug, aimed at a server that has only that bug."""
-    suites = tmp_path_factory.mktemp("exported")
-    (suites / "ruff.toml").write_text(f"extend = '{PYPROJECT}'")  # stricter than ruff's defaults
+    suites = under_our_ruff_settings(tmp_path_factory.mktemp("exported"))
     with ExitStack() as servers:
         for bug in Bug:
             config = load(CONFIG_FILE, {"url": servers.enter_context(serving([bug]))})

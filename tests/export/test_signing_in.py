@@ -1,16 +1,14 @@
 """Each kind of actor, in a subprocess, against a server that echoes credentials back."""
 
 import base64
-from pathlib import Path
 
 import pytest
 
 from explorer.config.settings import Config
 from explorer.export.suite import Suite
-from tests.support.exported import finding_for, ruff_complaints, run_exported
+from tests.support.exported import finding_for, ruff_complaints, run_exported, under_our_ruff_settings
 from tests.support.servers import Api
 
-PYPROJECT = Path(__file__).parents[2] / "pyproject.toml"
 PASSWORD = "pw-" + "q7Zk" * 12
 ISSUED = "issued-5f2c9a71d3"
 BASIC = base64.b64encode(f"alice:{PASSWORD}".encode()).decode()
@@ -46,8 +44,7 @@ def api():
 
 @pytest.fixture(scope="module")
 def suites(api, tmp_path_factory):
-    suites = tmp_path_factory.mktemp("exported")
-    (suites / "ruff.toml").write_text(f"extend = '{PYPROJECT}'")  # stricter than ruff's defaults
+    suites = under_our_ruff_settings(tmp_path_factory.mktemp("exported"))
     for kind, (auth, header, *_) in KINDS.items():
         config = Config(url="http://127.0.0.1:1", headers={"X-Tenant": "north"}, actors={"alice": {"auth": auth}})
         actors = {"own": "alice", "again": "alice", "nobody": "anonymous", "still": "anonymous", "wrong": "invalid"}

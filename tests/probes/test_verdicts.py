@@ -12,7 +12,7 @@ from tests.support.apis.service import (
     INTEGER,
     STRING,
     Operation,
-    Service,
+    ServiceWithKeys,
     array,
     between,
     config_of,
@@ -23,7 +23,7 @@ from tests.support.apis.service import (
 from tests.support.commands import explorer, explorer_json
 from tests.support.exported import run_exported
 
-CONFIG = '[actors.ida]\nauth = { type = "bearer", token = "ida-test-key" }\n'
+CONFIG = config_of(["ida"])
 WRITTEN = {"title": text(40), "colour": text(10), "pages": INTEGER}
 NOTE = record("id title", id=INTEGER, **WRITTEN)
 PINS = {"ida": ["a map"], "max": ["a recipe"]}
@@ -35,8 +35,10 @@ Traceback (most recent call last):
 OverflowError: 9 does not fit</pre></body></html>"""
 
 
-class Notes(Service):
+class Notes(ServiceWithKeys):
     """`meddle` may answer a request in place of its handler."""
+
+    people = ("ida",)
 
     def __init__(self):
         super().__init__((), ())
@@ -48,16 +50,8 @@ class Notes(Service):
     def serve(self, handler, request):
         return self.meddle(request) or super().serve(handler, request)
 
-    def authenticate(self, request):
-        return request.headers.get("authorization") == "Bearer ida-test-key"
-
     def error(self, status, message, name):
         return {"message": message}
-
-    def describe(self):
-        schemes = {"securitySchemes": {"key": {"type": "http", "scheme": "bearer"}}}
-        document = {"openapi": "3.0.3", "info": {"title": "Notes", "version": "1"}, "security": [{"key": []}]}
-        return document | {"components": schemes, "paths": self.paths(record())}
 
     def add(self, data):
         number = next(self.numbers)
@@ -156,12 +150,11 @@ def test_a_colleagues_new_rows_are_no_finding():
 
 def test_a_403_that_the_list_documents_too_makes_no_record_private():
     class Shared(Notes):
+        people = ("ida", "max")
+
         def __init__(self):
             super().__init__()
             self.handlers = Notes().handlers
-
-        def authenticate(self, request):
-            return request.headers.get("authorization") in ("Bearer ida-test-key", "Bearer max-test-key")
 
         def describe(self):
             document = super().describe()
@@ -180,8 +173,7 @@ def test_a_403_that_the_list_documents_too_makes_no_record_private():
 )
 def test_a_403_that_ones_own_list_documents_too_makes_no_users_list_private(with_403, is_private):
     class Pins(Notes):
-        def authenticate(self, request):
-            return request.headers.get("authorization", "").removeprefix("Bearer ").removesuffix("-test-key") in PINS
+        people = tuple(PINS)
 
         def describe(self):
             document = super().describe()
@@ -191,11 +183,11 @@ def test_a_403_that_ones_own_list_documents_too_makes_no_users_list_private(with
 
         @Operation("GET /me", "The caller", returns=record("*", name=STRING))
         def me(self, request):
-            return {"name": request.headers["authorization"].removeprefix("Bearer ").removesuffix("-test-key")}
+            return {"name": request.user}
 
         @Operation("GET /pins", "The caller's pins", returns=array(STRING))
         def own_pins(self, request):
-            return PINS[self.me(request)["name"]]
+            return PINS[request.user]
 
         @Operation("GET /users/{name}/pins", "A user's pins", returns=array(STRING))
         def pins(self, request):

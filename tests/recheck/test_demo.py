@@ -43,22 +43,16 @@ def scenarios():
     return {file.id: file.scenario for file in read_scenario_files(TESTS).values()}
 
 
-@pytest.fixture(scope="module")
-def earlier_audits(tmp_path_factory):
-    return tmp_path_factory.mktemp("audits")
-
-
 @pytest.fixture
-def audit(folder, earlier_audits):
-    """Leaves what an audit with these bugs leaves, all confirmed. Tests with the same bugs get copies of one."""
+def audit(once_per_module):
+    """Leaves what an audit with these bugs leaves, all confirmed."""
 
     def run(*bugs):
-        if (earlier := earlier_audits / "+".join(bugs)).exists():
-            shutil.copytree(earlier, folder, dirs_exist_ok=True)
-        else:
+        def fill():
             audit_demo(*bugs)
             explorer("confirm", "--all")
-            shutil.copytree(folder, earlier)
+
+        once_per_module("+".join(bugs), fill)
 
     return run
 

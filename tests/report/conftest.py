@@ -1,4 +1,3 @@
-import shutil
 from contextlib import closing
 
 import pytest
@@ -32,21 +31,16 @@ AWKWARD = [
 ]
 
 
-@pytest.fixture(scope="module")
-def earlier_audit(tmp_path_factory):
-    return tmp_path_factory.mktemp("audit") / "left"
-
-
-@pytest.fixture
-def audited(folder, earlier_audit):
-    """The demo's checklist, with F-1 confirmed and F-2 rejected. Later tests get a copy of the first one's."""
-    if earlier_audit.exists():
-        shutil.copytree(earlier_audit, folder, dirs_exist_ok=True)
-        return
+def audit_and_decide():
     assert explorer("demo", "--headless", "--model", "none", "--no-probes").exit_code == 1
     explorer("confirm", "F-1")
     explorer("reject", "F-2", "--reason", "intended")
-    shutil.copytree(folder, earlier_audit)
+
+
+@pytest.fixture
+def audited(once_per_module):
+    """The demo's checklist, with F-1 confirmed and F-2 rejected."""
+    once_per_module("audited", audit_and_decide)
 
 
 @pytest.fixture(params=AWKWARD, ids=["html", "fences", "tracker", "controls"])

@@ -57,6 +57,13 @@ def _outcome(case):
     return next((tag for tag in ("error", "skipped") if case.find(tag) is not None), "passed")
 
 
+def under_our_ruff_settings(folder):
+    """They are stricter than ruff's defaults."""
+    pyproject = Path(__file__).parents[2] / "pyproject.toml"
+    (folder / "ruff.toml").write_text(f"extend = '{pyproject}'")
+    return folder
+
+
 def ruff_complaints(folder, *options):
     """What ruff says of a folder, under the settings that apply there."""
     commands = [
